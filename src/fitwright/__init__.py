@@ -1,0 +1,1 @@
+"""Train a neural network as a careful expert would."""

@@ -1,0 +1,1 @@
+"""A trained model: encoder, networks and calibration; saving, loading and export."""

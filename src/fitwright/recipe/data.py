@@ -1,0 +1,23 @@
+"""The `data` section: what the columns mean and how the file is read."""
+
+from typing import Literal
+
+from fitwright.recipe.section import Name, Names, Section, option
+
+
+class DataOptions(Section):
+    target: Names = option(
+        (), "The column to predict, or several for regression. Without a header, a number from 1."
+    )
+    task: Literal["auto", "classification", "binary", "multiclass", "regression"] = option(
+        "auto", "What kind of prediction. `auto` follows the metric, then the target's values."
+    )
+    positive: Name | None = option(None, "Which of two classes counts as positive.")
+    drop: Names = option((), "Columns to leave out.")
+    missing: Names = option((), "Further values that mean 'missing', such as -200.")
+    group: Name | None = option(None, "Rows that share this column stay on one side of a split.")
+    time_column: Names = option(
+        (), "Split forward in time by this column, or by a date column and a time column."
+    )
+    weight: Name | None = option(None, "A column of row weights, used in every loss and score.")
+    fold_column: Name | None = option(None, "Your own folds: each value of this column is one.")

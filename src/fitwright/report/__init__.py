@@ -1,0 +1,1 @@
+"""One summary of a run, rendered many ways."""

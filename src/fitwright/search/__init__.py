@@ -1,0 +1,1 @@
+"""Methods that propose recipes, and the one evaluator that scores them."""
