@@ -21,3 +21,17 @@ class DataOptions(Section):
     )
     weight: Name | None = option(None, "A column of row weights, used in every loss and score.")
     fold_column: Name | None = option(None, "Your own folds: each value of this column is one.")
+    kinds: dict[Name, Literal["numeric", "category", "date", "id"]] = option(
+        {}, "The kind of a column that is read wrongly, as in `{zip: category}`."
+    )
+    not_missing: Names = option(
+        (), "Numbers such as 999 that look like missing codes but are real."
+    )
+    header: int | None = option(None, "The row that holds the names, from 1; 0 for none.", ge=0)
+    separator: Literal["comma", "semicolon", "tab", "pipe", "space"] | None = option(
+        None, "What separates the cells of a text file."
+    )
+    encoding: Name | None = option(None, "The encoding of a text file, such as cp1252.")
+    sheet: Name | None = option(None, "The sheet of a workbook. By default, the largest.")
+    decimal: Literal["point", "comma"] | None = option(None, "The decimal mark.")
+    day_first: bool | None = option(None, "Whether 02/03/2020 is the second of March.")

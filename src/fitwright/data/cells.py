@@ -1,0 +1,263 @@
+"""Parsing cells by their column's spelling. It learns nothing from values, so it may see any row."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from fitwright.data.dates import iso_dates, to_dates, to_times
+from fitwright.data.frames import as_text
+from fitwright.data.numbers import Mark, bare, to_numbers
+from fitwright.data.spelling import (
+    NumberReading,
+    Spelling,
+    different_cells,
+    infer_spellings,
+    is_filled,
+    shows_point,
+    sole_mark,
+    trim,
+    trimmed,
+)
+from fitwright.errors import InputError, nearest_hint
+from fitwright.recipe.data import DataOptions
+
+__all__ = ["Spelling", "infer_spellings", "parse_cells", "parse_times", "resolve_columns"]
+
+_FEW_CELLS = 256  # Up to here, a Python loop is quicker than a polars query.
+_DECIMAL = re.compile(r"([-+]?(?:0|[1-9]\d*))[.,](?:0*|(\d*[1-9])0*)")
+
+
+def resolve_columns(frame: pl.DataFrame, options: DataOptions) -> DataOptions:
+    """The options with every column checked, and numbers from 1 turned into names."""
+    names = frame.columns
+
+    def resolve(name: str) -> str:
+        name = unicodedata.normalize("NFC", " ".join(name.split()))
+        if name in names:
+            return name
+        if name.isdecimal() and 1 <= int(name) <= len(names):
+            return names[int(name) - 1]
+        hint = nearest_hint(name, names)
+        if names == [str(number) for number in range(1, len(names) + 1)]:
+            hint = f"No header was found: give a number from 1 to {len(names)}, or --set data.header=1."
+        raise InputError(f"There is no column {name!r}. {hint}")
+
+    update: dict[str, Any] = {
+        "kinds": {resolve(name): kind for name, kind in options.kinds.items()}
+    }
+    for key in ("target", "drop", "time_column"):
+        update[key] = tuple(dict.fromkeys(map(resolve, getattr(options, key))))
+    for key in ("group", "weight", "fold_column"):
+        update[key] = None if getattr(options, key) is None else resolve(getattr(options, key))
+    for key in ("drop", "group", "weight", "fold_column"):
+        for target in set(update["target"]) & set(update[key] if key == "drop" else [update[key]]):
+            raise InputError(f"Column {target!r} is the target, so it cannot be in data.{key} too.")
+    return options.model_copy(update=update)
+
+
+def parse_cells(frame: pl.DataFrame, spellings: Mapping[str, Spelling]) -> pl.DataFrame:
+    """The columns that have a spelling, as Float64, Datetime or trimmed String; null if missing."""
+    reader = CellReader(frame, spellings)
+    columns = []
+    for name in (name for name in frame.columns if name in spellings):
+        if spellings[name].kind == "number":
+            columns.append(pl.Series(name, reader.numbers(name), nan_to_null=True))
+        elif spellings[name].kind == "date":
+            columns.append(reader.dates(name))
+        else:
+            words = each_value(frame[name], lambda cell: word(cell, spellings[name]) or None)  # noqa: B023
+            columns.append(pl.Series(name, words, pl.String))
+    return pl.DataFrame(columns)
+
+
+def parse_times(
+    frame: pl.DataFrame, spellings: Mapping[str, Spelling], columns: Sequence[str]
+) -> np.ndarray:
+    """Seconds since 1970, or the plain numbers, of a time column or of a date and a time of day."""
+    for name in columns:
+        if spellings[name].kind == "text":
+            raise InputError(f"The time column {name!r} holds neither dates nor numbers.")
+    reader = CellReader(frame, spellings)
+    times = [reader.numbers(name) for name in columns]
+    if len(times) == 1:
+        return times[0]
+    in_a_day = [bool(np.all((time >= 0) & (time <= 86_400) | np.isnan(time))) for time in times]
+    if [spellings[name].kind for name in columns] != ["date", "date"] or sum(in_a_day) != 1:
+        raise InputError("Give --time-column once, or twice for a date and a time such as 18:30.")
+    return times[0] + times[1]
+
+
+class CellReader:
+    """Reads a frame's numbers and dates by saved spellings, and counts what it cannot read.
+
+    A new file may be saved with another decimal mark or date form than the training file. What
+    its own cells prove wins; the saved spelling settles the rest, or the file is refused.
+    """
+
+    def __init__(self, frame: pl.DataFrame, spellings: Mapping[str, Spelling]) -> None:
+        self.frame, self.spellings = frame, spellings
+        self.unreadable: dict[str, int] = {}
+        self._file_mark = cache(self._find_file_mark)
+
+    def numbers(self, name: str) -> np.ndarray:
+        """Float64 with NaN for missing; a date as seconds since 1970."""
+        spelling, cells = self.spellings[name], self.frame.get_column(name)
+        if spelling.kind == "date":
+            return self.dates(name).cast(pl.Int64).to_numpy() / 1e6
+        dtype = cells.dtype
+        if not dtype.is_float() and not dtype.is_integer():
+            cells = self._as_numbers(cells, spelling)
+        values = cells.to_numpy().astype(np.float64, copy=False)
+        missing = np.isinf(values)
+        for code in missing_numbers(spelling.missing):
+            missing |= values == code
+        return np.where(missing, np.nan, values) if missing.any() else values
+
+    def dates(self, name: str) -> pl.Series:
+        spelling, cells = self.spellings[name], self.frame.get_column(name)
+        if cells.dtype in (pl.Date, pl.Datetime):
+            dates = cells.dt.epoch("us").cast(pl.Datetime("us"))
+        elif (quick := iso_dates(cells := _strings(cells))) is not None:
+            dates = quick
+        else:
+            return self._through(cells, lambda different: _read_dates(different, spelling))
+        if spelling.missing:
+            codes = to_dates(pl.Series(spelling.missing), bool(spelling.day_first))
+            dates = dates.set(dates.is_in(codes.drop_nulls().to_list()).fill_null(False), None)
+        return dates
+
+    def _as_numbers(self, cells: pl.Series, spelling: Spelling) -> pl.Series:
+        if cells.dtype == pl.Duration:
+            return cells.dt.total_microseconds() / 1e6
+        if cells.dtype in (pl.Boolean, pl.Decimal):
+            return cells.cast(pl.Float64)
+        cells = _strings(cells)
+        values = cells.cast(pl.Float64, strict=False)
+        if values.null_count() == cells.null_count() and (
+            shows_point(cells)
+            or not cells.str.contains(".", literal=True).any()
+            or (spelling.decimal == "point" and self._file_mark() != "comma")
+        ):
+            return values
+        return self._through(cells, lambda different: self._read_numbers(different, spelling))
+
+    def _through(self, cells: pl.Series, read: Callable[[pl.Series], pl.Series]) -> pl.Series:
+        """Read each different cell once."""
+        missing = self.spellings[cells.name].missing
+        different = different_cells(cells, missing).unique(maintain_order=True)
+        values = read(different)
+        cells = trimmed(cells)
+        result = cells.replace_strict(different, values, default=None, return_dtype=values.dtype)
+        if values.has_nulls():
+            self.unreadable[cells.name] = int((result.is_null() & is_filled(cells, missing)).sum())
+        return result.cast(values.dtype)
+
+    def _read_numbers(self, cells: pl.Series, spelling: Spelling) -> pl.Series:
+        reading = NumberReading.of(cells, spelling.unit)
+        mark, doubtful = reading.evident_mark, reading.doubtful
+        if mark is None and len(doubtful):
+            is_saved_decimal = ("," in doubtful[0]) == (spelling.decimal == "comma")
+            mark = None if spelling.settled else self._file_mark()
+            if mark is None and not (is_saved_decimal or spelling.grouped or spelling.settled):
+                raise InputError(
+                    f"In column {cells.name!r}, {doubtful[0]!r} could have a decimal mark or a "
+                    f"thousands separator. Write it as in training, with a decimal {spelling.decimal}."
+                )
+        return reading.under(mark or spelling.decimal)
+
+    def _find_file_mark(self) -> Mark | None:
+        """The decimal mark that the first rows show, if they show only one."""
+        names = [
+            name
+            for name, dtype in self.frame.schema.items()
+            if dtype == pl.String
+            and name in self.spellings
+            and self.spellings[name].kind == "number"
+        ]
+        cells = bare(pl.concat(self.frame[names].head(_FEW_CELLS).get_columns()), "")
+        point, comma = (to_numbers(cells, mark).is_not_null() for mark in ("point", "comma"))
+        return sole_mark(
+            [
+                "point" if (point & ~comma).any() else None,
+                "comma" if (comma & ~point).any() else None,
+            ]
+        )
+
+
+def _read_dates(cells: pl.Series, spelling: Spelling) -> pl.Series:
+    if spelling.time_of_day:
+        return to_times(cells)
+    order = spelling.day_first
+    saved, other = to_dates(cells, bool(order)), to_dates(cells, not order)
+    lead = other.null_count() - saved.null_count()
+    if order is None and lead:
+        return saved if lead > 0 else other
+    if lead < 0 or (order is None and not saved.equals(other)):
+        example = cells.filter(saved.is_null() & other.is_not_null() if lead else saved != other)[0]
+        raise InputError(
+            f"The dates in column {cells.name!r}, such as {example!r}, are not written as in "
+            "training, so day and month could be swapped. Write them as 2020-03-25."
+        )
+    return saved
+
+
+def _strings(cells: pl.Series) -> pl.Series:
+    if cells.dtype == pl.String:
+        return cells
+    words = each_value(cells, lambda cell: None if cell is None or cell != cell else as_text(cell))
+    return pl.Series(cells.name, words, pl.String)
+
+
+@cache
+def missing_numbers(missing: tuple[str, ...]) -> list[float]:
+    if not missing:
+        return []
+    values = pl.Series(missing).str.replace(",", ".").cast(pl.Float64, strict=False)
+    return values.drop_nulls().to_list()
+
+
+def each_value(cells: pl.Series, convert: Callable[[Any], Any]) -> list[Any] | pl.Series:
+    """Convert every cell, calling `convert` only once for each value of a long column."""
+    if len(cells) <= _FEW_CELLS or cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Null):
+        return [convert(cell) for cell in cells.to_list()]
+    if cells.dtype in (pl.Categorical, pl.Enum):
+        cells = cells.cast(pl.String)
+    different = cells.unique()
+    return cells.replace_strict(
+        different, pl.Series([convert(cell) for cell in different.to_list()])
+    )
+
+
+def word(cell: Any, spelling: Spelling) -> str:
+    """A cell of a text column, spelt so that equal values are equal: 1.0 is 1, and TRUE is true."""
+    if cell is None or cell != cell:
+        return ""
+    text = _by_value(cell if type(cell) is str else as_text(cell))
+    return "" if spelling.missing and text in map(_by_value, spelling.missing) else text
+
+
+def _by_value(text: str) -> str:
+    text = trim(text)
+    if text in ("True", "TRUE", "False", "FALSE"):
+        return text.lower()
+    if text[-1:] == "0" and (match := _DECIMAL.fullmatch(text)) and match[2] is None:
+        return match[1]
+    return unicodedata.normalize("NFC", text)
+
+
+def find_column(frame: pl.DataFrame, name: str, known: Sequence[str]) -> str:
+    """The frame's name for a saved column. Letter case may differ, where that confuses no two."""
+    if name in frame:
+        return name
+    strangers = [other for other in frame.columns if other not in known]
+    alike = [other for other in strangers if other.casefold() == name.casefold()]
+    if len(alike) == 1:
+        return alike[0]
+    hint = nearest_hint(name, strangers) if strangers else ""
+    hint = hint if hint.endswith("?") else ""
+    raise InputError(f"The data has no column {name!r}, which the model needs. {hint}".strip())

@@ -1,0 +1,31 @@
+"""Recognising a number, such as -200 or 999, that stands for a missing value."""
+
+import re
+
+import numpy as np
+
+from fitwright.data.cells import missing_numbers
+from fitwright.recipe.data import DataOptions
+
+_CODE_LIKE = re.compile(
+    r"-?9{2,}(\.9+)?|-?9{2,}[78]|-[19]|-[1-9]0{2,}|-(7{2,}|8{2,})|-?3276[78]|65535"
+)
+
+
+def missing_code(values: np.ndarray, options: DataOptions) -> float | None:
+    """The least or greatest value, if it looks like a code, is frequent and is far from the rest.
+
+    `values` holds no NaN.
+    """
+    for code in (values.min(), values.max()) if len(values) else ():
+        if not _CODE_LIKE.fullmatch(f"{code:.12g}") or code in missing_numbers(options.not_missing):
+            continue
+        rest = values[values != code]
+        if len(values) - len(rest) < max(3, len(values) / 500) or len(np.unique(rest[:5000])) < 3:
+            continue
+        low, high = rest.min(), rest.max()
+        gap = max(low - code, code - high)
+        # A large negative number among amounts that are never negative needs less of a gap.
+        if gap > (high - low) * (0.1 if code < -1 and low >= 0 else 1):
+            return float(code)
+    return None

@@ -1,0 +1,186 @@
+"""Where a table starts among its titles and comments, and what its columns are called."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from fitwright import limits
+from fitwright.data.numbers import MISSING_WORDS
+from fitwright.errors import InputError
+from fitwright.recipe.data import DataOptions
+
+Row = list[str]
+
+HEAD_ROWS = 200
+COMMENT = re.compile(r"\s*(#|//|;;;|%|```)")
+_VALUE = re.compile(r"[\W_]*\d([\W\d]|[eE][-+]?\d|T\d|Z$)*")  # A number or a date, however spelt.
+
+
+@dataclass(frozen=True)
+class Layout:
+    first_row: int  # Index of the first row of data.
+    names: tuple[str, ...]
+    unnamed: frozenset[str]
+    fewest_cells: int  # A shorter row has lost a cell, so its columns may have shifted.
+
+
+def unique_names(names: Iterable[str]) -> list[str]:
+    """Tidy the names. A blank one becomes its number from 1, and a repeat gets _2, _3..."""
+    tidy = [unicodedata.normalize("NFC", " ".join(name.split())) for name in names]
+    check_width(len(tidy))
+    given, result, repeats = set(tidy), [], Counter[str]()
+    for position, name in enumerate(tidy, 1):
+        stem = candidate = name or str(position)
+        taken = stem in repeats if name else stem in given
+        while taken:
+            repeats[stem] += 1
+            candidate = f"{stem}_{repeats[stem] + 1}"
+            taken = candidate in given
+        repeats[name] += 0
+        given.add(candidate)
+        result.append(candidate)
+    return result
+
+
+def check_width(columns: int) -> None:
+    if columns > limits.MAX_COLUMNS:
+        raise InputError(
+            f"The table has {columns:,} columns; the limit is {limits.MAX_COLUMNS:,}. "
+            "Keep fewer, and check that each row is one example."
+        )
+
+
+def find_layout(head: list[Row], options: DataOptions, trained: Sequence[str]) -> Layout:
+    """Read the first rows of a file. `trained` are the training file's columns, if known."""
+    check_width(max(map(len, head), default=0))
+    rows = {at: [cell.strip() for cell in row] for at, row in enumerate(head)}
+    rows = {at: row for at, row in rows.items() if any(row)}
+    if not rows:
+        raise InputError("The file is empty.")
+    body = [row for row in rows.values() if not COMMENT.match(row[0])] or list(rows.values())
+    body = [row for row in body if len(row) > 1] or body
+    body = body[len(body) // 2 :]
+    width = Counter(map(len, body)).most_common(1)[0][0]
+    body = [row for row in body if len(row) == width]
+    typed = [at for at, cells in enumerate(zip(*body, strict=True)) if _mostly_values(cells[-20:])]
+    filled = max(sum(map(bool, row)) for row in body)
+    wide = {
+        at: row for at, row in rows.items() if len(row) >= width - 1 and 2 * _filled(row) > filled
+    }
+    if options.header is None:
+        header = _find_header(wide or rows, typed, width, trained or options.target)
+    elif options.header and options.header - 1 not in rows:
+        raise InputError(f"data.header is {options.header}, but that row is empty or too far down.")
+    else:
+        header = options.header - 1 if options.header else None
+    if header is None:
+        first = next((at for at, row in rows.items() if _is_data(row, width)), 0)
+        used = max(_extent(row) for at, row in rows.items() if at >= first)
+        names = _numbered(width, used, trained, options.target)
+        return Layout(first, tuple(names), frozenset(names) - set(trained), min(used, width))
+    return _below_header(header, rows, typed, width)
+
+
+def _below_header(header: int, rows: dict[int, Row], typed: list[int], width: int) -> Layout:
+    cells = list(rows[header])
+    cells[0] = cells[0].removeprefix("# ")
+    if cells[0] == "#" and len(cells) == width + 1:
+        del cells[0]
+    below = [row for at, row in rows.items() if at > header]
+    if len(cells) == width - 1 and below and len(below[0]) >= width and _ends_filled(below, width):
+        cells.insert(0, "")  # R writes row names without a heading.
+    fewest = _extent(cells)
+    cells += [""] * (min(width, len(below[0]) if below else 0) - len(cells))
+    names = unique_names(cells)
+    unnamed = frozenset(name for name, cell in zip(names, cells, strict=True) if not cell)
+    units = rows.get(header + 1, [])
+    has_units = _words(units, typed) >= 2 and not any(map(_VALUE.fullmatch, units))
+    return Layout(header + 1 + has_units, tuple(names), unnamed, fewest)
+
+
+def _find_header(
+    rows: dict[int, Row], typed: list[int], width: int, expected: Sequence[str]
+) -> int | None:
+    known = {name.casefold() for name in expected if not _is_position(name, width + 1)}
+    hits = {at: len(known & {cell.casefold() for cell in row}) for at, row in rows.items()}
+    named = [at for at in rows if hits[at] and 2 * hits[at] >= min(len(known), _filled(rows[at]))]
+    if named:
+        return max(named, key=lambda at: (hits[at], not COMMENT.match(rows[at][0])))
+    above = []
+    for at, row in rows.items():
+        if typed and not _words(row, typed, width) and not _counts_up(row):
+            break
+        above.append(at)
+    if not typed:
+        # Among words alone, a first row whose cells come again below it is data.
+        first, *rest = [row for row in rows.values() if _is_data(row, width)] or [[]]
+        again = sum(cell in cells for cell, *cells in zip(first, *rest, strict=True))
+        if 2 * again > width or (len(expected) > 1 and not known):
+            return None
+    # Titles and groups above the names, and units below them, have fewer different cells.
+    return max(
+        above, key=lambda at: (not COMMENT.match(rows[at][0]), _variety(rows[at])), default=None
+    )
+
+
+def _numbered(width: int, used: int, trained: Sequence[str], targets: Sequence[str]) -> list[str]:
+    """Names for a file without a header: the training file's, with or without its targets."""
+    if not trained:
+        return unique_names([""] * width)
+    if all(_is_position(name, limits.MAX_COLUMNS) for name in trained):
+        trained = unique_names([""] * max(map(int, trained)))
+    inputs = [name for name in trained if name not in targets]
+    for names in sorted((trained, inputs), key=lambda names: len(names) != width):
+        if used <= len(names) <= width:
+            return unique_names([*names, *[""] * (width - len(names))])
+    raise InputError(
+        f"The file has {width} columns and no header with the model's column names. Add one, or "
+        f"give the training file's {len(trained)} columns in order, with or without the target."
+    )
+
+
+def _is_position(name: str, width: int) -> bool:
+    return name.isdecimal() and int(name) <= width
+
+
+def _is_data(row: Row, width: int) -> bool:
+    return len(row) >= width - 1 and (width == 1 or _filled(row) > 1) and not COMMENT.match(row[0])
+
+
+def _filled(row: Row) -> int:
+    return len(row) - row.count("")
+
+
+def _variety(row: Row) -> int:
+    return len(set(row) - {""})
+
+
+def _extent(row: Row) -> int:
+    return max((at for at, cell in enumerate(row, 1) if cell), default=0)
+
+
+def _ends_filled(rows: list[Row], width: int) -> bool:
+    return any(len(row) == width and row[-1] for row in rows)
+
+
+def _is_word(cell: str) -> bool:
+    return cell.casefold() not in MISSING_WORDS and not _VALUE.fullmatch(cell)
+
+
+def _mostly_values(cells: Sequence[str]) -> bool:
+    return sum(bool(_VALUE.fullmatch(cell)) for cell in cells) > 4 * sum(map(_is_word, cells))
+
+
+def _words(row: Row, typed: list[int], width: int = 0) -> int:
+    """How many words stand in columns of numbers or dates."""
+    if len(row) == width - 1 and all(map(_is_word, row)):
+        return len(row)
+    return sum(_is_word(row[at]) for at in typed if at < len(row))
+
+
+def _counts_up(row: Row) -> bool:
+    """pandas heads unnamed columns 0, 1, 2..., after a blank for its index."""
+    cells = row if row[0] else row[1:]
+    return len(cells) > 2 and cells == [str(number) for number in range(len(cells))]

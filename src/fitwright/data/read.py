@@ -1,0 +1,180 @@
+"""Reading a table from a file, whole for training or in batches for prediction."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import IO, Any
+
+import polars as pl
+import polars.selectors as cs
+
+from fitwright import limits
+from fitwright.data.delimited import read_delimited, read_line, read_lines
+from fitwright.data.frames import as_frame, from_objects
+from fitwright.data.layout import Layout, check_width, unique_names
+from fitwright.data.memory import check_cells_fit
+from fitwright.data.source import file_format, naming_damage, open_text
+from fitwright.errors import InputError
+from fitwright.recipe.data import DataOptions
+
+_BATCH_CELLS = 2_000_000
+_TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
+
+
+def read_table(path: Path, options: DataOptions) -> pl.DataFrame:
+    """Every row, with its cells as spelt. Empty rows, and a last row of totals, are not data."""
+    batches, cells = [], 0
+    for batch, layout in _batches(path, options, (), limits.MAX_TABLE_BYTES):
+        cells += batch.height * batch.width
+        check_cells_fit(path, cells)
+        batches.append(batch.filter(~_blank_rows(batch)) if layout else batch)
+    frame = _joined(batches) if batches else pl.DataFrame()
+    if frame.is_empty():
+        raise InputError(f"{path} has no rows of data.")
+    if layout is None:
+        return frame
+    return _without_total(frame.drop(_void(frame, layout)))
+
+
+def stream_table(path: Path, options: DataOptions, names: Sequence[str]) -> Iterator[pl.DataFrame]:
+    """Batches of a file to predict for. `names` are the columns of the training file.
+
+    A row of blank cells keeps its place, so that predictions line up with the file. Only the run
+    of them that a spreadsheet leaves at the end is dropped.
+    """
+    void, held, rows = None, 0, 0
+    for batch, layout in _batches(path, options, names, None):
+        if layout:
+            if void is None:
+                void = [name for name in _void(batch, layout) if name not in names]
+            batch = batch.drop(void)
+            filled = (~_blank_rows(batch)).arg_true()
+            end = filled[-1] + 1 if len(filled) else 0
+            if end and held:
+                yield batch.clear(held)
+            held = batch.height - end + (0 if end else held)
+            batch = batch.head(end)
+        rows += batch.height + held
+        if batch.height:
+            yield batch
+    if not rows:
+        raise InputError(f"{path} has no rows of data.")
+    if held == 1:
+        yield batch.clear(1)
+
+
+def _batches(
+    path: Path, options: DataOptions, trained: Sequence[str], max_bytes: int | None
+) -> Iterator[tuple[pl.DataFrame, Layout | None]]:
+    """Batches, with the layout if the file is a grid that people may have typed in."""
+    with naming_damage(path):
+        form = file_format(path)
+        if form == "parquet":
+            yield from ((batch, None) for batch in _parquet(path, whole=max_bytes is not None))
+        elif form == "workbook":
+            from fitwright.data.workbook import read_workbook
+
+            layout, sheet = read_workbook(path, options, trained)
+            yield sheet, layout
+        else:
+            with open_text(path, options.encoding, max_bytes) as text:
+                start = text.read(200).lstrip("\ufeff \n")
+                text.seek(0)
+                if re.match(r'\[\s*[{[]|\{\s*["}]', start):
+                    yield from ((_checked(batch), None) for batch in _json_lines(text, trained))
+                else:
+                    layout, blocks = read_delimited(text, options, trained)
+                    yield from ((_checked(block), layout) for block in blocks)
+
+
+def _parquet(path: Path, whole: bool) -> Iterator[pl.DataFrame]:
+    try:
+        scan = pl.scan_parquet(path.resolve(), glob=False, hive_partitioning=False)
+        rows, width = scan.select(pl.len()).collect().item(), len(scan.collect_schema())
+        check_width(width)
+        if whole:
+            check_cells_fit(path, rows * width)
+        step = max(rows if whole else _BATCH_CELLS // max(width, 1), 1)
+        for first in range(0, rows, step):
+            yield as_frame(scan.slice(first, step).collect())
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        raise InputError(f"Cannot read {path}: the Parquet file is damaged ({error}).") from error
+
+
+def _json_lines(text: IO[str], trained: Sequence[str]) -> Iterator[pl.DataFrame]:
+    """Values keep their spelling, since a key may hold numbers on one line and words on the next."""
+    decoder = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
+    keys: dict[str, None] = {}
+    number = 0
+    while block := read_lines(text) + read_line(text):
+        records = []
+        for line in block.removesuffix("\n").split("\n"):
+            number += 1
+            if line := line.strip("\ufeff \t"):
+                records.append(_record(decoder, line, number))
+                keys.update(dict.fromkeys(records[-1]))
+        names = unique_names(keys)
+        check_cells_fit("The JSON file", len(records) * len(keys))
+        yield pl.DataFrame(
+            from_objects(name, [record.get(key) for record in records]).cast(pl.String)
+            for name, key in zip(names, keys, strict=True)
+        )
+
+
+def _record(decoder: json.JSONDecoder, line: str, number: int) -> dict[str, Any]:
+    try:
+        record = decoder.decode(line)
+    except (ValueError, RecursionError):
+        record = None
+    if not isinstance(record, dict):
+        raise InputError(f"Line {number} is not a JSON object. JSON Lines has one on each line.")
+    return record
+
+
+def _joined(batches: list[pl.DataFrame]) -> pl.DataFrame:
+    return pl.concat(batches, how="diagonal") if len(batches) > 1 else batches[0]
+
+
+def _checked(batch: pl.DataFrame) -> pl.DataFrame:
+    longest = batch.select(pl.all().str.len_bytes().max())
+    for name, size in zip(longest.columns, longest.row(0) if longest.height else (), strict=True):
+        limit = limits.MAX_CELL_CHARACTERS
+        if (size or 0) > limit and (batch[name].str.len_chars() > limit).any():
+            raise InputError(
+                f"Column {name!r} has a cell over the limit of {limit:,} characters. "
+                "Shorten it, or look for a quote that is never closed."
+            )
+    return batch
+
+
+def _blank(column: pl.Series) -> pl.Series:
+    if column.dtype == pl.String:
+        return column.str.strip_chars().fill_null("") == ""
+    return column.is_null()
+
+
+def _blank_rows(batch: pl.DataFrame) -> pl.Series:
+    blank = pl.repeat(True, batch.height, eager=True)
+    for column in batch.iter_columns():
+        if not (blank := blank & _blank(column)).any():
+            break
+    return blank
+
+
+def _void(frame: pl.DataFrame, layout: Layout) -> list[str]:
+    """Columns with neither a name nor a value."""
+    unnamed = (frame[name] for name in layout.unnamed)
+    return [column.name for column in unnamed if not _first_cell(column) and _blank(column).all()]
+
+
+def _first_cell(column: pl.Series) -> str:
+    return "" if column.is_empty() or column[0] is None else str(column[0]).strip()
+
+
+def _without_total(frame: pl.DataFrame) -> pl.DataFrame:
+    for column in frame.select(cs.string()).iter_columns():
+        if label := _first_cell(column.tail(1)):
+            is_total = _TOTAL.fullmatch(label) and (column == column[-1]).sum() == 1
+            return frame.head(-1) if is_total and frame.height > 1 else frame
+    return frame

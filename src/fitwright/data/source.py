@@ -1,0 +1,111 @@
+"""From a path to text: what kind of file it is, decompression and decoding."""
+
+import bz2
+import gzip
+import io
+import lzma
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any, Literal
+
+from fitwright import limits
+from fitwright.errors import InputError
+
+_OPENERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
+_ZIP, _OLD_WORKBOOK, _PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"
+_WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
+_TELLING_LINE = re.compile(rb"^.*[\x00\x80-\xff].*\n?", re.MULTILINE)
+_ENCODINGS = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256"),
+    *("cp932", "cp949", "gb18030", "big5"),
+)
+_SAMPLE_BYTES = 1 << 16
+
+
+@contextmanager
+def naming_damage(path: Path) -> Iterator[None]:
+    """Turn what the system and the decompressors raise into a message about `path`."""
+    try:
+        yield
+    except UnicodeError as error:
+        raise InputError(
+            f"{path} is not text in one encoding ({error}). If it is a table, name its encoding, "
+            "as in --set data.encoding=cp1252."
+        ) from error
+    except (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
+        cause = getattr(error, "strerror", None) or f"it is damaged or cut short ({error})"
+        raise InputError(f"Cannot read {path}: {cause}.") from error
+
+
+def file_format(path: Path) -> Literal["parquet", "workbook", "text"]:
+    """Judged by content, since extensions are often wrong."""
+    if path.exists() and not path.is_file():
+        raise InputError(f"{path} is a folder or a pipe. Give the path of a file.")
+    magic = _magic(path)
+    if magic.startswith(_ZIP):
+        with zipfile.ZipFile(path) as archive:
+            if _WORKBOOK_PARTS.isdisjoint(archive.namelist()):
+                return "text"
+            if sum(part.file_size for part in archive.infolist()) > limits.MAX_WORKBOOK_BYTES:
+                raise too_large(path, limits.MAX_WORKBOOK_BYTES, "Save the sheet as CSV.")
+        return "workbook"
+    if magic.startswith(_OLD_WORKBOOK):
+        return "workbook"
+    return "parquet" if magic.startswith(_PARQUET) else "text"
+
+
+def too_large(path: Path, limit: int, fix: str) -> InputError:
+    return InputError(f"{path} holds over {limit / 1e9:g} GB uncompressed, the limit. {fix}")
+
+
+def open_text(path: Path, encoding: str | None, max_bytes: int | None) -> IO[str]:
+    """The file's text, with every kind of line end as a line feed."""
+    sample = _survey(path, max_bytes)
+    if encoding is None and sample:
+        import chardet
+
+        encoding = chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"]
+        if encoding is None:
+            raise InputError(f"{path} is not CSV or other text, JSON Lines, Parquet or a workbook.")
+    try:
+        "".encode(encoding or "utf-8")
+    except LookupError as error:
+        raise InputError(f"data.encoding: there is no text encoding {encoding!r}.") from error
+    return io.TextIOWrapper(_open_bytes(path), encoding=encoding or "utf-8")
+
+
+def _survey(path: Path, max_bytes: int | None) -> bytes:
+    """Enforce the size limit before anything is held, and return lines that are not plain ASCII.
+
+    The first accent may come a million rows down, so the start alone cannot tell the encoding.
+    """
+    sample, size = b"", path.stat().st_size
+    with _open_bytes(path) as file:
+        while block := file.read(_SAMPLE_BYTES) + file.readline(_SAMPLE_BYTES):
+            if max_bytes and max(size, file.tell()) > max_bytes:
+                raise too_large(path, max_bytes, "Train on a sample of its rows.")
+            if len(sample) < _SAMPLE_BYTES and (not block.isascii() or b"\0" in block):
+                sample += b"".join(_TELLING_LINE.findall(block))
+    return sample
+
+
+def _magic(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(8)
+
+
+def _open_bytes(path: Path) -> IO[bytes]:
+    magic = _magic(path)
+    if magic.startswith(_ZIP):
+        with zipfile.ZipFile(path) as archive:
+            files = [name for name in archive.namelist() if not re.search("/$|^__MACOSX", name)]
+            if len(files) != 1 or archive.getinfo(files[0]).flag_bits & 1:
+                raise InputError(f"{path} is locked or holds several files. Extract the table.")
+            return archive.open(files[0])
+    opener = next((opener for start, opener in _OPENERS.items() if magic.startswith(start)), open)
+    return opener(path, "rb")
