@@ -1,0 +1,234 @@
+"""From a frame to labelled arrays, with the test rows sealed before anything is learnt."""
+
+import hashlib
+import shlex
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from fitwright.data.cells import infer_spellings, resolve_columns
+from fitwright.data.roles import Roles, read_roles
+from fitwright.data.schema import Inputs, Schema, infer_schema
+from fitwright.data.split import describe_folds, hold_out, resolve_scheme
+from fitwright.data.structure import add_structure
+from fitwright.data.target import UNKNOWN, Target, infer_target
+from fitwright.errors import InputError
+from fitwright.findings import Finding
+from fitwright.recipe.data import DataOptions
+from fitwright.recipe.validation import ValidationOptions
+
+FEWEST_ROWS, FEWEST_ROWS_WITH_TEST = 6, 10
+
+
+@dataclass(frozen=True)
+class Dataset:
+    schema: Schema
+    target: Target
+    inputs: Inputs
+    y: np.ndarray  # As `Target.values` gives it, with no blanks. Only new rows may be UNKNOWN.
+    weights: np.ndarray | None  # Above zero.
+    groups: np.ndarray | None  # Rows that share a number stay on one side of every split.
+    times: np.ndarray | None  # Set when splits go forward in time.
+    given_folds: np.ndarray | None
+    rows: np.ndarray  # Row numbers in the source, from 0.
+    findings: tuple[Finding, ...] = ()  # What `labelled` left out or could not match.
+
+    def take(self, rows: np.ndarray) -> "Dataset":
+        arrays = {k: v[rows] for k, v in vars(self).items() if isinstance(v, np.ndarray)}
+        return replace(self, inputs=self.inputs.take(rows), **arrays)
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+
+@dataclass(frozen=True)
+class SealedTest:
+    """Test rows, still unparsed."""
+
+    _frame: pl.DataFrame
+    _parse: Callable[[pl.DataFrame], Dataset]
+
+    def open(self) -> Dataset:
+        return self._parse(self._frame)
+
+    @property
+    def digest(self) -> str:
+        """Equal for equal rows in any order."""
+        hashable = [name for name, dtype in self._frame.schema.items() if dtype != pl.Object]
+        rows = self._frame[hashable].hash_rows(seed=0).sort()
+        return hashlib.sha256(rows.to_numpy().tobytes()).hexdigest()[:16]
+
+    def __len__(self) -> int:
+        return self._frame.height
+
+
+@dataclass(frozen=True)
+class Prepared:
+    train: Dataset
+    test: SealedTest | None
+    findings: list[Finding]
+    split: str
+    data: DataOptions  # With columns given by number turned into names.
+
+
+def prepare(
+    frame: pl.DataFrame,
+    data: DataOptions,
+    validation: ValidationOptions,
+    implied_task: Literal["classification", "regression"] | None,
+    seed: int,
+    *,
+    seal: bool,
+    test_frame: pl.DataFrame | None = None,
+) -> Prepared:
+    splits_off = seal and test_frame is None
+    fewest = FEWEST_ROWS_WITH_TEST if splits_off else FEWEST_ROWS
+    data = resolve_columns(frame, data)
+    _require_rows(frame.height, fewest)
+    spellings = infer_spellings(frame, data)
+    target = infer_target(frame, spellings, data, implied_task)
+    roles, findings = read_roles(frame, spellings, target, data)
+    _require_variety(roles.y, target)
+    _require_rows(len(roles.y), fewest)
+    frame = _rows_of(frame, roles.rows)
+
+    schema = infer_schema(frame, spellings, data)
+    inputs = schema.inputs(frame)
+    roles, structure = add_structure(roles, schema, inputs, validation)
+    resolve_scheme(roles, validation)
+
+    test, usable = None, len(roles.y)
+    if splits_off:
+        del inputs  # These and the schema have seen the test rows, so only the split may use them.
+        split = hold_out(roles, validation.test_share, np.random.default_rng([seed, 0]))
+        sealed, sealed_roles = frame[split.valid], roles.take(split.valid)
+        frame, roles = frame[split.train], roles.take(split.train)
+        _require_variety(roles.y, target)
+        schema = infer_schema(frame, spellings, data)
+        inputs = schema.inputs(frame)
+        test = SealedTest(sealed, partial(_assemble, schema, target, sealed_roles))
+        structure += _spanning_findings(usable - len(split.train) - len(split.valid), data)
+    elif test_frame is not None:
+        test = SealedTest(test_frame, partial(labelled, schema=schema, target=target, data=data))
+    _require_inputs(schema)
+
+    train = Dataset(schema, target, inputs, **vars(roles))
+    findings += _reading_findings(schema, target) + structure
+    sentence = _describe_split(train, test, test_frame is not None, data, validation)
+    return Prepared(train, test, findings, sentence, data)
+
+
+def labelled(frame: pl.DataFrame, schema: Schema, target: Target, data: DataOptions) -> Dataset:
+    """New rows under a saved schema. Weights, groups and times are read where they are present."""
+    if frame.is_empty():
+        raise InputError("There are no rows to score.")
+    present = DataOptions(
+        weight=data.weight if data.weight in frame.columns else None,
+        group=data.group if data.group in frame.columns else None,
+        time_column=data.time_column if set(data.time_column) <= set(frame.columns) else (),
+    )
+    spellings = {column.name: column.spelling for column in schema.columns}
+    roles, findings = read_roles(frame, spellings, target, present)
+    if data.weight != present.weight:
+        message = f"These rows have no weight column {data.weight!r}, so each counts the same."
+        findings.append(Finding("no-weights", "warning", message, "Add the column to the file."))
+    if target.task != "regression" and (unseen := int((roles.y == UNKNOWN).sum())):
+        findings.append(_unseen_classes(unseen, roles, target))
+    dataset = _assemble(schema, target, roles, _rows_of(frame, roles.rows))
+    if roles.groups is None and roles.times is None:
+        # Intervals must not count copies, or neighbours in a series, as independent evidence.
+        roles, _ = add_structure(roles, schema, dataset.inputs, ValidationOptions())
+    return replace(dataset, groups=roles.groups, times=roles.times, findings=tuple(findings))
+
+
+def _assemble(schema: Schema, target: Target, roles: Roles, frame: pl.DataFrame) -> Dataset:
+    return Dataset(schema, target, schema.inputs(frame), **vars(roles))
+
+
+def _rows_of(frame: pl.DataFrame, rows: np.ndarray) -> pl.DataFrame:
+    return frame if len(rows) == frame.height else frame[rows]
+
+
+def _require_rows(count: int, fewest: int) -> None:
+    if count < fewest:
+        raise InputError(
+            f"Too few rows: the data has {count} sample{'s' * (count != 1)} to learn from, and at "
+            f"least {fewest} are needed."
+        )
+
+
+def _require_variety(y: np.ndarray, target: Target) -> None:
+    if (y == y[0]).all():
+        what = "one value" if target.task == "regression" else "one class"
+        raise InputError(
+            f"The rows left to train on have only {what} of {target.names[0]!r}, so there is "
+            "nothing to learn. Add rows, or check the weights, groups and times that you gave."
+        )
+
+
+def _require_inputs(schema: Schema) -> None:
+    if not any(column.used for column in schema.columns):
+        reasons = ", ".join(f"{column.name!r} ({column.reason})" for column in schema.columns[:12])
+        raise InputError(f"No column is left to learn from: {reasons}.")
+
+
+def _unseen_classes(count: int, roles: Roles, target: Target) -> Finding:
+    first = roles.rows[roles.y == UNKNOWN][0] + 1
+    known = ", ".join(map(repr, target.classes[:6])) + (", ..." if target.classes[6:] else "")
+    if count == len(roles.y):
+        raise InputError(f"No value of {target.names[0]!r} is one of the model's classes: {known}.")
+    message = (
+        f"{count:,} of {len(roles.y):,} rows, first data row {first:,}, have a class that the "
+        "model never saw, and so cannot get right."
+    )
+    return Finding("unseen-class", "warning", message, f"Spell them as {known}.", target.names)
+
+
+def _spanning_findings(count: int, data: DataOptions) -> list[Finding]:
+    message = (
+        f"{count:,} rows are left out so that the test rows are both later than the training rows "
+        f"and from other groups of {data.group!r}. Each fold leaves out such rows too."
+    )
+    fix = "If you will predict the future of these same groups, drop --group."
+    return [Finding("time-order", "warning", message, fix, data.time_column)] if count else []
+
+
+def _reading_findings(schema: Schema, target: Target) -> list[Finding]:
+    findings = []
+    if target.guessed:
+        amount = target.task == "regression"
+        reading = "an amount" if amount else f"{len(target.classes)} classes"
+        message = f"The target {target.names[0]!r} holds a few whole numbers, read as {reading}."
+        fix = f"If that is wrong, give --task {'classification' if amount else 'regression'}."
+        findings.append(Finding("guessed-task", "note", message, fix, target.names))
+    if identifiers := [column for column in schema.columns if column.reason == "identifier"]:
+        keys = [column.name for column in identifiers]
+        names = ", ".join(map(repr, keys[:6])) + (", ..." if keys[6:] else "")
+        message = f"Left out as identifiers, which a model could only memorise: {names}."
+        kind = "numeric" if identifiers[0].spelling.kind == "number" else "category"
+        fix = f"To use one, give --set {shlex.quote(f'data.kinds={{{keys[0]!r}: {kind}}}')}."
+        findings.append(Finding("identifier", "note", message, fix, tuple(keys)))
+    return findings
+
+
+def _describe_split(
+    train: Dataset,
+    test: SealedTest | None,
+    from_file: bool,
+    data: DataOptions,
+    validation: ValidationOptions,
+) -> str:
+    folds = f"{len(train):,} rows are split into {describe_folds(train, validation)}"
+    if train.groups is not None:
+        together = f"the rows of each {data.group!r}" if data.group else "repeated records"
+        folds += f", with {together} kept together"
+    if test is None:
+        return f"All {folds}."
+    if from_file:
+        return f"The test file is sealed, and all {folds}."
+    latest = f"{len(test):,} random" if train.times is None else f"The latest {len(test):,}"
+    return f"{latest} rows are sealed for the test, and the other {folds}."

@@ -1,0 +1,105 @@
+"""Finding records that repeat more often than columns of few values would explain."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from fitwright.data.schema import Inputs
+
+FEWEST_GROUPS = 10  # Enough for a test set and folds.
+LARGEST_GROUP_SHARE = 0.2
+_MOST_CHANCE_COPIES = 0.5  # A record that chance would give more twins than this is just common.
+_FREQUENCY_ROWS = 5_000
+
+
+def find_repeats(inputs: Inputs, y: np.ndarray) -> np.ndarray | None:
+    """A group for each row, shared by the copies of a record. None if chance explains them all."""
+    columns = [*inputs.numbers.T, *inputs.codes.T]
+    size, half = len(y), len(columns) // 2
+    # A few columns of measurements show cheaply that no row repeats.
+    if len(columns) > 4 and not _has_repeats(fingerprints(columns[:4], size)):
+        return None
+    left, right = fingerprints(columns[:half], size), fingerprints(columns[half:], size)
+    if not _has_repeats(whole := _mix(left.copy()) + right):
+        return None
+    _, first, record, copies = np.unique(
+        whole, return_index=True, return_inverse=True, return_counts=True
+    )
+    if len(first) < size / 2 and _targets_differ(y, first[record], copies[record] > 1):
+        return None  # The same few conditions were observed many times.
+
+    # Twins expected by chance, were the columns independent, or only the two halves of the row.
+    by_halves = (_copies(left)[first] - copies) * (_copies(right)[first] - copies) / size
+    sample = np.random.default_rng(0).permutation(size)[:_FREQUENCY_ROWS]
+    judged = np.union1d(np.flatnonzero(copies > 1), record[sample])
+    chance = by_halves
+    chance[judged] = np.maximum(chance[judged], size * _frequency(columns, first[judged], sample))
+    unlikely = chance < _MOST_CHANCE_COPIES
+    expected = (chance * unlikely)[record[sample]].mean() * size / 2
+    copied = unlikely & (copies > 1) & (copies <= max(2, LARGEST_GROUP_SHARE * size))
+    if (copies[copied] - 1).sum() <= 2 * expected + 3 * np.sqrt(expected):
+        return None
+    groups = np.where(copied[record], first[record], np.arange(size))
+    return groups if leaves_enough(groups) else None
+
+
+def leaves_enough(groups: np.ndarray) -> bool:
+    return np.count_nonzero(np.bincount(groups)) >= FEWEST_GROUPS
+
+
+def merge_groups(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """The smallest groups that keep every group of both whole."""
+    from scipy.sparse import coo_array, csgraph  # Imported late: few tables have both.
+
+    offset = one.max() + 1
+    nodes = offset + other.max() + 1
+    links = coo_array((np.ones(len(one)), (one, other + offset)), shape=(nodes, nodes))
+    return csgraph.connected_components(links, directed=False)[1][one]
+
+
+def fingerprints(columns: Sequence[np.ndarray], size: int) -> np.ndarray:
+    """64 bits for each row, equal where the rows are equal."""
+    prints = np.zeros(size, np.uint64)
+    for column in columns:
+        prints += _bits(column)
+        _mix(prints)
+    return prints
+
+
+def _bits(column: np.ndarray) -> np.ndarray:
+    return np.where(column == column, column + 0.0, np.inf).view(np.uint64)  # One NaN, one zero.
+
+
+def _mix(prints: np.ndarray) -> np.ndarray:
+    prints ^= prints >> np.uint64(32)
+    prints *= np.uint64(0x9E3779B97F4A7C15)
+    prints ^= prints >> np.uint64(29)
+    return prints
+
+
+def _has_repeats(prints: np.ndarray) -> bool:
+    ordered = np.sort(prints)
+    return bool((ordered[1:] == ordered[:-1]).any())
+
+
+def _copies(prints: np.ndarray) -> np.ndarray:
+    _, inverse, counts = np.unique(prints, return_inverse=True, return_counts=True)
+    return counts[inverse]
+
+
+def _frequency(columns: Sequence[np.ndarray], rows: np.ndarray, sample: np.ndarray) -> np.ndarray:
+    """The chance of drawing each row if every cell were drawn from its column on its own."""
+    chance = np.ones(len(rows))
+    for column in columns:
+        values, counts = np.unique(_bits(column[sample]), return_counts=True)
+        cells = _bits(column[rows])
+        at = np.minimum(np.searchsorted(values, cells), len(values) - 1)
+        chance *= np.where(values[at] == cells, counts[at] - 1, 0) / len(sample)
+        if chance.max() < 1e-15:
+            break
+    return chance
+
+
+def _targets_differ(y: np.ndarray, original: np.ndarray, repeated: np.ndarray) -> bool:
+    differs = (y != y[original]).reshape(len(y), -1).any(axis=1)
+    return bool(differs[repeated].mean() > 0.02)

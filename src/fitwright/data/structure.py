@@ -1,0 +1,86 @@
+"""Safe defaults: repeated records stay together, and a series is split forward in time."""
+
+import shlex
+from dataclasses import replace
+
+import numpy as np
+
+from fitwright.data.repeats import find_repeats, leaves_enough, merge_groups
+from fitwright.data.roles import Roles
+from fitwright.data.schema import Inputs, Schema
+from fitwright.data.series import find_series
+from fitwright.data.split import FORWARD_SCHEMES, crosses_folds
+from fitwright.findings import Finding
+from fitwright.recipe.validation import ValidationOptions
+
+
+def add_structure(
+    roles: Roles, schema: Schema, inputs: Inputs, validation: ValidationOptions
+) -> tuple[Roles, list[Finding]]:
+    """The roles with the times and groups that the rows themselves show."""
+    findings: list[Finding] = []
+    if roles.times is None and roles.groups is None and roles.given_folds is None:
+        roles, findings = _add_times(roles, schema, inputs, validation)
+    if roles.times is not None:  # A record that comes again later is one more event to predict.
+        return roles, findings
+    roles, more = _add_repeats(roles, inputs, validation)
+    return roles, findings + more
+
+
+def _add_times(
+    roles: Roles, schema: Schema, inputs: Inputs, validation: ValidationOptions
+) -> tuple[Roles, list[Finding]]:
+    series = find_series(schema, inputs, roles.y)
+    if series is None:
+        has_dates = any(column.kind == "date" for column in schema.numbers)
+        if validation.scheme != "time" or has_dates:
+            return roles, []
+        message = "With no --time-column, the order of the rows is taken as the order in time."
+        finding = Finding("time-order", "note", message)
+        return replace(roles, times=roles.rows.astype(np.float64)), [finding]
+    columns = () if series.column is None else (series.column,)
+    if validation.scheme == "time" or (
+        validation.detect_time and validation.scheme in FORWARD_SCHEMES and validation.repeats == 1
+    ):
+        message = (
+            f"The rows form one series in time: {series.evidence}. They are split forward in "
+            "time, so that the scores are those of predicting later rows."
+        )
+        fix = "If their order means nothing, give --set validation.detect_time=false."
+        finding = Finding("time-order", "note", message, fix, columns)
+        return replace(roles, times=series.times), [finding]
+    message = (
+        f"The rows form one series in time: {series.evidence}. As asked, they are split at "
+        "random, so the scores are likely better than predictions of later rows will be."
+    )
+    option = f"--time-column {shlex.quote(series.column)} " if series.column else ""
+    fix = f"To split forward in time, give {option}--set validation.scheme=time."
+    return roles, [Finding("time-order", "warning", message, fix, columns)]
+
+
+def _add_repeats(
+    roles: Roles, inputs: Inputs, validation: ValidationOptions
+) -> tuple[Roles, list[Finding]]:
+    repeats = find_repeats(inputs, roles.y)
+    if repeats is None:
+        return roles, []
+    copies = int((repeats != np.arange(len(repeats))).sum())
+    evidence = f"{copies:,} of {len(repeats):,} rows repeat the inputs of an earlier row"
+    if roles.groups is not None and not crosses_folds(repeats, roles.groups):
+        return roles, []
+    groups = repeats if roles.groups is None else merge_groups(roles.groups, repeats)
+    if not validation.group_duplicates:
+        cause, fix = "as asked", "Give --set validation.group_duplicates=true."
+    elif roles.given_folds is not None and crosses_folds(groups, roles.given_folds):
+        cause, fix = "in your own folds", "Give the copies of a record the same fold."
+    elif not leaves_enough(groups):
+        cause, fix = "since they link too many groups", "Remove the copies from the file."
+    else:
+        message = f"{evidence}. Copies stay on one side of every split, so no score rests on them."
+        fix = "If they are separate cases, give --set validation.group_duplicates=false."
+        return replace(roles, groups=groups), [Finding("duplicate-rows", "note", message, fix)]
+    message = (
+        f"{evidence}. Copies fall on both sides of a split, {cause}, so a model is rewarded for "
+        "memorising them."
+    )
+    return roles, [Finding("duplicate-rows", "warning", message, fix)]

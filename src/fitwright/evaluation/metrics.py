@@ -1,0 +1,194 @@
+"""Metrics by name: what each suits, which way is better, and what it means in plain words."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal
+
+import numpy as np
+
+from fitwright.data.target import Target
+from fitwright.errors import InputError, nearest_hint
+from fitwright.evaluation import scores
+from fitwright.evaluation.scores import Answers, ByWeights
+
+# Probabilities [rows, classes] in class order, or values [rows, targets] in the target's units.
+Predictions = np.ndarray
+UserMetric = Callable[[np.ndarray, Predictions, np.ndarray | None], float]
+# The score as a function of how often each row is drawn.
+ByCounts = Callable[[np.ndarray], float]
+
+CLASSIFICATION = ("binary", "multiclass")
+REGRESSION = ("regression",)
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    label: str
+    higher_is_better: bool
+    tasks: tuple[str, ...]
+    needs_threshold: bool  # It scores decisions, so with two classes a threshold matters.
+    perfect: float  # For a user's own metric this is unknown, and errors are counted from 0.
+    meaning: str  # A template for `describe`.
+    bind: Callable[[Answers, np.ndarray | None], ByCounts]
+
+    def score(
+        self,
+        y: np.ndarray,
+        predicted: Predictions,
+        weights: np.ndarray | None,
+        target: Target,
+        threshold: float | None = None,
+    ) -> float:
+        """NaN where the metric is undefined or a prediction is not finite."""
+        return self.resampler(y, predicted, weights, target, threshold)(np.ones(len(y)))
+
+    def resampler(
+        self,
+        y: np.ndarray,
+        predicted: Predictions,
+        weights: np.ndarray | None,
+        target: Target,
+        threshold: float | None,
+    ) -> ByCounts:
+        predicted = np.asarray(predicted, dtype=np.float64)
+        if len(y) == 0 or not np.isfinite(predicted).all():
+            return lambda counts: np.nan
+        if target.task == "regression":
+            y, predicted = y.reshape(len(y), -1), predicted.reshape(len(y), -1)
+        return self.bind(Answers(y, predicted, positive_class(target), threshold), weights)
+
+    def error(self, score: float) -> float:
+        """The score turned so that lower is better and 0 is perfect."""
+        return self.perfect - score if self.higher_is_better else score - self.perfect
+
+    def describe(self, score: float, target: Target) -> str:
+        """What the score means, as a clause that can follow it."""
+        if np.isnan(score):
+            return "it is not defined on these rows"
+        positive = positive_class(target)
+        return self.meaning.format(
+            value=f"{score:,.0f}" if abs(score) >= 1000 else f"{score:.4g}",
+            share=f"{score:.1%}",
+            chance=f"{np.exp(-abs(score)):.1%}",
+            label="a given class" if positive is None else repr(target.classes[positive]),
+            target=", ".join(target.names),
+        )
+
+
+def positive_class(target: Target) -> int | None:
+    return target.positive if target.task == "binary" else None
+
+
+def _bind_arithmetic(
+    arithmetic: Callable[[Answers], ByWeights], answers: Answers, weights: np.ndarray | None
+) -> ByCounts:
+    with np.errstate(over="ignore"):
+        by_weights = arithmetic(answers)
+
+    def score(counts: np.ndarray) -> float:
+        drawn = counts if weights is None else counts * weights
+        if not drawn.any():
+            return np.nan
+        with np.errstate(all="ignore"):
+            return float(by_weights(drawn))
+
+    return score
+
+
+def _bind_function(function: UserMetric, answers: Answers, weights: np.ndarray | None) -> ByCounts:
+    def score(counts: np.ndarray) -> float:
+        # Rows are really repeated, since the function may ignore its weights.
+        rows = np.repeat(np.arange(len(counts)), counts.astype(np.intp))
+        drawn = None if weights is None else weights[rows]
+        return float(function(answers.y[rows], answers.predicted[rows], drawn))
+
+    return score
+
+
+def _metric(
+    name: str,
+    label: str,
+    perfect: Literal[0, 1],
+    reads: Literal["decisions", "probabilities", "values"],
+    arithmetic: Callable[[Answers], ByWeights],
+    meaning: str,
+) -> Metric:
+    tasks = REGRESSION if reads == "values" else CLASSIFICATION
+    bind = partial(_bind_arithmetic, arithmetic)
+    return Metric(name, label, perfect == 1, tasks, reads == "decisions", perfect, meaning, bind)
+
+
+# fmt: off
+METRICS: dict[str, Metric] = {metric.name: metric for metric in (
+    _metric("accuracy", "accuracy", 1, "decisions", scores.accuracy,
+            "{share} of rows are given the right class"),
+    _metric("balanced_accuracy", "balanced accuracy", 1, "decisions", scores.balanced_accuracy,
+            "averaged over the classes, {share} of rows are given the right class"),
+    _metric("log_loss", "log loss", 0, "probabilities", scores.log_loss,
+            "the true class is typically given a probability of {chance}"),
+    _metric("brier", "Brier score", 0, "probabilities", scores.brier,
+            "the mean squared error of the probabilities is {value}, where 0 is perfect"),
+    _metric("roc_auc", "ROC AUC", 1, "probabilities", partial(scores.by_ranking, scores.roc_area),
+            "a row of {label} is ranked above another row {share} of the time; chance is 50%"),
+    _metric("average_precision", "average precision", 1, "probabilities",
+            partial(scores.by_ranking, scores.precision_area),
+            "averaged over thresholds, {share} of the rows flagged as {label} are right"),
+    _metric("precision", "precision", 1, "decisions", partial(scores.by_class, scores.precision_of),
+            "{share} of the rows flagged as {label} are right"),
+    _metric("recall", "recall", 1, "decisions", partial(scores.by_class, scores.recall_of),
+            "{share} of the rows of {label} are found"),
+    _metric("false_positive_rate", "false-positive rate", 0, "decisions",
+            partial(scores.by_class, scores.false_positive_rate_of),
+            "{share} of the other rows are wrongly flagged as {label}"),
+    _metric("f1", "F1", 1, "decisions", partial(scores.by_class, scores.f1_of),
+            "precision and recall for {label} have a harmonic mean of {share}"),
+    _metric("rmse", "RMSE", 0, "values", scores.rmse,
+            "predictions of {target} are typically off by {value}, large misses counting extra"),
+    _metric("mae", "MAE", 0, "values", scores.mae,
+            "predictions of {target} are off by {value} on average"),
+    _metric("r2", "R²", 1, "values", scores.r2,
+            "the model explains {share} of the variance of {target}"),
+)}
+# fmt: on
+DEFAULT_METRICS = {"binary": "roc_auc", "multiclass": "log_loss", "regression": "rmse"}
+
+
+def choose_metric(name: str | None, target: Target) -> Metric:
+    metric = _named(DEFAULT_METRICS[target.task] if name is None else name)
+    if target.task not in metric.tasks:
+        suitable = ", ".join(m.name for m in METRICS.values() if target.task in m.tasks)
+        raise InputError(
+            f"The metric {metric.name} does not suit a {target.task} task. "
+            f"Choose from {suitable}, or change --task."
+        )
+    return metric
+
+
+def implied_task(metric_name: str | None) -> Literal["classification", "regression"] | None:
+    """The kind of task that asking for this metric implies."""
+    if metric_name is None:
+        return None
+    return "regression" if _named(metric_name).tasks == REGRESSION else "classification"
+
+
+def custom_metric(function: UserMetric, name: str, higher_is_better: bool) -> Metric:
+    """Wrap `function(y, predicted, weights)`; `weights` is None for unweighted rows."""
+    better = "higher" if higher_is_better else "lower"
+    return Metric(
+        name=name,
+        label=name,
+        higher_is_better=higher_is_better,
+        tasks=CLASSIFICATION + REGRESSION,
+        needs_threshold=False,
+        perfect=0,
+        meaning=f"your own metric, for which {better} is better",
+        bind=partial(_bind_function, function),
+    )
+
+
+def _named(name: str) -> Metric:
+    if name not in METRICS:
+        raise InputError(f"There is no metric {name!r}. {nearest_hint(name, METRICS)}")
+    return METRICS[name]
