@@ -1,4 +1,4 @@
-"""Parsing cells by their column's spelling. It learns nothing from values, so it may see any row."""
+"""Parsing cells by their column's spelling. It fits nothing, so it may see any row."""
 
 import re
 import unicodedata
@@ -11,14 +11,13 @@ import polars as pl
 
 from fitwright.data.dates import iso_dates, to_dates, to_times
 from fitwright.data.frames import as_text
-from fitwright.data.numbers import Mark, bare, to_numbers
+from fitwright.data.numbers import Mark, bare, shows_point, to_numbers
 from fitwright.data.spelling import (
     NumberReading,
     Spelling,
     different_cells,
     infer_spellings,
     is_filled,
-    shows_point,
     sole_mark,
     trim,
     trimmed,
@@ -44,7 +43,7 @@ def resolve_columns(frame: pl.DataFrame, options: DataOptions) -> DataOptions:
             return names[int(name) - 1]
         hint = nearest_hint(name, names)
         if names == [str(number) for number in range(1, len(names) + 1)]:
-            hint = f"No header was found: give a number from 1 to {len(names)}, or --set data.header=1."
+            hint = f"No header was found: give 1 to {len(names)}, or --set data.header=1."
         raise InputError(f"There is no column {name!r}. {hint}")
 
     update: dict[str, Any] = {
@@ -140,8 +139,8 @@ class CellReader:
         values = cells.cast(pl.Float64, strict=False)
         if values.null_count() == cells.null_count() and (
             shows_point(cells)
-            or not cells.str.contains(".", literal=True).any()
             or (spelling.decimal == "point" and self._file_mark() != "comma")
+            or not cells.str.contains(".", literal=True).any()
         ):
             return values
         return self._through(cells, lambda different: self._read_numbers(different, spelling))
@@ -166,7 +165,8 @@ class CellReader:
             if mark is None and not (is_saved_decimal or spelling.grouped or spelling.settled):
                 raise InputError(
                     f"In column {cells.name!r}, {doubtful[0]!r} could have a decimal mark or a "
-                    f"thousands separator. Write it as in training, with a decimal {spelling.decimal}."
+                    f"thousands separator. The training file had a decimal {spelling.decimal}, "
+                    "and no thousands separators: write it that way."
                 )
         return reading.under(mark or spelling.decimal)
 
@@ -179,7 +179,7 @@ class CellReader:
             and name in self.spellings
             and self.spellings[name].kind == "number"
         ]
-        cells = bare(pl.concat(self.frame[names].head(_FEW_CELLS).get_columns()), "")
+        cells = bare(pl.concat(self.frame[names].head(_FEW_CELLS).get_columns()).unique(), "")
         point, comma = (to_numbers(cells, mark).is_not_null() for mark in ("point", "comma"))
         return sole_mark(
             [

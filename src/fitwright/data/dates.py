@@ -35,7 +35,7 @@ def iso_dates(cells: pl.Series) -> pl.Series | None:
     if len(first) not in _ISO_BY_LENGTH or first[4] != "-":
         return None
     form = _ISO_BY_LENGTH[len(first)].replace(" ", "T" if "T" in first else " ")
-    dates = cells.str.to_datetime(form, time_unit="us", strict=False)
+    dates = cells.str.to_datetime(form, time_unit="us", strict=False, cache=False)
     whole = dates.null_count() == cells.null_count() and (cells.str.len_bytes() == len(first)).all()
     return dates if whole else None
 

@@ -8,25 +8,28 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import IO
 
 import polars as pl
+import polars.selectors as cs
 
 from fitwright import limits
 from fitwright.data.layout import COMMENT, HEAD_ROWS, Layout, Row, find_layout
+from fitwright.data.numbers import are_plain_fractions
 from fitwright.errors import InputError
 from fitwright.recipe.data import DataOptions
 
 _SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|", "space": " "}
-_BLOCK_CHARACTERS = 1 << 23
+BLOCK_CHARACTERS = 1 << 23
 _HEAD_CHARACTERS = 1 << 20
 _SNIFF_CHARACTERS = 1 << 13
 
 
 def read_delimited(
-    text: IO[str], options: DataOptions, trained: Sequence[str]
+    text: IO[str], options: DataOptions, trained: Sequence[str], parse_fractions: bool
 ) -> tuple[Layout, Iterator[pl.DataFrame]]:
+    """Cells come as text. With `parse_fractions`, plain decimal features come as floats."""
     csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_CELL_CHARACTERS))
     start = read_lines(text, _HEAD_CHARACTERS) + read_line(text) + read_line(text)
     start = re.sub(r"\A\ufeff*(\"?sep=.\"?(?=\n))?", "", start)
-    separator = _SEPARATORS[options.separator] if options.separator else _sniff(start)
+    separator = _SEPARATORS[options.separator] if options.separator else _sniff(start, trained)
     lines, taken = io.StringIO(start), list[str]()
     source = _recorded(itertools.chain(lines, iter(lambda: read_line(text), "")), taken)
     head, ends = [], [0]
@@ -38,7 +41,20 @@ def read_delimited(
     layout = find_layout(head, options, trained)
     skipped = ends[layout.first_row]
     first_block = "".join(taken[skipped:]) + lines.read()
-    return layout, _blocks(first_block, text, separator, layout, skipped)
+    fractions = _fractions(head, layout, options) if parse_fractions else []
+    return layout, _blocks(first_block, text, separator, layout, skipped, fractions)
+
+
+def _fractions(head: list[Row], layout: Layout, options: DataOptions) -> list[str]:
+    """Columns that start as plain decimals, and that no option gives another meaning."""
+    named = {*options.target, *options.kinds, options.group, options.fold_column}
+    rows = [row for row in head[layout.first_row :] if len(row) == len(layout.names)]
+    columns = zip(layout.names, zip(*rows, strict=True), strict=False)
+    return [
+        name
+        for number, (name, cells) in enumerate(columns, 1)
+        if named.isdisjoint([name, str(number)]) and are_plain_fractions(pl.Series(cells))
+    ]
 
 
 def read_line(text: IO[str]) -> str:
@@ -51,11 +67,13 @@ def read_line(text: IO[str]) -> str:
     return line
 
 
-def read_lines(text: IO[str], characters: int = _BLOCK_CHARACTERS) -> str:
+def read_lines(text: IO[str], characters: int) -> str:
     return text.read(characters) + read_line(text)
 
 
-def _sniff(start: str) -> str:
+def _sniff(start: str, trained: Sequence[str]) -> str:
+    if start.partition("\n")[0].strip() in trained:  # One column, whose cells may hold spaces.
+        return "\t"
     from clevercsv import Sniffer
 
     lines = [line for line in start.split("\n", HEAD_ROWS)[:HEAD_ROWS] if line.strip()]
@@ -73,12 +91,17 @@ def _sniff(start: str) -> str:
 
 
 def _blocks(
-    block: str, text: IO[str], separator: str, layout: Layout, lines_before: int
+    block: str, text: IO[str], separator: str, layout: Layout, lines_before: int, floats: list[str]
 ) -> Iterator[pl.DataFrame]:
     schema = dict.fromkeys(layout.names, pl.String)
-    while block := block or read_lines(text):
-        frame = _read_regular(block, separator, schema)
-        last_line = lines_before + block.count("\n") + (not block.endswith("\n"))
+    while block := block or read_lines(text, BLOCK_CHARACTERS):
+        frame = _read_regular(block, separator, schema | dict.fromkeys(floats, pl.Float64))
+        if frame is None and floats:
+            frame = _read_regular(block, separator, schema)
+        if frame is None or '"' in block:
+            last_line = lines_before + block.count("\n") + (not block.endswith("\n"))
+        else:
+            last_line = lines_before + frame.height
         if frame is None:
             # A quoted cell may run on past the block, so the file stands behind it.
             lines = itertools.chain(io.StringIO(block), iter(lambda: read_line(text), ""))
@@ -109,8 +132,8 @@ def _read_regular(block: str, separator: str, schema: dict) -> pl.DataFrame | No
     if frame[:, -1].has_nulls():  # polars pads short rows in silence.
         between = block.count(separator)
         if quoted:
-            inside = pl.all().str.count_matches(separator, literal=True).sum()
-            between -= sum(frame.select(inside).row(0))
+            inside = cs.string().str.count_matches(separator, literal=True).sum()
+            between -= sum(column.item() for column in frame.select(inside))
         if between != frame.height * (frame.width - 1):
             return None
     return frame

@@ -15,6 +15,7 @@ Row = list[str]
 
 HEAD_ROWS = 200
 COMMENT = re.compile(r"\s*(#|//|;;;|%|```)")
+_SPACED_COMMENT = re.compile(r"(#+|//|;;;|%)\s")  # Unlike #5 or #N/A, this is never a cell.
 _VALUE = re.compile(r"[\W_]*\d([\W\d]|[eE][-+]?\d|T\d|Z$)*")  # A number or a date, however spelt.
 
 
@@ -30,15 +31,18 @@ def unique_names(names: Iterable[str]) -> list[str]:
     """Tidy the names. A blank one becomes its number from 1, and a repeat gets _2, _3..."""
     tidy = [unicodedata.normalize("NFC", " ".join(name.split())) for name in names]
     check_width(len(tidy))
-    given, result, repeats = set(tidy), [], Counter[str]()
+    given = set(tidy)
+    if len(given) == len(tidy) and "" not in given:
+        return tidy
+    result, seen, repeats = [], set(), Counter[str]()
     for position, name in enumerate(tidy, 1):
         stem = candidate = name or str(position)
-        taken = stem in repeats if name else stem in given
+        taken = stem in seen if name else stem in given
         while taken:
             repeats[stem] += 1
             candidate = f"{stem}_{repeats[stem] + 1}"
             taken = candidate in given
-        repeats[name] += 0
+        seen.add(name)
         given.add(candidate)
         result.append(candidate)
     return result
@@ -104,10 +108,15 @@ def _find_header(
     rows: dict[int, Row], typed: list[int], width: int, expected: Sequence[str]
 ) -> int | None:
     known = {name.casefold() for name in expected if not _is_position(name, width + 1)}
+    if known == {"0"}:  # pandas' own names are numbers, which are also common cells.
+        first, row = next(iter(rows.items()))
+        if len(set(row)) == len(row) > 1 and set(row) <= set(expected):
+            return first
+        known = set()
     hits = {at: len(known & {cell.casefold() for cell in row}) for at, row in rows.items()}
     named = [at for at in rows if hits[at] and 2 * hits[at] >= min(len(known), _filled(rows[at]))]
     if named:
-        return max(named, key=lambda at: (hits[at], not COMMENT.match(rows[at][0])))
+        return max(named, key=lambda at: (hits[at], not _SPACED_COMMENT.match(rows[at][0])))
     above = []
     for at, row in rows.items():
         if typed and not _words(row, typed, width) and not _counts_up(row):
@@ -121,7 +130,9 @@ def _find_header(
             return None
     # Titles and groups above the names, and units below them, have fewer different cells.
     return max(
-        above, key=lambda at: (not COMMENT.match(rows[at][0]), _variety(rows[at])), default=None
+        above,
+        key=lambda at: (not _SPACED_COMMENT.match(rows[at][0]), _variety(rows[at])),
+        default=None,
     )
 
 
@@ -142,11 +153,15 @@ def _numbered(width: int, used: int, trained: Sequence[str], targets: Sequence[s
 
 
 def _is_position(name: str, width: int) -> bool:
-    return name.isdecimal() and int(name) <= width
+    return name.isdecimal() and len(name) < 10 and 1 <= int(name) <= width
 
 
 def _is_data(row: Row, width: int) -> bool:
-    return len(row) >= width - 1 and (width == 1 or _filled(row) > 1) and not COMMENT.match(row[0])
+    return (
+        len(row) >= width - 1
+        and (width == 1 or _filled(row) > 1)
+        and not _SPACED_COMMENT.match(row[0])
+    )
 
 
 def _filled(row: Row) -> int:

@@ -1,5 +1,6 @@
 """Numbers as people write them: 1,234.5 and 1.234,5, $12, 12%, (12) and 12 kg."""
 
+import re
 from typing import Literal
 
 import polars as pl
@@ -37,7 +38,19 @@ _GRAMMAR = (
     r"(?:[eE][-+]?\d+)?$"
 )
 _MARKS = {"point": (".", ","), "comma": (",", ".")}
+_EITHER_MARK = re.compile(r"\s*[-+]?[1-9]\d{0,2}[.,]\d{3}\s*|[^.,]*")  # 1.234, or no mark at all.
+_GLANCE = 20
 UNIT = r"\d ?([\p{L}°][\p{L}°/²³]{0,9})$"
+
+
+def shows_point(cells: pl.Series) -> bool:
+    """Whether a glance at plain numbers finds one, such as 0.25, whose point is surely decimal."""
+    return any(cell and not _EITHER_MARK.fullmatch(cell) for cell in cells.head(_GLANCE).to_list())
+
+
+def are_plain_fractions(cells: pl.Series) -> bool:
+    unread = cells.cast(pl.Float64, strict=False).null_count()
+    return shows_point(cells) and unread == (cells == "").sum()
 
 
 def bare(cells: pl.Series, unit: str) -> pl.Series:

@@ -1,6 +1,7 @@
 """Reading a table from a file, whole for training or in batches for prediction."""
 
 import json
+import math
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -10,26 +11,34 @@ import polars as pl
 import polars.selectors as cs
 
 from fitwright import limits
-from fitwright.data.delimited import read_delimited, read_line, read_lines
+from fitwright.data.delimited import BLOCK_CHARACTERS, read_delimited, read_lines
 from fitwright.data.frames import as_frame, from_objects
 from fitwright.data.layout import Layout, check_width, unique_names
 from fitwright.data.memory import check_cells_fit
+from fitwright.data.numbers import bare, to_numbers
 from fitwright.data.source import file_format, naming_damage, open_text
 from fitwright.errors import InputError
 from fitwright.recipe.data import DataOptions
 
 _BATCH_CELLS = 2_000_000
+_LARGE_BYTES = 8_000_000
 _TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
 
 
 def read_table(path: Path, options: DataOptions) -> pl.DataFrame:
-    """Every row, with its cells as spelt. Empty rows, and a last row of totals, are not data."""
-    batches, cells = [], 0
-    for batch, layout in _batches(path, options, (), limits.MAX_TABLE_BYTES):
+    """Every row, with its cells as spelt. Empty rows, and a last row of totals, are not data.
+
+    In a large text file, features that are plain decimals throughout come as floats, which halves
+    their memory and the time to type them.
+    """
+    batches, cells, layout = [], 0, None
+    for batch, layout in _batches(path, options, (), limits.MAX_TABLE_BYTES):  # noqa: B007
         cells += batch.height * batch.width
         check_cells_fit(path, cells)
-        batches.append(batch.filter(~_blank_rows(batch)) if layout else batch)
-    frame = _joined(batches) if batches else pl.DataFrame()
+        batches.append(batch)
+    frame = pl.concat(batches or [pl.DataFrame()], how="diagonal_relaxed")
+    if layout and (blank := _blank_rows(frame)).any():
+        frame = frame.filter(~blank)
     if frame.is_empty():
         raise InputError(f"{path} has no rows of data.")
     if layout is None:
@@ -84,7 +93,8 @@ def _batches(
                 if re.match(r'\[\s*[{[]|\{\s*["}]', start):
                     yield from ((_checked(batch), None) for batch in _json_lines(text, trained))
                 else:
-                    layout, blocks = read_delimited(text, options, trained)
+                    is_large = max_bytes is not None and path.stat().st_size > _LARGE_BYTES
+                    layout, blocks = read_delimited(text, options, trained, is_large)
                     yield from ((_checked(block), layout) for block in blocks)
 
 
@@ -103,11 +113,11 @@ def _parquet(path: Path, whole: bool) -> Iterator[pl.DataFrame]:
 
 
 def _json_lines(text: IO[str], trained: Sequence[str]) -> Iterator[pl.DataFrame]:
-    """Values keep their spelling, since a key may hold numbers on one line and words on the next."""
+    """Values keep their spelling, since a key may hold numbers here and words there."""
     decoder = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
     keys: dict[str, None] = {}
     number = 0
-    while block := read_lines(text) + read_line(text):
+    while block := read_lines(text, BLOCK_CHARACTERS):
         records = []
         for line in block.removesuffix("\n").split("\n"):
             number += 1
@@ -132,15 +142,11 @@ def _record(decoder: json.JSONDecoder, line: str, number: int) -> dict[str, Any]
     return record
 
 
-def _joined(batches: list[pl.DataFrame]) -> pl.DataFrame:
-    return pl.concat(batches, how="diagonal") if len(batches) > 1 else batches[0]
-
-
 def _checked(batch: pl.DataFrame) -> pl.DataFrame:
-    longest = batch.select(pl.all().str.len_bytes().max())
-    for name, size in zip(longest.columns, longest.row(0) if longest.height else (), strict=True):
-        limit = limits.MAX_CELL_CHARACTERS
-        if (size or 0) > limit and (batch[name].str.len_chars() > limit).any():
+    limit = limits.MAX_CELL_CHARACTERS
+    for longest in batch.select(cs.string().str.len_bytes().max()):
+        name = longest.name
+        if (longest.item() or 0) > limit and (batch[name].str.len_chars() > limit).any():
             raise InputError(
                 f"Column {name!r} has a cell over the limit of {limit:,} characters. "
                 "Shorten it, or look for a quote that is never closed."
@@ -155,11 +161,11 @@ def _blank(column: pl.Series) -> pl.Series:
 
 
 def _blank_rows(batch: pl.DataFrame) -> pl.Series:
-    blank = pl.repeat(True, batch.height, eager=True)
-    for column in batch.iter_columns():
-        if not (blank := blank & _blank(column)).any():
+    rows = pl.Series(range(batch.height), dtype=pl.UInt32)
+    for number, column in enumerate(batch.iter_columns()):
+        if not len(rows := rows.filter(_blank(column.gather(rows) if number else column))):
             break
-    return blank
+    return pl.repeat(False, batch.height, eager=True).scatter(rows, True)
 
 
 def _void(frame: pl.DataFrame, layout: Layout) -> list[str]:
@@ -176,5 +182,14 @@ def _without_total(frame: pl.DataFrame) -> pl.DataFrame:
     for column in frame.select(cs.string()).iter_columns():
         if label := _first_cell(column.tail(1)):
             is_total = _TOTAL.fullmatch(label) and (column == column[-1]).sum() == 1
-            return frame.head(-1) if is_total and frame.height > 1 else frame
+            return frame.head(-1) if is_total and any(map(_ends_in_sum, frame)) else frame
     return frame
+
+
+def _ends_in_sum(column: pl.Series) -> bool:
+    cells = bare(column.cast(pl.String), "")
+    readings = (to_numbers(cells, "point"), to_numbers(cells, "comma"))
+    return any(
+        values[-1] and math.isclose(values[-1], values.head(-1).sum(), rel_tol=1e-3)
+        for values in readings
+    )

@@ -107,7 +107,7 @@ def infer_schema(
 ) -> Schema:
     """Decide what each column is. `frame` holds no test rows."""
     roles = {options.group: "group", options.fold_column: "fold", options.weight: "weight"}
-    roles |= dict.fromkeys(options.drop, "dropped") | dict.fromkeys(options.target, "target")
+    roles.update(dict.fromkeys(options.drop, "dropped") | dict.fromkeys(options.target, "target"))
     reader = CellReader(frame, spellings)
     has_others = sum(name not in roles for name in frame.columns) > 1
     columns = []
@@ -167,15 +167,14 @@ def _is_key(cells: pl.Series, values: np.ndarray) -> bool:
 def _describe_words(cells: pl.Series, spelling: Spelling, may_be_id: bool) -> dict[str, Any]:
     if cells.dtype.is_nested() or cells.dtype == pl.Object:
         return {"kind": "text", "missing": cells.null_count()}
-    counts = cells.alias("cell").value_counts()
+    values = cells.unique()
     # A column of a million keys shows what it is without each being tidied.
-    if may_be_id and counts.height > 10_000 and counts.height > 0.9 * cells.count():
+    if may_be_id and len(values) > max(10_000, 0.9 * cells.count()):
         start = [word(cell, spelling) for cell in cells.drop_nulls().head(1000)]
         return {"kind": _key_or_text(start), "missing": cells.null_count()}
-    words = [word(cell, spelling) for cell in counts["cell"].to_list()]
-    missing = sum(
-        count for text, count in zip(words, counts["count"].to_list(), strict=True) if not text
-    )
+    words = [word(cell, spelling) for cell in values.to_list()]
+    blanks = values.filter([not text for text in words]).drop_nulls()
+    missing = cells.null_count() + (int(cells.is_in(blanks.implode()).sum()) if len(blanks) else 0)
     levels = sorted(set(words))
     different, filled = len(levels) - bool(missing), len(cells) - missing
     kind = "category"

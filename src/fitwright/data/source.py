@@ -19,10 +19,10 @@ _OPENERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7z
 _ZIP, _OLD_WORKBOOK, _PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 _TELLING_LINE = re.compile(rb"^.*[\x00\x80-\xff].*\n?", re.MULTILINE)
+# Each further code page would be mistaken for cp1252 in a file that has only a few accents.
 _ENCODINGS = (
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256"),
-    *("cp932", "cp949", "gb18030", "big5"),
+    *("cp1252", "cp1251", "cp932", "cp949", "gb18030"),
 )
 _SAMPLE_BYTES = 1 << 16
 

@@ -1,22 +1,19 @@
 """Deciding from a whole column whether it holds numbers, dates or words, and how they are spelt."""
 
-import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import polars as pl
 from pydantic import BaseModel, ConfigDict
 
 from fitwright.data.dates import MAY_BE_DATE, iso_dates, to_dates, to_times
-from fitwright.data.numbers import MISSING_WORDS, UNIT, Mark, bare, to_numbers
+from fitwright.data.numbers import MISSING_WORDS, UNIT, Mark, bare, shows_point, to_numbers
 from fitwright.errors import InputError
 from fitwright.recipe.data import DataOptions
 
-_EITHER_MARK = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}|[^.,]*")  # 1.234, or no mark at all.
 _CODE = r"^\s*(0\d+|\d{20,})\s*$"  # 007 is not 7, and no float holds a twenty-digit key.
 _PADDING = " \t\r\n\0\xa0\u2007\u202f\u3000\u200b\ufeff"
-_GLANCE = 20
 
 
 class Spelling(BaseModel):
@@ -39,13 +36,14 @@ class NumberReading:
     """A column's different cells, read under each decimal mark."""
 
     cells: pl.Series
+    unit: str
     point: pl.Series
     comma: pl.Series
 
     @classmethod
     def of(cls, cells: pl.Series, unit: str) -> "NumberReading":
         digits = bare(cells, unit)
-        return cls(cells, to_numbers(digits, "point"), to_numbers(digits, "comma"))
+        return cls(cells, unit, to_numbers(digits, "point"), to_numbers(digits, "comma"))
 
     def under(self, mark: Mark) -> pl.Series:
         return self.point if mark == "point" else self.comma
@@ -80,11 +78,6 @@ def different_cells(cells: pl.Series, missing: Iterable[str]) -> pl.Series:
     return cells.filter(is_filled(cells, missing))
 
 
-def shows_point(cells: pl.Series) -> bool:
-    """Whether a glance at plain numbers finds one, such as 0.25, whose point is surely decimal."""
-    return any(cell and not _EITHER_MARK.fullmatch(cell) for cell in cells.head(_GLANCE).to_list())
-
-
 def sole_mark(marks: Iterable[Mark | None]) -> Mark | None:
     evident = set(marks) - {None}
     return evident.pop() if len(evident) == 1 else None
@@ -108,7 +101,9 @@ def infer_spellings(frame: pl.DataFrame, options: DataOptions) -> dict[str, Spel
             spellings[name] = number
         elif dtype == pl.String and name not in options.drop and name != options.group:
             strings.append(name)
-    plain, marks = _plain_numbers(frame, strings, options)
+    decimals, integers = _plain_numbers(frame, strings)
+    plain = decimals | integers
+    marks: list[Mark] = ["point"] if decimals or pl.Float64 in frame.dtypes else []
     spellings |= dict.fromkeys(plain, number)
     readings, dates = {}, {}
     for name in (name for name in strings if name not in plain):
@@ -118,15 +113,15 @@ def infer_spellings(frame: pl.DataFrame, options: DataOptions) -> dict[str, Spel
             spellings[name] = date
         elif found := _date_orders(cells, options):
             dates[name] = found
-        elif reading := _number_reading(frame[name], cells, options):
+        elif reading := _number_reading(cells, options):
             readings[name] = reading
-    file_mark = sole_mark([*marks, *(reading.evident_mark for reading, _ in readings.values())])
-    for name, (reading, unit) in readings.items():
+    file_mark = sole_mark([*marks, *(reading.evident_mark for reading in readings.values())])
+    for name, reading in readings.items():
         mark = options.decimal or reading.evident_mark or file_mark or _likely_mark(reading)
         if _are_numbers(frame[name], reading, mark, options):
             grouped = reading.cells.str.contains("," if mark == "point" else r"\.").any()
             spellings[name] = number.model_copy(
-                update={"decimal": mark, "unit": unit, "grouped": grouped}
+                update={"decimal": mark, "unit": reading.unit, "grouped": grouped}
             )
     for name, found in dates.items():
         spellings[name] = date.model_copy(update=_settle_order(name, found, dates, frame))
@@ -136,24 +131,30 @@ def infer_spellings(frame: pl.DataFrame, options: DataOptions) -> dict[str, Spel
     return spellings
 
 
-def _plain_numbers(
-    frame: pl.DataFrame, names: list[str], options: DataOptions
-) -> tuple[set[str], list[Mark]]:
-    """Most columns are plain numbers or plain words. Find the first kind in one parallel pass."""
+def _plain_numbers(frame: pl.DataFrame, names: list[str]) -> tuple[set[str], set[str]]:
+    """The columns of plain decimals and of plain integers, found in a few parallel passes."""
     names = [name for name in names if all(map(_is_float, frame[name].head(3).to_list()))]
-    if not names:
-        return set(), []
-    strings = frame[names]
-    unread = strings.select(pl.all().cast(pl.Float64, strict=False).null_count()).row(0)
-    plain = [
-        name for name, nulls in zip(names, unread, strict=True) if nulls == frame[name].null_count()
-    ]
-    pointed = {name for name in plain if shows_point(frame[name])}
-    if not (others := [name for name in plain if name not in pointed]):
-        return pointed, ["point"] if pointed else []
-    odd = frame[others].select(pl.all().str.contains(rf"{_CODE}|\.").any()).row(0)
-    whole = {name for name, is_odd in zip(others, odd, strict=True) if not is_odd}
-    return pointed | whole, ["point"] if pointed else []
+    cell = pl.all()
+    unpointed = {name for name in names if not shows_point(frame[name])}
+    integers = _castable(frame, unpointed, pl.Int64)
+    floats = _castable(frame, set(names) - integers, pl.Float64)
+    proves_point = cell.str.contains(r"\.(\d?\d?$|\d{4})|(^|-)0?\.|\d{4}\.").any()
+    padded = (cell.str.starts_with("0") & (cell.str.len_bytes() > 1)).any()
+    decimals = (floats - unpointed) | _where(frame, floats & unpointed, proves_point)
+    return decimals, integers - _where(frame, integers, padded)
+
+
+def _castable(frame: pl.DataFrame, names: set[str], dtype: type[pl.DataType]) -> set[str]:
+    unread = _each(frame, names, pl.all().cast(dtype, strict=False).null_count())
+    return {name for name, count in unread.items() if count == frame[name].null_count()}
+
+
+def _where(frame: pl.DataFrame, names: set[str], test: pl.Expr) -> set[str]:
+    return {name for name, passed in _each(frame, names, test).items() if passed}
+
+
+def _each(frame: pl.DataFrame, names: set[str], summary: pl.Expr) -> dict[str, Any]:
+    return frame[list(names)].select(summary).row(0, named=True) if names else {}
 
 
 def _is_float(cell: str | None) -> bool:
@@ -209,23 +210,20 @@ def _settle_order(
     if len(shown) == 1:
         return {"day_first": shown.pop()}
     raise InputError(
-        f"The dates in column {name!r}, such as {frame[name].drop_nulls()[0]!r}, could have the day "
-        "or the month first. Say which with --set data.day_first=true or false."
+        f"The dates in column {name!r}, such as {frame[name].drop_nulls()[0]!r}, could have the "
+        "day or the month first. Say which with --set data.day_first=true or false."
     )
 
 
-def _number_reading(
-    column: pl.Series, cells: pl.Series, options: DataOptions
-) -> tuple[NumberReading, str] | None:
-    forced = options.kinds.get(column.name) == "numeric"
+def _number_reading(cells: pl.Series, options: DataOptions) -> NumberReading | None:
+    forced = options.kinds.get(cells.name) == "numeric"
     if not forced and cells.str.contains(_CODE).any() and not cells.str.contains(r"\d[.,]\d").any():
         return None
     units = cells.str.extract(UNIT).drop_nulls()
     shared = 2 * len(units) > len(cells) > 2 and units.n_unique() == 1
-    unit = units[0] if shared else ""
-    reading = NumberReading.of(cells, unit)
+    reading = NumberReading.of(cells, units[0] if shared else "")
     readable = (reading.point.is_not_null() | reading.comma.is_not_null()).sum()
-    return (reading, unit) if forced or 2 * readable >= len(cells) else None
+    return reading if forced or 2 * readable >= len(cells) else None
 
 
 def _likely_mark(reading: NumberReading) -> Mark:

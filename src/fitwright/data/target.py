@@ -191,5 +191,6 @@ def _positive(target: Target, frame: pl.DataFrame, options: DataOptions) -> int:
     first, second = (bool(_YES.fullmatch(label)) - bool(_NO.fullmatch(label)) for label in labels)
     if first != second:
         return int(second > first)
-    values = target.values(frame)
-    return int(np.sum(values == 1) <= np.sum(values == 0))
+    cells, counts = frame[target.names[0]].alias("cell").value_counts()
+    indices = target.values(cells.to_frame(target.names[0]))
+    return int(counts.filter(indices == 1).sum() <= counts.filter(indices == 0).sum())

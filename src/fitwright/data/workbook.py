@@ -8,6 +8,7 @@ from python_calamine import CalamineError, CalamineWorkbook
 
 from fitwright.data.frames import as_text, from_objects
 from fitwright.data.layout import HEAD_ROWS, Layout, find_layout
+from fitwright.data.memory import check_cells_fit
 from fitwright.errors import InputError, nearest_hint
 from fitwright.recipe.data import DataOptions
 
@@ -21,11 +22,12 @@ def read_workbook(
                 hint = nearest_hint(options.sheet, book.sheet_names)
                 raise InputError(f"{path} has no sheet {options.sheet!r}. {hint}")
             names = [options.sheet] if options.sheet else book.sheet_names
-            sheets = [book.get_sheet_by_name(name) for name in names]
+            sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in names]
     except CalamineError as error:
         raise InputError(f"Cannot read the workbook {path}: {error}.") from error
     sheets.sort(key=lambda sheet: -sheet.height * sheet.width)
     sheet = sheets[0]
+    check_cells_fit(path, sheet.height * sheet.width)
     if (
         len(sheets) > 1
         and sheet.height
@@ -35,7 +37,8 @@ def read_workbook(
             f"The sheets {sheet.name!r} and {sheets[1].name!r} of {path} start alike. "
             "Choose one with --set data.sheet=NAME."
         )
-    above = [[]] * (sheet.start[0] if sheet.start else 0)  # So that rows keep their numbers.
+    # Empty rows at the top count, so that data.header is the number that the user sees.
+    above: list[list] = [[]] * (sheet.start[0] if sheet.start else 0)
     rows = sheet.to_python()
     head = [[as_text(cell) for cell in row] for row in above + rows[:HEAD_ROWS]]
     layout = find_layout(head, options, trained)

@@ -56,7 +56,7 @@ def _as_text(cells: pl.Expr) -> pl.Expr:
 
 
 def _write_parquet(batches: Iterable[pl.DataFrame], path: Path) -> None:
-    """polars cannot append to a Parquet file, so batches go to parts that it then streams into one."""
+    """polars cannot append to Parquet, so batches go to parts that it then streams into one."""
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".parts") as folder:
         parts = []
         for number, batch in enumerate(batches):
