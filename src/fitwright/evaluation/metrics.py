@@ -33,6 +33,11 @@ class Metric:
     meaning: str  # A template for `describe`.
     bind: Callable[[Answers, np.ndarray | None], ByCounts]
 
+    @property
+    def is_share(self) -> bool:
+        """Whether the score is a share of rows, or of pairs of rows."""
+        return self.needs_threshold or (self.tasks == CLASSIFICATION and self.perfect == 1)
+
     def score(
         self,
         y: np.ndarray,

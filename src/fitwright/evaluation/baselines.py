@@ -1,0 +1,98 @@
+"""scikit-learn's standard models, fitted on the network's own folds."""
+
+import warnings
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from fitwright.data.dataset import Dataset
+from fitwright.data.schema import Inputs
+from fitwright.data.split import Fold
+from fitwright.evaluation.features import Features
+from fitwright.evaluation.learners import LEARNERS, Lesson, Predict
+from fitwright.evaluation.metrics import Predictions
+
+_TRAINING_CELLS = 5_000_000  # A fold with more is sampled, down to no fewer rows than:
+_TRAINING_ROWS = 4_000
+_FEWEST_TO_CHOOSE_BY = 30  # Fewer validation rows would choose by noise, and flatter the score.
+_MOST_TO_CHOOSE_BY = 10_000
+_BLOCK_CELLS = 2_000_000
+_MOST_AVERAGED = 10  # More fold models than this add time, and next to no accuracy.
+
+
+@dataclass(frozen=True)
+class Baseline:
+    out_of_fold: list[Predictions]  # One for each fold's validation rows.
+    _models: list[Predict]
+    _workers: int
+
+    def predict(self, inputs: Inputs) -> Predictions:
+        """The mean of the fold models; under time order, one model refitted on all rows."""
+        rows = np.arange(len(inputs))
+        with _pool(self._workers) as pool:
+            each = pool.map(lambda model: _in_blocks(model, inputs, rows), self._models)
+            return sum(each, np.zeros(())) / len(self._models)
+
+
+def fit_baselines(
+    dataset: Dataset, folds: list[Fold], seed: int, workers: int
+) -> dict[str, Baseline]:
+    refit = dataset.times is not None
+    jobs = [*folds, Fold(np.arange(len(dataset)), np.arange(0))] if refit else folds
+    kept = [len(folds)] if refit else range(min(len(folds), _MOST_AVERAGED))
+    to_predict = max(len(dataset), sum(len(fold.valid) for fold in folds))
+
+    def fit(number: int) -> dict[str, tuple[Predictions, Predict | None]]:
+        rng = np.random.default_rng([seed, number])
+        lesson = _lesson(dataset, jobs[number], to_predict, rng)
+        models = {name: learner(lesson) for name, learner in LEARNERS.items()}
+        valid = jobs[number].valid if number < len(folds) else np.arange(1)
+        return {
+            name: (_in_blocks(model, dataset.inputs, valid), model if number in kept else None)
+            for name, model in models.items()
+        }
+
+    with _pool(workers) as pool:
+        results = list(pool.map(fit, range(len(jobs))))
+    return {
+        name: Baseline(
+            [result[name][0] for result in results[: len(folds)]],
+            [model for result in results if (model := result[name][1])],
+            workers,
+        )
+        for name in LEARNERS
+    }
+
+
+def _lesson(dataset: Dataset, fold: Fold, to_predict: int, rng: np.random.Generator) -> Lesson:
+    rows = max(_TRAINING_ROWS, _TRAINING_CELLS // _width(dataset.inputs))
+    train = dataset.take(rng.permutation(fold.train)[:rows])
+    judging = rng.permutation(fold.valid)[: min(rows, _MOST_TO_CHOOSE_BY)]
+    judge = dataset.take(judging) if len(judging) >= _FEWEST_TO_CHOOSE_BY else None
+    return Lesson(train, judge, Features.of(train), to_predict, int(rng.integers(2**31)))
+
+
+def _width(inputs: Inputs) -> int:
+    return inputs.numbers.shape[1] + inputs.codes.shape[1]
+
+
+def _in_blocks(model: Predict, inputs: Inputs, rows: np.ndarray) -> Predictions:
+    blocks = np.array_split(rows, 1 + len(rows) * max(_width(inputs), 100) // _BLOCK_CELLS)
+    return np.concatenate([model(inputs.take(block)) for block in blocks])
+
+
+@contextmanager
+def _pool(workers: int) -> Iterator[ThreadPoolExecutor]:
+    """Workers of one thread each. The OpenMP limit is each thread's own; that of BLAS is shared."""
+    libraries = ThreadpoolController()
+    with (
+        libraries.limit(limits=1),
+        # A capped number of iterations, or a constant column, is no concern of the user's.
+        warnings.catch_warnings(action="ignore"),
+        ThreadPoolExecutor(workers, initializer=lambda: libraries.limit(limits=1)) as pool,
+    ):
+        yield pool

@@ -1,0 +1,224 @@
+"""The five baseline learners. Each fits training rows and gives back a function that predicts.
+
+A learner may use the fold's validation rows to stop or to pick a penalty, as the network does.
+Each has a budget, past which it trains on a sample of the rows.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.neighbors import NearestNeighbors
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+from fitwright.data.dataset import Dataset
+from fitwright.data.schema import Inputs
+from fitwright.evaluation.features import Features
+from fitwright.evaluation.metrics import METRICS, Predictions
+
+Predict = Callable[[Inputs], Predictions]
+
+_LINEAR_WORK = 40_000_000  # Rows x columns x outputs.
+_LINEAR_WEIGHTS = 500_000
+_NEIGHBOURS = 15
+_NEIGHBOUR_PAIRS = 150_000_000
+_TREE_CELLS = 1_000_000
+_BOOSTED_CELLS = 3_000_000
+_BOOSTED_ANSWERS = 1_000_000  # Rows x outputs.
+_BOOSTED_TREES = 1_000
+
+
+@dataclass(frozen=True)
+class Lesson:
+    train: Dataset  # Shuffled, so that its first rows are a sample.
+    judge: Dataset | None  # Validation rows, if they are enough to choose by.
+    features: Features
+    to_predict: int  # How many rows all folds will predict between them.
+    seed: int
+
+    def sample(self, rows: float) -> Dataset:
+        count = max(int(rows), 1000)
+        return self.train if count >= len(self.train) else self.train.take(np.arange(count))
+
+
+def constant(lesson: Lesson) -> Predict:
+    train = lesson.train
+    usual = np.average(train.y, 0, train.weights) if _regresses(train) else _class_shares(train)
+    return lambda inputs: np.tile(usual, (len(inputs), 1))
+
+
+def linear(lesson: Lesson) -> Predict:
+    outputs, features = _outputs(lesson.train), lesson.features
+    columns = len(features.centre) + len(features.ranks)
+    train = lesson.sample(max(_LINEAR_WORK / max(outputs, 8) / columns, 20 * outputs))
+    if _has_one_answer(train):
+        return constant(lesson)
+    levels = _LINEAR_WEIGHTS // outputs
+    table = features.for_linear(train.inputs, levels)
+
+    def fit(penalty: float) -> Predict:
+        if _regresses(train):
+            model = Ridge(alpha=penalty)
+        else:
+            model = LogisticRegression(C=1 / penalty, tol=5e-4, max_iter=100)
+        model.fit(table, train.y, sample_weight=_unit_weights(train))
+        answer = _answerer(model, train, len(train))
+        return lambda inputs: answer(features.for_linear(inputs, levels))
+
+    judge = lesson.judge
+    if judge is None or len(train) > 30 * table.shape[1]:
+        return fit(1)
+    loss = METRICS["rmse" if _regresses(train) else "log_loss"]
+    return min(
+        map(fit, (1, 10, 100)),
+        key=lambda predict: loss.score(judge.y, predict(judge.inputs), judge.weights, train.target),
+    )
+
+
+def nearest_neighbours(lesson: Lesson) -> Predict:
+    train, features = lesson.sample(_NEIGHBOUR_PAIRS / lesson.to_predict), lesson.features
+    count = min(_NEIGHBOURS, round(np.sqrt(len(train))))
+    index = NearestNeighbors(n_neighbors=count, algorithm="brute")
+    index.fit(features.for_neighbours(train.inputs))
+
+    y, weights = train.y, train.weights
+    shares = None if _regresses(train) else _class_shares(train)
+
+    def predict(inputs: Inputs) -> Predictions:
+        distances, rows = index.kneighbors(features.for_neighbours(inputs))
+        # Near rows count for more, but a twin does not silence the rest.
+        votes = 1 / (distances + 0.1 * distances[:, -1:] + 1e-9)
+        votes *= 1 if weights is None else weights[rows]
+        votes /= votes.sum(axis=1, keepdims=True)
+        if shares is None:
+            return np.einsum("rk,rkt->rt", votes, y[rows])
+        probabilities = np.zeros((len(inputs), len(shares)))
+        np.add.at(probabilities, (np.arange(len(inputs))[:, None], y[rows]), votes)
+        return _hedged(probabilities, shares, 2 * count)
+
+    return predict
+
+
+def tree(lesson: Lesson) -> Predict:
+    features = lesson.features
+    train = lesson.sample(_TREE_CELLS / len(features.strongest))
+    leaf = max(1, round(np.sqrt(len(train)) / max(4, len(train.target.classes))))
+    kind = DecisionTreeRegressor if _regresses(train) else DecisionTreeClassifier
+    model = kind(min_samples_leaf=leaf, max_depth=40, random_state=lesson.seed)
+    centre, scale = _moments(train.y) if _regresses(train) else (0, 1)
+    y = (train.y - centre) / scale if _regresses(train) else train.y
+    model.fit(features.for_trees(train.inputs), y, _unit_weights(train))
+    answer = _answerer(model, train, 4 * leaf)
+    return lambda inputs: answer(features.for_trees(inputs)) * scale + centre
+
+
+def boosted_trees(lesson: Lesson) -> Predict:
+    features, outputs, judge = lesson.features, _outputs(lesson.train), lesson.judge
+    rows = min(_BOOSTED_CELLS / len(features.strongest), _BOOSTED_ANSWERS / outputs)
+    train = lesson.sample(max(rows, 20 * outputs))
+    if _has_one_answer(train):
+        return constant(lesson)
+    if judge is not None and not _regresses(train):
+        known = np.flatnonzero(np.isin(judge.y, train.y))
+        judge = judge.take(known) if len(known) else None
+    rounds = int(np.clip(_BOOSTED_TREES // outputs, 12, 100 if judge is None else 200))
+    settings = {
+        "max_iter": rounds,
+        "learning_rate": float(np.clip(8.5 / rounds, 0.1, 0.3)),
+        "max_leaf_nodes": 31 if rounds > 12 else 8,
+        "min_samples_leaf": int(np.clip(len(train) // 20, 1, 20)),
+        "l2_regularization": 0.1,
+        "max_features": 0.5,
+        "categorical_features": features.is_category,
+        # Left to itself it would stop on a random split, which breaks group and time rules.
+        "early_stopping": judge is not None,
+        "random_state": lesson.seed,
+    }
+    table = features.for_trees(train.inputs)
+    table[:, np.isnan(table).all(axis=0)] = 0
+
+    def fit(model: Any, answers: Callable[[Dataset], np.ndarray]) -> Any:
+        stop = judge and {
+            "X_val": features.for_trees(judge.inputs),
+            "y_val": answers(judge),
+            "sample_weight_val": _unit_weights(judge),
+        }
+        return model.fit(table, answers(train), _unit_weights(train), **(stop or {}))
+
+    if not _regresses(train):
+        model = fit(HistGradientBoostingClassifier(**settings), lambda rows: rows.y)
+        answer = _answerer(model, train, len(train))
+        return lambda inputs: answer(features.for_trees(inputs))
+    centre, scale = _moments(train.y)
+
+    def fit_target(k: int) -> Any:
+        regressor = HistGradientBoostingRegressor(**settings)
+        return fit(regressor, lambda rows: (rows.y[:, k] - centre[k]) / scale[k])
+
+    models = [fit_target(k) for k in range(outputs)]
+
+    def predict(inputs: Inputs) -> Predictions:
+        rows = features.for_trees(inputs)
+        return np.column_stack([model.predict(rows) for model in models]) * scale + centre
+
+    return predict
+
+
+LEARNERS: dict[str, Callable[[Lesson], Predict]] = {
+    learner.__name__: learner
+    for learner in (constant, linear, nearest_neighbours, tree, boosted_trees)
+}
+
+
+def _regresses(dataset: Dataset) -> bool:
+    return dataset.target.task == "regression"
+
+
+def _has_one_answer(dataset: Dataset) -> bool:
+    return bool((dataset.y == dataset.y[0]).all())
+
+
+def _outputs(dataset: Dataset) -> int:
+    if _regresses(dataset):
+        return dataset.y.shape[1]
+    return 1 if dataset.target.task == "binary" else len(dataset.target.classes)
+
+
+def _unit_weights(dataset: Dataset) -> np.ndarray | None:
+    """Weights of mean 1, so that their unit does not change the strength of a penalty."""
+    return None if dataset.weights is None else dataset.weights / dataset.weights.mean()
+
+
+def _moments(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Trees have fixed tolerances, so they are given targets of unit scale."""
+    deviation = y.std(axis=0)
+    return y.mean(axis=0), np.where(deviation > 0, deviation, 1)
+
+
+def _class_shares(train: Dataset) -> np.ndarray:
+    """A class that the fold lacks counts as half a row."""
+    counts = np.bincount(train.y, _unit_weights(train), len(train.target.classes))
+    counts = np.where(counts > 0, counts, 0.5)
+    return counts / counts.sum()
+
+
+def _hedged(probabilities: np.ndarray, shares: np.ndarray, evidence: int) -> np.ndarray:
+    """Blend in the class shares, as one vote against `evidence`, so that no class gets zero."""
+    return (evidence * probabilities + shares) / (evidence + 1)
+
+
+def _answerer(model: Any, train: Dataset, evidence: int) -> Callable[[Any], Predictions]:
+    """The model's values, or its probabilities widened to every class."""
+    if _regresses(train):
+        return lambda table: model.predict(table).reshape(table.shape[0], -1)
+    shares = _class_shares(train)
+
+    def answer(table: Any) -> Predictions:
+        probabilities = np.zeros((table.shape[0], len(shares)))
+        probabilities[:, model.classes_] = model.predict_proba(table)
+        return _hedged(probabilities, shares, evidence)
+
+    return answer
