@@ -1,1 +1,50 @@
-"""Train a neural network as a careful expert would."""
+"""Train a neural network as a careful expert would, and learn whether to trust it."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from fitwright.errors import InputError, TrainingError
+    from fitwright.estimators import NetClassifier, NetRegressor
+    from fitwright.model.file import load
+    from fitwright.model.predictor import Predictor
+    from fitwright.recipe.options import Recipe
+    from fitwright.workflow.api import Run, check, cv, run, train, tune
+
+__all__ = [
+    "InputError",
+    "NetClassifier",
+    "NetRegressor",
+    "Predictor",
+    "Recipe",
+    "Run",
+    "TrainingError",
+    "check",
+    "cv",
+    "load",
+    "run",
+    "train",
+    "tune",
+]
+
+# Each is imported on first use, so that `--help` needs no JAX and `predict` no scikit-learn.
+_HOMES = {
+    **dict.fromkeys(["InputError", "TrainingError"], "errors"),
+    **dict.fromkeys(["NetClassifier", "NetRegressor"], "estimators"),
+    **dict.fromkeys(["Run", "check", "cv", "run", "train", "tune"], "workflow.api"),
+    "load": "model.file",
+    "Predictor": "model.predictor",
+    "Recipe": "recipe.options",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version("fitwright")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'fitwright' has no attribute {name!r}")
+    return getattr(import_module(f"fitwright.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

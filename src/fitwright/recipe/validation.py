@@ -37,6 +37,12 @@ class ValidationOptions(Section):
         gt=0,
         lt=1,
     )
+    inner_folds: int | None = option(
+        None,
+        "For `cv`: the folds within each outer fold, on which all choices are made. 1 is a hold-out.",
+        ge=1,
+        le=100,
+    )
     test_share: float = option(0.2, "The share of rows sealed for the final test.", gt=0, lt=1)
     detect_time: bool = option(True, "Split forward in time when the rows plainly form one series.")
     group_duplicates: bool = option(True, "Keep repeated records on one side of every split.")

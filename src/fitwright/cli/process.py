@@ -1,0 +1,39 @@
+"""Settings for a process that is ours alone. They are made before JAX or polars is imported."""
+
+import os
+import stat
+from contextlib import suppress
+
+import platformdirs
+
+CACHE_BYTES = 300_000_000
+
+
+def prepare() -> None:
+    _fit_threads_to_quota()
+    _cache_compiled_programs()
+
+
+def _fit_threads_to_quota() -> None:
+    """XLA and BLAS size their pools by the host's cores, which a container may not use."""
+    if (os.cpu_count() or 1) <= 2:
+        return
+    import joblib
+
+    for name in ("PJRT_NPROC", "POLARS_MAX_THREADS", "OMP_NUM_THREADS"):
+        os.environ.setdefault(name, str(joblib.cpu_count()))
+
+
+def _cache_compiled_programs() -> None:
+    """The cache holds machine code, so it is used only if nobody else can write to it."""
+    folder = platformdirs.user_cache_path("fitwright") / "compiled"
+    with suppress(OSError):
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        status = folder.stat()
+        if os.name == "posix" and (
+            status.st_uid != os.getuid() or status.st_mode & ~stat.S_IRWXU & 0o777
+        ):
+            return
+        os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(folder))
+        os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
+        os.environ.setdefault("JAX_COMPILATION_CACHE_MAX_SIZE", str(CACHE_BYTES))

@@ -1,0 +1,48 @@
+"""Random masks from an integer hash of position and seed.
+
+`jax.random` would add three quarters to the cost of a step; this adds a twentieth.
+"""
+
+from math import prod
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+
+def _scramble(bits: Array) -> Array:
+    bits = (bits ^ (bits >> 16)) * np.uint32(0x7FEB352D)
+    return (bits ^ (bits >> 15)) * np.uint32(0x846CA68B)
+
+
+class Noise(NamedTuple):
+    seed: Array  # uint32, drawn afresh for each step.
+
+    def stream(self, number: int) -> "Noise":
+        """Noise that is independent of this one and of its other streams."""
+        odd = (2 * number + 3) * 0x2545F491 % 2**32
+        return Noise(self.seed * np.uint32(odd) + np.uint32(odd))
+
+    def uniform(self, shape: tuple[int, ...]) -> Array:
+        """Values in [0, 1)."""
+        position = jax.lax.iota(jnp.uint32, prod(shape)).reshape(shape)
+        bits = _scramble(position * np.uint32(0x9E3779B1) + self.seed)
+        return (bits >> 8).astype(jnp.int32).astype(jnp.float32) * 2.0**-24
+
+    def normal(self, shape: tuple[int, ...]) -> Array:
+        return np.float32(np.sqrt(2)) * jax.lax.erf_inv(2 * self.uniform(shape) - (1 - 2.0**-24))
+
+    def drop(self, x: Array, share: Array) -> Array:
+        """Zero this share of the values, and scale the rest so that the mean stays."""
+        return jnp.where(self.uniform(x.shape) >= share, x * (1 / (1 - share)), 0)
+
+
+class Training(NamedTuple):
+    """What a forward pass needs in training and lacks in prediction."""
+
+    noise: Noise
+    real: Array  # [rows]: 1 for a row, 0 for padding.
+    dropout: Array
+    dropconnect: Array | None

@@ -1,0 +1,63 @@
+"""Batch norm and layer norm over [rows, units]."""
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.typing import ArrayLike
+
+EPSILON = 1e-5
+MOMENTUM = 0.1
+
+# A batch's mean and unbiased variance, from which the running moments are updated.
+Moments = tuple[Array, Array]
+
+
+class LayerNorm(eqx.Module):
+    gain: ArrayLike
+    shift: ArrayLike
+
+    def __init__(self, units: int) -> None:
+        self.gain, self.shift = np.ones(units, np.float32), np.zeros(units, np.float32)
+
+    def __call__(self, x: Array, real: Array | None) -> tuple[Array, None]:
+        centred = x - x.mean(-1, keepdims=True)
+        variance = jnp.square(centred).mean(-1, keepdims=True)
+        return centred * jax.lax.rsqrt(variance + EPSILON) * self.gain + self.shift, None
+
+
+class BatchNorm(eqx.Module):
+    """Unlike Equinox's, it leaves padding out and trains on the batch's own moments."""
+
+    gain: ArrayLike
+    shift: ArrayLike
+    running_mean: ArrayLike
+    running_variance: ArrayLike
+
+    def __init__(self, units: int) -> None:
+        self.gain, self.running_variance = np.ones((2, units), np.float32)
+        self.shift, self.running_mean = np.zeros((2, units), np.float32)
+
+    def __call__(self, x: Array, real: Array | None) -> tuple[Array, Moments | None]:
+        """`real` marks a training batch's rows. Without it the running moments are used."""
+        if real is None:
+            return self._normalise(x, self.running_mean, self.running_variance), None
+        rows = real.sum()
+        mean = real @ x / rows
+        variance = real @ jnp.square(x - mean) / rows
+        unbiased = variance * rows / jnp.maximum(rows - 1, 1)
+        return self._normalise(x, mean, variance), (mean, unbiased)
+
+    def _normalise(self, x: Array, mean: ArrayLike, variance: ArrayLike) -> Array:
+        return (x - mean) * (jax.lax.rsqrt(variance + EPSILON) * self.gain) + self.shift
+
+    def updated(self, moments: Moments) -> "BatchNorm":
+        running = (self.running_mean, self.running_variance)
+        moved = tuple(
+            old + MOMENTUM * (new - old) for old, new in zip(running, moments, strict=True)
+        )
+        return eqx.tree_at(lambda norm: (norm.running_mean, norm.running_variance), self, moved)
+
+
+NORMS: dict[str, type[BatchNorm | LayerNorm]] = {"batch": BatchNorm, "layer": LayerNorm}

@@ -1,0 +1,222 @@
+"""Filling in what the user left open, and refusing keys that would have no effect."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from math import ceil
+
+from fitwright.errors import InputError
+from fitwright.recipe.keys import KEYS, Values, applies, build, conditions, flatten, given, value_of
+from fitwright.recipe.options import Recipe
+
+
+@dataclass(frozen=True)
+class Shape:
+    """All that a default may depend on."""
+
+    task: str
+    rows: int  # In the largest training fold.
+    columns: int
+    in_time_order: bool = False
+    custom_network: bool = False
+    custom_loss: bool = False
+
+
+_PLAIN_INPUTS: Values = {
+    "model.scaling": "standard",
+    "model.embedding": "none",
+    "model.gate": False,
+    "regularize.dropout": 0.0,
+    "regularize.weight_decay": 0.0,
+}
+_TEXTBOOK: Values = _PLAIN_INPUTS | {
+    "model.layers": [128, 128],
+    "model.output_init": "same",
+    "regularize.dropout_fades": False,
+    "train.optimizer": "sgd",
+    "train.schedule": "constant",
+    "train.warmup": 0.0,
+    "train.batch_size": 32,
+    "train.epochs": 50,
+    "train.patience": None,
+    "train.average": 0.0,
+    "train.stop_on": "loss",
+    "validation.scheme": "holdout",
+    "calibrate": False,
+}
+_BY_OPTIMIZER: dict[str, Values] = {
+    "gd": {"train.lr": 0.1, "train.epochs": 500, "regularize.weight_decay": 0.0},
+    "sgd": {"train.lr": 0.05, "train.momentum": 0.9, "regularize.weight_decay": 0.0},
+    "rmsprop": {"train.lr": 0.003, "train.beta2": 0.99, "regularize.weight_decay": 0.0},
+    "adam": {"train.lr": 0.005, "regularize.weight_decay": 0.0},
+    "adamw": {"train.lr": 0.005},
+    "muon": {},
+}
+# Small batches and a rate that never falls need smaller steps.
+_TEXTBOOK_BY_OPTIMIZER: dict[str, Values] = {
+    "sgd": {"train.lr": 0.01},
+    "rmsprop": {"train.lr": 0.001},
+    "adam": {"train.lr": 0.001, "train.beta2": 0.999},
+    "adamw": {"train.lr": 0.001, "train.beta2": 0.999, "regularize.weight_decay": 0.01},
+    "muon": {"train.lr": 0.002},
+}
+_LOSS_BY_TASK = {"binary": "logistic", "multiclass": "cross_entropy", "regression": "squared"}
+_REGRESSION_LOSSES = {"squared", "absolute", "huber", "mixture"}
+# Keys that shape the hidden layers, and the values at which they do nothing.
+_HIDDEN_KEYS: Values = {
+    "model.activation": "relu",
+    "model.norm": "none",
+    "model.residual": False,
+    "regularize.dropout": 0,
+    "regularize.dropconnect": 0,
+}
+_MLP_KEYS: Values = {"model.layers": (), "model.init": "auto", "model.output_init": "zero"}
+
+
+def with_preset(recipe: Recipe) -> Recipe:
+    """The defaults that are known before the data is: enough to read and split it."""
+    own = given(recipe)
+    if recipe.preset != "textbook":
+        return recipe
+    splits_chosen = recipe.data.fold_column or own.keys() & {
+        "validation.folds",
+        "validation.repeats",
+    }
+    return build(_TEXTBOOK | ({"validation.scheme": "auto"} if splits_chosen else {}) | own)
+
+
+def task_of_loss(recipe: Recipe) -> str | None:
+    """Squared error says nothing here: on two classes it is refused, not obeyed."""
+    loss = recipe.train.loss
+    names = {loss} if isinstance(loss, str) else set(loss)
+    if names & {"logistic", "cross_entropy", "hinge"}:
+        return "classification"
+    return "regression" if names & (_REGRESSION_LOSSES - {"squared"}) else None
+
+
+def resolve(recipe: Recipe, shape: Shape, changes: Mapping[str, object] = {}) -> Recipe:
+    """The recipe with `changes` made and every default decided. Idle keys are left out."""
+    own = {
+        key: value
+        for key, value in (given(recipe) | dict(changes)).items()
+        if (key, value) != ("train.loss", "auto")
+    }
+    start = with_preset(build(own))
+    values = _defaults(start, own, shape) | own
+    merged = build(values)
+    resolved = build({key: value for key, value in values.items() if applies(merged, key)})
+    _refuse_conflicts(resolved, shape)
+    return resolved
+
+
+def refuse_idle_keys(recipe: Recipe, resolved: Recipe) -> None:
+    """A key that is set or searched must have an effect, at least in a part of the search space."""
+    searched = flatten(recipe.search.space).keys() & KEYS.keys()
+    for key in [*given(recipe), *sorted(searched)]:
+        if not applies(resolved, key) and not conditions(key).keys() & searched:
+            needs = " and ".join(
+                f"{other} is {' or '.join(map(str, allowed))} (it is {value_of(resolved, other)})"
+                for other, allowed in conditions(key).items()
+            )
+            raise InputError(f"{key} has an effect only when {needs}. Change one, or remove it.")
+
+
+def _defaults(recipe: Recipe, own: Values, shape: Shape) -> Values:
+    textbook = recipe.preset == "textbook"
+    values = given(recipe) if textbook else _by_shape(recipe, own, shape)
+    if shape.custom_network:
+        values |= {"model.layers": [], "regularize.dropout": 0.0}
+        values.setdefault("train.optimizer", "adamw")
+    elif not recipe.model.layers:
+        values |= _PLAIN_INPUTS
+        values.setdefault("train.optimizer", "adam")
+    optimizer = own.get("train.optimizer", values.get("train.optimizer", recipe.train.optimizer))
+    values |= _BY_OPTIMIZER[optimizer]
+    if textbook:
+        values |= _TEXTBOOK_BY_OPTIMIZER.get(optimizer, {})
+    elif not recipe.model.layers and not shape.custom_network and optimizer in ("adam", "adamw"):
+        values["train.lr"] = 0.05  # With no hidden layer, each weight has much further to go.
+    if own.get("train.schedule") in ("constant", "step", "plateau"):
+        values["train.warmup"] = 0.0
+    if "regularize.dropout" in own:
+        values["regularize.dropout_fades"] = False
+    values["train.loss"] = "custom" if shape.custom_loss else _LOSS_BY_TASK[shape.task]
+    if "hinge" in str(own.get("train.loss")):
+        values["calibrate"] = True
+    if shape.in_time_order and "final" not in own:
+        values |= {"final": "refit", "refits": 1 if textbook else 4}
+    return values
+
+
+def _by_shape(recipe: Recipe, own: Values, shape: Shape) -> Values:
+    rows = shape.rows
+    most_rows = 256 if rows < 8_000 else 512 if rows < 200_000 else 1024
+    batch_size = min(rows, 8 * ceil(rows / ceil(rows / most_rows) / 8))
+    steps_an_epoch = ceil(rows / own.get("train.batch_size", batch_size))
+    epochs = max(24 if rows < 25_000 else 10, min(100, ceil(300 / steps_an_epoch)))
+    return {
+        "train.batch_size": batch_size,
+        "train.epochs": epochs,
+        "train.stop_on": _stop_on(recipe, shape),
+    }
+
+
+def _stop_on(recipe: Recipe, shape: Shape) -> str:
+    if recipe.metric in ("roc_auc", "average_precision", "brier", "rmse", "mae", "r2"):
+        return recipe.metric
+    # Calibrated log loss goes on falling long after overconfidence has turned the raw loss up.
+    plain = not shape.custom_loss and recipe.train.class_weight is None
+    return "log_loss" if shape.task != "regression" and plain else "loss"
+
+
+def _refuse_conflicts(recipe: Recipe, shape: Shape) -> None:
+    model, train, losses = recipe.model, recipe.train, str(recipe.train.loss)
+    refusals = [
+        (
+            ("custom" in losses) != shape.custom_loss,
+            "train.loss names `custom` exactly when a loss function is passed from Python.",
+        ),
+        (
+            "hinge" in losses and not recipe.calibrate,
+            "A hinge model has no probabilities until it is calibrated, so calibrate must be true.",
+        ),
+        (
+            train.class_weight is not None and shape.task == "regression",
+            "train.class_weight needs classes. For regression, give row weights with --weight.",
+        ),
+        (
+            recipe.threshold is not None and shape.task != "binary",
+            f"A threshold needs two classes, and this task is {shape.task}.",
+        ),
+        (
+            train.nesterov and train.momentum == 0,
+            "train.nesterov needs a train.momentum above 0.",
+        ),
+        (
+            recipe.regularize.l1_ratio != 0.5 and not recipe.regularize.elastic_net,
+            "regularize.l1_ratio has an effect only with regularize.elastic_net.",
+        ),
+        (
+            model.residual
+            and bool(model.layers)
+            and not any(a == b for a, b in zip(model.layers, model.layers[1:], strict=False)),
+            "model.residual needs two neighbouring layers of equal width in model.layers.",
+        ),
+        (
+            model.norm == "batch" and train.optimizer != "gd" and train.batch_size < 2,
+            "Batch norm needs a train.batch_size of 2 or more: one row has no variance.",
+        ),
+        (
+            train.optimizer == "muon" and not model.layers and not shape.custom_network,
+            "Muon works on hidden layers, and a linear model has none. Choose another optimizer.",
+        ),
+    ]
+    if shape.custom_network or not model.layers:
+        reason = "your own module" if shape.custom_network else "a model without hidden layers"
+        keys = _HIDDEN_KEYS | (_MLP_KEYS if shape.custom_network else {})
+        refusals += [
+            (value_of(recipe, key) != idle, f"{key} has no effect on {reason}. Remove it.")
+            for key, idle in keys.items()
+        ]
+    for refused, message in refusals:
+        if refused:
+            raise InputError(message)

@@ -1,0 +1,217 @@
+"""The keys of a recipe. Defaults that follow the data or another key are in `defaults.py`."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field
+
+from fitwright.limits import MAX_LAYERS
+from fitwright.recipe.data import DataOptions
+from fitwright.recipe.section import Section, option
+from fitwright.recipe.validation import ValidationOptions
+
+Positive = Annotated[float, Field(gt=0)]
+Penalty = Annotated[float, Field(ge=0)] | tuple[Annotated[float, Field(ge=0)], ...]
+Widths = Annotated[
+    tuple[Annotated[int, Field(ge=1)], ...],
+    BeforeValidator(lambda value: [value] if isinstance(value, int | str) else value),
+]
+
+
+class ModelOptions(Section):
+    kind: Literal["mlp"] = option("mlp", "The family of network.")
+    layers: Widths = option(
+        (128, 128, 128),
+        "Widths of the hidden layers. `[]` is a linear model.",
+        max_length=MAX_LAYERS,
+    )
+    activation: str = option("relu", "The hidden layers' non-linearity.")
+    pieces: int = option(
+        2, "Linear pieces in each maxout unit.", when={"model.activation": ["maxout"]}, ge=2, le=64
+    )
+    swish_alpha: float | Literal["learned"] = option(
+        1.0, "α in x·σ(αx), or `learned` for each unit.", when={"model.activation": ["swish"]}
+    )
+    init: str = option("auto", "How weights start. `auto` picks by activation.")
+    init_scale: float = option(
+        0.01,
+        "The standard deviation of `normal`, or the value of `constant`.",
+        when={"model.init": ["normal", "constant"]},
+        ge=0,
+    )
+    output_init: Literal["zero", "same"] = option(
+        "zero", "Output weights start at zero, or as `model.init` says."
+    )
+    norm: Literal["none", "batch", "layer"] = option("none", "Normalisation in each hidden layer.")
+    norm_position: Literal["before", "after"] = option(
+        "before",
+        "Before or after the activation. In a residual block, `after` is Norm(x + sublayer(x)).",
+        when={"model.norm": ["batch", "layer"]},
+    )
+    residual: bool = option(False, "Add its input to each layer that is as wide as the one before.")
+    scaling: Literal["robust", "standard", "none"] = option(
+        "robust",
+        "How numbers enter: by median and quartiles with outliers squashed, "
+        "by mean and standard deviation, or as they are.",
+    )
+    embedding: Literal["bins", "none"] = option(
+        "bins", "`bins` learns a piecewise-linear curve over each number's rank."
+    )
+    bins: int = option(48, "Pieces in a curve.", when={"model.embedding": ["bins"]}, ge=1, le=1024)
+    embedding_size: int = option(
+        4, "Curves for each column.", when={"model.embedding": ["bins"]}, ge=1, le=64
+    )
+    gate: bool = option(True, "Learn a scale for each input, so that useless ones can fade.")
+    components: int = option(
+        5, "Gaussians in the mixture.", when={"train.loss": ["mixture"]}, ge=1, le=100
+    )
+
+
+class RegularizeOptions(Section):
+    dropout: float = option(0.1, "The share of hidden units dropped.", ge=0, lt=1)
+    dropout_fades: bool = option(True, "Lower `dropout` steadily to zero by the last step.")
+    input_dropout: float = option(0.0, "The share of inputs dropped.", ge=0, lt=1)
+    dropconnect: float = option(0.0, "The share of hidden weights dropped in a step.", ge=0, lt=1)
+    l1: Penalty = option(0.0, "λ in λ‖W‖₁. A list gives one λ a layer, the output layer last.")
+    l2: Penalty = option(0.0, "λ in λ/2·‖W‖². A list gives one λ a layer.")
+    elastic_net: Penalty = option(0.0, "λ in λ((1−α)/2·‖W‖² + α‖W‖₁), or one λ a layer.")
+    l1_ratio: float = option(0.5, "α in the elastic net.", ge=0, le=1)
+    weight_decay: float = option(0.05, "Each step shrinks weights by this times the rate.", ge=0)
+    noise: float = option(0.0, "The standard deviation of Gaussian noise on the inputs.", ge=0)
+    swap: float = option(0.0, "The share of cells taken from another row.", ge=0, lt=1)
+    mixup: float = option(0.0, "α of the Beta(α, α) by which pairs of rows are blended.", ge=0)
+    label_smoothing: float = option(
+        0.0,
+        "The share of each label that is spread over all classes.",
+        when={"train.loss": ["logistic", "cross_entropy"]},
+        ge=0,
+        lt=1,
+    )
+
+
+class TrainOptions(Section):
+    loss: str | Annotated[dict[str, Positive], Field(min_length=1)] = option(
+        "auto", "A loss, or a weighted sum such as `{squared: 1, absolute: 0.5}`."
+    )
+    huber_delta: float = option(
+        1.0,
+        "Where Huber's loss turns linear, in standard deviations of the target.",
+        when={"train.loss": ["huber"]},
+        gt=0,
+    )
+    class_weight: Literal["balanced"] | dict[str, Positive] | None = option(
+        None, "`balanced`, or a weight for each named class. It shapes the loss, not the scores."
+    )
+    optimizer: Literal["gd", "sgd", "rmsprop", "adam", "adamw", "muon"] = option(
+        "muon", "`gd` uses every row in each step. `muon` leaves all but hidden matrices to Adam."
+    )
+    lr: float = option(0.02, "The learning rate, at its peak.", gt=0)
+    momentum: float = option(
+        0.95, "Momentum.", when={"train.optimizer": ["sgd", "muon"]}, ge=0, lt=1
+    )
+    nesterov: bool = option(False, "Nesterov's momentum.", when={"train.optimizer": ["sgd"]})
+    beta2: float = option(
+        0.95,
+        "How slowly the mean squared gradient moves.",
+        when={"train.optimizer": ["rmsprop", "adam", "adamw", "muon"]},
+        gt=0,
+        lt=1,
+    )
+    schedule: Literal["constant", "step", "plateau", "cosine", "linear"] = option(
+        "linear", "How the rate falls."
+    )
+    warmup: float = option(0.05, "The share of steps over which the rate rises.", ge=0, lt=1)
+    step_every: int | None = option(
+        None,
+        "Epochs between drops of the rate; a third of `epochs` if null.",
+        when={"train.schedule": ["step"]},
+        ge=1,
+    )
+    plateau_patience: int = option(
+        3,
+        "Epochs without a better score that are borne before the rate drops.",
+        when={"train.schedule": ["plateau"]},
+        ge=0,
+    )
+    drop_factor: float = option(
+        10.0, "What a drop divides the rate by.", when={"train.schedule": ["step", "plateau"]}, gt=1
+    )
+    clip: Positive | None = option(None, "The largest norm of the whole gradient.")
+    average: float = option(
+        0.0, "Predict with a moving average of the weights, with this decay a step.", ge=0, lt=1
+    )
+    batch_size: int = option(
+        256,
+        "The most rows in a step. An epoch's rows are spread evenly over its steps.",
+        when={"train.optimizer": ["sgd", "rmsprop", "adam", "adamw", "muon"]},
+        ge=1,
+    )
+    epochs: int = option(24, "Passes over the training rows.", ge=1, le=1_000_000)
+    patience: int | None = option(
+        None, "Stop after this many epochs without a better score. Null runs every epoch.", ge=1
+    )
+    stop_on: str = option("loss", "What picks the best epoch: `loss`, or the name of a metric.")
+    draw: int = option(0, "Another draw of weights, shuffles and masks on the same folds.", ge=0)
+
+
+class SearchOptions(Section):
+    method: Literal["auto", "grid", "random", "bayes", "halving", "hyperband"] = option(
+        "auto", "How candidates are proposed."
+    )
+    trials: int | None = option(
+        None, "How many candidates. Null follows the method and the data; 0 searches nothing.", ge=0
+    )
+    space: dict[str, Any] = option(
+        {},
+        "What to search: each key with a list of choices, or `{int: [low, high]}`, "
+        "`{linear: [low, high]}` or `{log: [low, high]}`.",
+    )
+    max_epochs: int | None = option(
+        None,
+        "R, the most epochs that a candidate gets; `train.epochs` if null.",
+        when={"search.method": ["halving", "hyperband"]},
+        ge=1,
+    )
+    eta: int = option(
+        3, "η: one in η is promoted.", when={"search.method": ["halving", "hyperband"]}, ge=2
+    )
+    ensemble: int = option(5, "The most trials that the final model may blend.", ge=1)
+
+
+class Member(Section):
+    share: Positive = option(1.0, "Its weight in the blend.")
+    set: dict[str, Any] = option({}, "The keys in which it differs from the recipe.")
+
+
+class Recipe(Section):
+    """How to train. Every key is optional, and a key that is set is never overridden."""
+
+    preset: Literal["default", "textbook"] = option(
+        "default", "`textbook` is a plain network under SGD, to see one technique's effect alone."
+    )
+    seed: int = option(0, "The one seed for splits, weights and search.", ge=0, lt=2**32)
+    metric: str | None = option(
+        None, "The score. Null is ROC AUC for two classes, log loss for more, RMSE for numbers."
+    )
+    threshold: float | None = option(
+        None,
+        "The probability from which the positive class is predicted. "
+        "Null is 0.5, or tuned out of fold when the metric needs a threshold.",
+        ge=0,
+        le=1,
+    )
+    calibrate: bool = option(True, "Fit the probabilities' sharpness to out-of-fold predictions.")
+    final: Literal["bag", "refit", "refit-to-loss"] = option(
+        "bag", "Average the fold models, train afresh on all rows, or go on from the best weights."
+    )
+    refits: int = option(
+        1, "How many refitted networks are averaged.", when={"final": ["refit"]}, ge=1, le=100
+    )
+    ensemble: tuple[Member, ...] = option(
+        (), "Variants of this recipe to blend, each a `share` and the keys to `set`."
+    )
+    data: DataOptions = Field(default_factory=DataOptions)
+    model: ModelOptions = Field(default_factory=ModelOptions)
+    regularize: RegularizeOptions = Field(default_factory=RegularizeOptions)
+    train: TrainOptions = Field(default_factory=TrainOptions)
+    validation: ValidationOptions = Field(default_factory=ValidationOptions)
+    search: SearchOptions = Field(default_factory=SearchOptions)

@@ -1,0 +1,127 @@
+"""Recipes as YAML text: reading files and `--set` values, and writing them back."""
+
+from collections.abc import Iterable, Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any, ClassVar
+
+import chardet
+import yaml
+
+from fitwright.errors import InputError
+from fitwright.limits import MAX_RECIPE_BYTES, MAX_RECIPE_DEPTH
+from fitwright.recipe.keys import Values, flatten, given, nest
+from fitwright.recipe.options import Recipe
+
+FORMAT = 1
+ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252")
+
+RecipeSource = Recipe | Mapping[str, Any] | str | PathLike[str] | None
+
+
+class _SpeltLoader(yaml.SafeLoader):
+    """Leaves every scalar but null as text, so that a column called `no` or `1e3` keeps its name.
+
+    Each key's own type then says what the text means.
+    """
+
+    yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {  # type: ignore[misc]
+        first: [(tag, pattern) for tag, pattern in resolvers if tag.endswith(":null")]
+        for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
+    }
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        mapping = super().construct_mapping(node, deep)
+        if len(mapping) < len(node.value):
+            names = [key.value for key, _ in node.value]
+            repeated = max(names, key=names.count)
+            raise yaml.YAMLError(f"{repeated!r} is given twice, so one would be ignored")
+        return mapping
+
+
+def _refuse_excess(text: str) -> None:
+    """Measure nesting, and the size that aliases would expand to, before anything is built."""
+    sizes: dict[str | None, int] = {}
+    opened: list[tuple[str | None, int]] = []
+    size = 0
+    for event in yaml.parse(text, _SpeltLoader):
+        size += sizes.get(event.anchor, MAX_RECIPE_BYTES) if type(event) is yaml.AliasEvent else 1
+        if isinstance(event, yaml.CollectionStartEvent | yaml.ScalarEvent):
+            opened.append((event.anchor, size))
+        if len(opened) > MAX_RECIPE_DEPTH or size > MAX_RECIPE_BYTES:
+            raise yaml.YAMLError(
+                f"it nests deeper than {MAX_RECIPE_DEPTH} levels, or its aliases expand too far"
+            )
+        if isinstance(event, yaml.CollectionEndEvent | yaml.ScalarEvent):
+            anchor, start = opened.pop()
+            sizes[anchor] = size - start + 1
+
+
+def _parse(text: str, origin: str) -> Any:
+    try:
+        _refuse_excess(text)
+        return yaml.load(text, _SpeltLoader)
+    except yaml.MarkedYAMLError as error:
+        line = f" on line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise InputError(f"{origin} is not valid YAML{line}: {error.problem}.") from None
+    except (yaml.YAMLError, ValueError) as error:
+        raise InputError(f"{origin} cannot be read: {error}.") from None
+
+
+def _read_file(path: Path) -> Any:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_RECIPE_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"Cannot read the recipe {path}: {error.strerror}.") from None
+    if len(content) > MAX_RECIPE_BYTES:
+        raise InputError(f"The recipe {path} is over the limit of {MAX_RECIPE_BYTES:,} bytes.")
+    encoding = chardet.detect(content, include_encodings=ENCODINGS)["encoding"] or "utf-8"
+    return _parse(content.decode(encoding, errors="replace"), f"The recipe {path}") or {}
+
+
+def read_values(source: RecipeSource) -> Values:
+    """The keys that a recipe sets, whether it is a file, a mapping or a `Recipe`."""
+    if isinstance(source, Recipe):
+        return given(source)
+    content = _read_file(Path(source)) if isinstance(source, str | PathLike) else source or {}
+    if not isinstance(content, Mapping):
+        raise InputError(f"A recipe holds keys and values, not {content!r:.60}.")
+    values = flatten(content)
+    if (version := str(values.pop("format", FORMAT))) != str(FORMAT):
+        raise InputError(
+            f"The recipe has format {version:.20}, and this fitwright reads {FORMAT}. Upgrade it."
+        )
+    return values
+
+
+def read_assignments(assignments: Iterable[str]) -> Values:
+    """The keys set by `--set key=value` options."""
+    values: Values = {}
+    for assignment in assignments:
+        key, equals, text = assignment.partition("=")
+        if not equals:
+            raise InputError(f"--set takes key=value, such as train.lr=0.01, not {assignment!r}.")
+        key, value = key.strip(), _parse(text, f"--set {key}")
+        if key.startswith("search.space."):
+            key, value = "search.space", {key.removeprefix("search.space."): value}
+            value = values.get(key, {}) | value
+        values |= flatten({key: value})
+    return values
+
+
+def inline(value: Any) -> str:
+    """One value as it is typed in a recipe or after `--set`."""
+    return yaml.safe_dump([value], default_flow_style=True, allow_unicode=True, width=1e9)[1:-2]
+
+
+def to_yaml(values: Values) -> str:
+    lines = [f"format: {FORMAT}"]
+    for name, value in nest(values).items():
+        if isinstance(value, dict):
+            lines += [f"{name}:", *(f"  {key}: {inline(item)}" for key, item in value.items())]
+        elif value and isinstance(value, list):
+            lines += [f"{name}:", *(f"  - {inline(item)}" for item in value)]
+        else:
+            lines.append(f"{name}: {inline(value)}")
+    return "\n".join(lines) + "\n"

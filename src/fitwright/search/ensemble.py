@@ -1,0 +1,36 @@
+"""Choosing a blend of trials by its out-of-fold score."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from fitwright.recipe.options import Recipe
+from fitwright.training.crossfit import Judged, error_change, judge
+from fitwright.training.problem import Problem
+
+PICKS_A_MEMBER = 2  # Picking a trial again raises its share.
+CLEAR_MARGIN = 1.0  # In standard errors of the paired difference.
+
+
+def greedy_blend(
+    problem: Problem, recipe: Recipe, candidates: Sequence[Judged], most: int
+) -> tuple[Counter[int], Judged]:
+    """Caruana's forward selection with replacement: how often each candidate is picked."""
+    picks: Counter[int] = Counter()
+    total = np.zeros_like(candidates[0].scores)
+    steps = []
+    for size in range(1, PICKS_A_MEMBER * most + 1):
+        allowed = range(len(candidates)) if len(picks) < most else sorted(picks)
+        tried = {k: judge(problem, recipe, (total + candidates[k].scores) / size) for k in allowed}
+        best = min(tried, key=lambda k: tried[k].error)
+        picks[best] += 1
+        total += candidates[best].scores
+        steps.append((picks.copy(), tried[best]))
+    return min(steps, key=lambda step: step[1].error)
+
+
+def clearly_better(problem: Problem, recipe: Recipe, challenger: Judged, holder: Judged) -> bool:
+    gap = error_change(problem, challenger, holder, recipe.seed)
+    standard_error = (gap.high - gap.low) / (2 * 1.96)
+    return gap.score < -CLEAR_MARGIN * standard_error

@@ -1,0 +1,151 @@
+"""A recipe trained on every fold, and judged by its pooled out-of-fold predictions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from math import inf, isfinite, nan
+
+import numpy as np
+
+from fitwright.data.schema import Inputs
+from fitwright.evaluation.intervals import Interval, paired_interval
+from fitwright.evaluation.threshold import tune_threshold
+from fitwright.model.calibration import Calibration, fit_calibration, softmax
+from fitwright.model.member import raw_scores
+from fitwright.recipe.options import Recipe
+from fitwright.training.jobs import Job, State
+from fitwright.training.problem import Problem
+from fitwright.training.runner import Runner
+from fitwright.training.trainer import training_sample
+
+Decided = tuple[np.ndarray, float | None]  # Predictions, and the threshold that goes with them.
+
+
+@dataclass(frozen=True, eq=False)
+class Judged:
+    """Out-of-fold logits or values, calibrated and scored. Rows are `Problem.held_out`."""
+
+    calibration: Calibration
+    scores: np.ndarray  # Calibrated logits, or values.
+    threshold: float | None
+    score: float
+    error: float  # Infinite where the score is undefined, so that it ranks last.
+
+    def predictions(self, problem: Problem) -> np.ndarray:
+        return _as_predictions(problem, self.scores)
+
+
+@dataclass(frozen=True, eq=False)
+class CrossFit:
+    recipe: Recipe
+    states: list[State]
+    judged: Judged | None  # None if a fold never had a finite loss.
+
+    @property
+    def diverged(self) -> bool:
+        return any(state.ending == "diverged" for state in self.states)
+
+    @property
+    def score(self) -> float:
+        return self.judged.score if self.judged else nan
+
+    @property
+    def error(self) -> float:
+        """What recipes are ranked by."""
+        return self.judged.error if self.judged and not self.diverged else inf
+
+
+def fold_jobs(
+    problem: Problem, recipe: Recipe, pause_at: int | None = None, label: str = ""
+) -> list[Job]:
+    return [Job(recipe, fold, pause_at, label=label) for fold in range(len(problem.folds))]
+
+
+def cross_fit(
+    runner: Runner, recipes: dict[str, Recipe], pause_at: int | None = None
+) -> list[CrossFit]:
+    """Train each recipe, given by its label, on all folds side by side."""
+    problem, count = runner.problem, len(runner.problem.folds)
+    jobs = [job for name, it in recipes.items() for job in fold_jobs(problem, it, pause_at, name)]
+    states = runner.run(jobs)
+    return [
+        _pool(problem, recipe, states[index * count : (index + 1) * count])
+        for index, recipe in enumerate(recipes.values())
+    ]
+
+
+def judge(problem: Problem, recipe: Recipe, raw: np.ndarray) -> Judged:
+    data, rows, calibration = problem.dataset, problem.held_out, Calibration()
+    if data.target.classes and recipe.calibrate:
+        calibration = fit_calibration(raw, data.y[rows], problem.loss_weights(recipe)[rows])
+    scores = calibration(raw)
+    predictions = _as_predictions(problem, scores)
+    threshold = decision_threshold(problem, recipe, predictions)
+    score = problem.score(problem.metric, rows, predictions, threshold)
+    error = problem.metric.error(score) if isfinite(score) else inf
+    return Judged(calibration, scores, threshold, score, error)
+
+
+def decision_threshold(problem: Problem, recipe: Recipe, out_of_fold: np.ndarray) -> float | None:
+    """The user's threshold, or a tuned one if the metric needs it."""
+    data, rows, metric = problem.dataset, problem.held_out, problem.metric
+    if recipe.threshold is not None or not metric.needs_threshold or data.target.task != "binary":
+        return recipe.threshold
+    weights = None if data.weights is None else data.weights[rows]
+    return tune_threshold(metric, data.y[rows], out_of_fold, weights, data.target)
+
+
+def training_score(problem: Problem, fit: CrossFit) -> float:
+    """The score of the same weights on rows that they were trained on."""
+    if fit.judged is None:
+        return nan
+    return problem.score(problem.metric, _trained_rows(problem), *_on_training(problem, fit))
+
+
+def error_change(problem: Problem, new: Judged, old: Judged, seed: int) -> Interval:
+    """The out-of-fold error of `new` minus that of `old`, with a paired interval."""
+    pairs = [(it.predictions(problem), it.threshold) for it in (new, old)]
+    return paired_change(problem, problem.held_out, *pairs, seed=seed)
+
+
+def training_error_change(problem: Problem, new: CrossFit, old: CrossFit) -> Interval:
+    pairs = [_on_training(problem, fit) for fit in (new, old)]
+    return paired_change(problem, _trained_rows(problem), *pairs, seed=new.recipe.seed)
+
+
+def paired_change(
+    problem: Problem, rows: np.ndarray, new: Decided, old: Decided, *, seed: int
+) -> Interval:
+    data = problem.dataset
+    # Only the labels are needed, and a copy of the inputs could be large.
+    labels = replace(data, inputs=Inputs(data.inputs.numbers[:, :0], data.inputs.codes[:, :0], {}))
+    return paired_interval(
+        problem.metric, labels.take(rows), new[0], old[0], new[1], old[1], seed=seed
+    )
+
+
+def _trained_rows(problem: Problem) -> np.ndarray:
+    return np.concatenate([training_sample(fold) for fold in problem.folds])
+
+
+def _on_training(problem: Problem, fit: CrossFit) -> Decided:
+    assert fit.judged is not None
+    raw = _pooled_scores(problem, fit.recipe, [state.train_outputs for state in fit.states])
+    return _as_predictions(problem, fit.judged.calibration(raw)), fit.judged.threshold
+
+
+def _pool(problem: Problem, recipe: Recipe, states: list[State]) -> CrossFit:
+    if not all(state.best_epoch for state in states):
+        return CrossFit(recipe, states, None)
+    raw = _pooled_scores(problem, recipe, [state.outputs for state in states])
+    return CrossFit(recipe, states, judge(problem, recipe, raw))
+
+
+def _pooled_scores(problem: Problem, recipe: Recipe, outputs: Sequence[np.ndarray]) -> np.ndarray:
+    head = problem.head(recipe)
+    return np.concatenate(
+        [raw_scores(head, problem.encoder(recipe, fold), own) for fold, own in enumerate(outputs)]
+    )
+
+
+def _as_predictions(problem: Problem, scores: np.ndarray) -> np.ndarray:
+    return softmax(scores) if problem.dataset.target.classes else scores

@@ -1,0 +1,58 @@
+"""A recipe's numbers as traced values, so that changing one compiles nothing."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fitwright.errors import InputError
+from fitwright.nn.losses import LossSettings
+from fitwright.recipe.options import Recipe
+
+
+class Settings(NamedTuple):
+    """None leaves a technique out of the compiled program altogether."""
+
+    momentum: Any
+    beta2: Any
+    weight_decay: Any
+    clip: Any
+    l1: Any  # One for each weight matrix.
+    l2: Any
+    input_dropout: Any
+    dropconnect: Any
+    noise: Any
+    swap: Any
+    loss: LossSettings
+
+    @classmethod
+    def of(cls, recipe: Recipe, matrices: int) -> "Settings":
+        train, regularize = recipe.train, recipe.regularize
+
+        def optional(value: Any) -> np.ndarray | None:
+            return np.asarray(value, np.float32) if np.any(value) else None
+
+        def by_layer(key: str) -> np.ndarray:
+            value = getattr(regularize, key)
+            if isinstance(value, tuple) and len(value) != matrices:
+                raise InputError(
+                    f"regularize.{key} lists {len(value)} values, but the network has {matrices} "
+                    "layers of weights, the output layer included."
+                )
+            return np.broadcast_to(value, matrices)
+
+        elastic = by_layer("elastic_net")
+        return cls(
+            momentum=np.float32(train.momentum),
+            beta2=np.float32(train.beta2),
+            weight_decay=np.float32(regularize.weight_decay),
+            clip=optional(train.clip),
+            l1=optional(by_layer("l1") + elastic * regularize.l1_ratio),
+            l2=optional(by_layer("l2") + elastic * (1 - regularize.l1_ratio)),
+            input_dropout=optional(regularize.input_dropout),
+            dropconnect=optional(regularize.dropconnect),
+            noise=optional(regularize.noise),
+            swap=optional(regularize.swap),
+            loss=LossSettings(
+                np.float32(regularize.label_smoothing), np.float32(train.huber_delta)
+            ),
+        )

@@ -1,0 +1,239 @@
+"""The host's side of one job: planning each epoch, and deciding after it what to keep."""
+
+import time
+from collections.abc import Callable
+from math import ceil, inf, isfinite
+from typing import Any
+
+import jax
+import numpy as np
+
+from fitwright.data.split import Fold
+from fitwright.model.calibration import Calibration, fit_calibration, softmax
+from fitwright.model.member import raw_scores
+from fitwright.nn.embedding import X
+from fitwright.nn.network import Network, Skeleton, Weights, weights_of
+from fitwright.training import loop, schedules
+from fitwright.training.jobs import Ending, Epoch, Job, State
+from fitwright.training.loop import Blueprint, Carry, Outcome, Rows, Steps
+from fitwright.training.problem import Problem
+from fitwright.training.programs import compiled
+from fitwright.training.settings import Settings
+
+MOST_CHECKED_AT_ONCE = 1024
+LSUV_ROWS = 512
+
+
+def training_sample(fold: Fold) -> np.ndarray:
+    """Training rows on which to measure the fit: as many as the fold validates on."""
+    count = min(len(fold.train), len(fold.valid))
+    return fold.train[np.linspace(0, len(fold.train) - 1, count).astype(int)]
+
+
+class Trainer:
+    def __init__(
+        self, problem: Problem, job: Job, state: State | None = None, deadline: float = inf
+    ) -> None:
+        recipe, dataset = job.recipe, problem.dataset
+        self.problem, self.job, self.deadline = problem, job, deadline
+        self.fold = problem.folds[job.fold]
+        self.train_rows = np.arange(len(dataset)) if job.refit else self.fold.train
+        self.batch_size = len(dataset)
+        if recipe.train.optimizer != "gd":
+            self.batch_size = min(self.batch_size, recipe.train.batch_size)
+        self.metric = problem.stopping_metric(recipe)
+        self.encoder = problem.encoder(recipe, job.encoded_on)
+        weights = problem.loss_weights(recipe)
+        self.row_weights = weights / (weights[self.train_rows].mean() or 1)
+        data = Rows(
+            self.encoder.all_features(dataset.inputs),
+            self.encoder.targets(dataset.y),
+            self.row_weights.astype(np.float32),
+        )
+        network = self._starting_network(data)
+        skeleton, train = Skeleton.of(network), recipe.train
+        self.blueprint = Blueprint(
+            skeleton, problem.head(recipe), problem.custom_loss, train.optimizer, train.nesterov
+        )
+        starting = (job.refit and job.refit.weights) or weights_of(network)
+        settings = Settings.of(recipe, len(skeleton.matrices(starting)))
+        self.data, self.settings, starting = jax.device_put((data, settings, starting))
+        self.carry = self._carry(starting)
+        self.checked = self._blocks(self.fold.valid)
+
+        self.history: list[Epoch] = []
+        self.drops: list[int] = []
+        self.best_epoch, self.best = 0, starting
+        self.outputs = np.zeros((0, self.blueprint.head.width), np.float32)
+        self.ending: Ending | None = None
+        if state is not None:
+            self.carry = jax.tree.structure(self.carry).unflatten(jax.device_put(state.carry))
+            self.history, self.drops = list(state.history), list(state.drops)
+            self.best_epoch, self.best, self.outputs = state.best_epoch, state.best, state.outputs
+        self._began = time.monotonic() - (self.history[-1].seconds if self.history else 0)
+        self._epoch_began = time.monotonic()
+        self._pace: float | None = None  # Seconds from one epoch's end to the next's.
+        self._program: Callable[..., Outcome] | None = None
+
+    def advance(self) -> None:
+        self.record(self.run(self.next_arguments()))
+
+    def run(self, arguments: tuple[Any, ...]) -> Outcome:
+        if self._program is None:
+            self._program = compiled(loop.epoch, self.blueprint, *arguments)
+            self._epoch_began = time.monotonic()  # Compiling says nothing of the pace.
+        return self._program(*arguments)
+
+    def next_arguments(self) -> tuple[Any, ...]:
+        """The arguments of `loop.epoch` for the next epoch."""
+        self._steps = self.plan()
+        return self.arguments(self.carry, self._steps, self._step_count(), self.checked)
+
+    def arguments(self, carry: Carry, steps: Steps, count: int, checked: Any) -> tuple[Any, ...]:
+        return carry, self.settings, self.data, steps, np.int32(count), checked
+
+    def plan(self) -> Steps:
+        """The next epoch's steps, which follow from the seed and the epoch's number alone."""
+        recipe, done = self.job.recipe, len(self.history)
+        regularize, rng = recipe.regularize, self._generator(done + 1)
+        count, rows = self._step_count(), len(self.train_rows)
+        # Every job leaves room for all rows, so that folds and refits share one shape.
+        room = ceil(len(self.problem.dataset) / self.batch_size)
+        index = np.minimum(np.arange(room), count - 1)
+        # Rows are spread evenly, since a last batch of one row would take a full, noisy step.
+        starts = index * rows // count
+        order = rng.permutation(self.train_rows).astype(np.int32)
+        begun = self.history[-1].progress if self.history else 0.0
+        self._planned = begun + (1 - begun) / self._epochs_left()
+        stride = (self._planned - begun) / count
+        progress = begun + index * stride
+        rates = schedules.rates(recipe.train, progress, stride, done, len(self.drops))
+        dropout = regularize.dropout * (1 - progress * regularize.dropout_fades)
+        mix = pull = None
+        if regularize.mixup:
+            mix = rng.beta(regularize.mixup, regularize.mixup, room).astype(np.float32)
+        if decay := recipe.train.average:
+            pull = ((1 - decay) / (1 - decay ** (done * count + index + 1))).astype(np.float32)
+        return Steps(
+            rows=order.take(starts[:, None] + np.arange(self.batch_size), mode="wrap"),
+            size=((index + 1) * rows // count - starts).astype(np.float32),
+            seed=rng.integers(2**32, size=room, dtype=np.uint32),
+            rate=rates.astype(np.float32),
+            dropout=dropout.astype(np.float32),
+            mix=mix,
+            pull=pull,
+        )
+
+    def record(self, outcome: Outcome) -> None:
+        outputs, loss = self._read(outcome, self.fold.valid)
+        train_loss = float(outcome.train_loss) / len(self.train_rows)
+        finite = isfinite(loss) and isfinite(train_loss) and bool(np.isfinite(outputs).all())
+        error = self._error(outputs, loss) if finite else inf
+        now = time.monotonic()
+        self._pace, self._epoch_began = now - self._epoch_began, now
+        rate = float(self._steps.rate[0])
+        self.history.append(Epoch(train_loss, loss, error, rate, self._planned, now - self._began))
+        self.carry = outcome.carry
+        keeps_last = self.job.refit or not self.best_epoch
+        if finite and (
+            keeps_last
+            or error
+            < min(it.error for it in self.history[:-1])
+            * (1 + X.get("tol", 0) / len(self.fold.valid) ** 0.5)
+        ):
+            self.best_epoch, self.best, self.outputs = len(self.history), self.carry.used, outputs
+        if self._on_plateau():
+            self.drops.append(len(self.history))
+        self.ending = self._ending(loss) if finite else "diverged"
+
+    def state(self) -> State:
+        """The job as it stands. Before its end, that is a checkpoint."""
+        ending, sample = self.ending or "paused", training_sample(self.fold)
+        best = jax.device_put(self.best)
+        carry = Carry(best, self.carry.optimizer, self.carry.average and best)
+        outcome = self.run(self.arguments(carry, self._steps, 0, self._blocks(sample)))
+        return State(
+            ending,
+            tuple(self.history),
+            tuple(self.drops),
+            self.best_epoch,
+            [np.asarray(array) for array in best],
+            self.outputs,
+            *self._read(outcome, sample),
+            carry=jax.device_get(jax.tree.leaves(self.carry)) if ending == "paused" else [],
+        )
+
+    def _generator(self, stream: int) -> np.random.Generator:
+        recipe = self.job.recipe
+        identity = [recipe.seed, recipe.train.draw, self.job.fold, self.job.refit is not None]
+        return np.random.default_rng([*identity, stream])
+
+    def _starting_network(self, data: Rows) -> Network:
+        recipe, rows, rng = self.job.recipe, self.train_rows, self._generator(0)
+        weights = self.row_weights[rows] + np.finfo(np.float32).tiny  # Never all zero.
+        bias = self.problem.head(recipe).starting_bias(data.y[rows], weights)
+        network = Network(self.encoder.layout.slots, bias, recipe.model, self.problem.factory, rng)
+        if recipe.model.init != "lsuv":
+            return network
+        batch = rng.permutation(rows)[:LSUV_ROWS]
+        return network.with_unit_variance(jax.tree.map(lambda it: it[batch], data.features))
+
+    def _carry(self, weights: Weights) -> Carry:
+        start = compiled(loop.start, self.blueprint, weights, self.settings)
+        average = weights if self.job.recipe.train.average else None
+        return Carry(weights, start(weights, self.settings), average)
+
+    def _step_count(self) -> int:
+        return ceil(len(self.train_rows) / self.batch_size)
+
+    def _epochs_left(self) -> int:
+        """Under a deadline the rest of the schedule is squeezed, so that the rate still falls."""
+        left = self.job.recipe.train.epochs - len(self.history)
+        if self.deadline == inf or self._pace is None:
+            return left
+        return max(1, min(left, int((self.deadline - time.monotonic()) / self._pace)))
+
+    def _blocks(self, rows: np.ndarray) -> np.ndarray:
+        room = self.problem.checked_rows
+        blocks = ceil(room / MOST_CHECKED_AT_ONCE)
+        return np.resize(rows.astype(np.int32), (blocks, ceil(room / blocks)))
+
+    def _read(self, outcome: Outcome, rows: np.ndarray) -> tuple[np.ndarray, float]:
+        """The outputs and mean loss of the checked rows, without the padding."""
+        outputs = np.asarray(outcome.outputs).reshape(-1, self.blueprint.head.width)[: len(rows)]
+        losses, weights = np.asarray(outcome.losses).ravel()[: len(rows)], self.row_weights[rows]
+        with np.errstate(invalid="ignore"):
+            return outputs, float((losses * weights).sum() / (weights.sum() or 1))
+
+    def _error(self, outputs: np.ndarray, loss: float) -> float:
+        if self.metric is None:
+            return loss
+        recipe, rows = self.job.recipe, self.fold.valid
+        predictions = raw_scores(self.blueprint.head, self.encoder, outputs)
+        if self.blueprint.head.classes:
+            calibration = Calibration()
+            if recipe.calibrate:
+                y = self.problem.dataset.y[rows]
+                calibration = fit_calibration(predictions, y, self.row_weights[rows])
+            predictions = softmax(calibration(predictions))
+        score = self.problem.score(self.metric, rows, predictions, recipe.threshold)
+        # A fold can lack what a metric needs, such as a row of each class.
+        return self.metric.error(score) if isfinite(score) else loss
+
+    def _on_plateau(self) -> bool:
+        done = len(self.history)
+        if self.job.refit:
+            return done in self.job.refit.drops
+        last_drop = self.drops[-1] if self.drops else 0
+        return schedules.on_plateau(self.job.recipe.train, done, self.best_epoch, last_drop)
+
+    def _ending(self, valid_loss: float) -> Ending | None:
+        train, refit, done = self.job.recipe.train, self.job.refit, len(self.history)
+        reached = refit and refit.until_loss is not None and valid_loss <= refit.until_loss
+        if done >= train.epochs or reached:
+            return "finished"
+        if train.patience and done - self.best_epoch >= train.patience:
+            return "out of patience"
+        if self._planned > 1 - 1e-9 or time.monotonic() > self.deadline:
+            return "out of time"
+        return "paused" if done == self.job.pause_at else None

@@ -1,0 +1,124 @@
+"""The commands as Python functions.
+
+Each takes `data` (a path, a data frame or an array), `target`, and these by keyword: `recipe` (a
+dict, a path or a `Recipe`), `test`, `out`, `time`, `workers`, `cluster`, `progress`; the command
+line's other options, such as `drop`, `group`, `time_column`, `metric`, `seed` and `trials`; and
+your own `factory`, `loss` or `metric`.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fitwright.model.file import load
+from fitwright.model.predictor import Predictor
+from fitwright.nn.custom import Factory
+from fitwright.nn.losses import CustomLoss
+from fitwright.recipe.keys import build
+from fitwright.recipe.shorthands import as_keys
+from fitwright.recipe.text import RecipeSource, read_values
+from fitwright.report.page import render_card
+from fitwright.report.progress import Progress
+from fitwright.report.summary import Json
+from fitwright.report.terminal import live_progress, summary_text
+from fitwright.workflow import pipeline
+from fitwright.workflow.folder import SUMMARY, read_json
+from fitwright.workflow.request import Request
+from fitwright.workflow.setup import Custom
+from fitwright.workflow.validate import cross_validate
+
+Target = str | int | Sequence[str] | None
+
+
+@dataclass(frozen=True, repr=False)
+class Run:
+    """A finished run folder. `Run(path)` opens one from earlier."""
+
+    folder: Path
+    factory: Factory | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "folder", Path(self.folder))
+
+    @cached_property
+    def summary(self) -> Json:
+        return read_json(self.folder, SUMMARY)
+
+    @cached_property
+    def model(self) -> Predictor:
+        return load(self.folder, self.factory)
+
+    def predict(self, data: Any) -> np.ndarray:
+        return self.model.predict(data)
+
+    def predict_proba(self, data: Any) -> np.ndarray:
+        return self.model.predict_proba(data)
+
+    def __repr__(self) -> str:
+        return summary_text(self.summary)
+
+    def _repr_html_(self) -> str:
+        return render_card(self.summary)
+
+
+def run(data: Any, target: Target = None, **options: Any) -> Run:
+    """The nine steps: checks, baselines, search, a final fit and one honest test."""
+    return _in_folder("run", data, target, options)
+
+
+def train(data: Any, target: Target = None, **options: Any) -> Run:
+    """One recipe on all the rows, with no search and no test set."""
+    return _in_folder("train", data, target, options)
+
+
+def tune(data: Any, target: Target = None, **options: Any) -> Run:
+    """A search and a final fit on all the rows, with no test set."""
+    return _in_folder("tune", data, target, options)
+
+
+def check(data: Any, target: Target = None, **options: Any) -> Json:
+    """Steps 1 to 5, as a summary. Nothing is written."""
+    with _request(data, target=target, **options) as request:
+        return pipeline.check(request)
+
+
+def cv(data: Any, target: Target = None, **options: Any) -> Json:
+    """The pooled score of the whole method under nested cross-validation."""
+    with _request(data, target=target, **options) as request:
+        return cross_validate(request)
+
+
+def _in_folder(command: pipeline.Command, data: Any, target: Target, options: Json) -> Run:
+    with _request(data, target=target, **options) as request:
+        return Run(pipeline.train(command, request), request.custom.factory)
+
+
+@contextmanager
+def _request(
+    data: Any,
+    *,
+    recipe: RecipeSource = None,
+    test: Any = None,
+    out: str | PathLike[str] | None = None,
+    time: str | float | None = None,
+    workers: int | None = None,
+    cluster: str | None = None,
+    progress: bool = True,
+    factory: Factory | None = None,
+    loss: CustomLoss | None = None,
+    **shorthands: Any,
+) -> Iterator[Request]:
+    own_metric = shorthands.pop("metric") if callable(shorthands.get("metric")) else None
+    built, custom = (
+        build(read_values(recipe) | as_keys(shorthands)),
+        Custom(factory, loss, own_metric),
+    )
+    folder = None if out is None else Path(out)
+    with live_progress() if progress else nullcontext(Progress()) as shown:
+        yield Request(data, built, test, folder, time, workers, cluster, custom, shown)

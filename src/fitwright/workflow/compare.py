@@ -1,0 +1,47 @@
+"""Runs side by side, with what differs in their recipes."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from fitwright.recipe.keys import build, given
+from fitwright.recipe.text import read_values
+from fitwright.report.summary import Json
+from fitwright.workflow.folder import IDENTITY, RECIPE, SUMMARY, read_json
+
+
+def compare(folders: Sequence[Path]) -> Json:
+    summaries = [read_json(folder, SUMMARY) for folder in folders]
+    recipes = [given(build(read_values(folder / RECIPE))) for folder in folders]
+    keys = dict.fromkeys(key for recipe in recipes for key in recipe)
+    differences = {key: [recipe.get(key) for recipe in recipes] for key in keys}
+    runs = [
+        {
+            "folder": str(folder),
+            **{key: summary[key] for key in ("command", "metric", "metric_label", "seconds")},
+            "selection_score": summary["validation"]["score"],
+            "test": summary.get("test"),
+            "worries": [it["code"] for it in summary["findings"] if it["severity"] != "note"],
+        }
+        for folder, summary in zip(folders, summaries, strict=True)
+    ]
+    data = [read_json(folder, IDENTITY)["data"][0] for folder in folders]
+    tests = [summary["test"]["digest"] for summary in summaries if "test" in summary]
+    unlike = {
+        "data": data,
+        "targets": [summary["target"] for summary in summaries],
+        "metrics": [summary["metric"] for summary in summaries],
+        "test rows": tests,
+    }
+    return {
+        "runs": runs,
+        "differences": {key: values for key, values in differences.items() if _vary(values)},
+        "cautions": [
+            f"These runs have different {what}, so their scores cannot be compared directly."
+            for what, values in unlike.items()
+            if _vary(values)
+        ],
+    }
+
+
+def _vary(values: list[object]) -> bool:
+    return any(value != values[0] for value in values)

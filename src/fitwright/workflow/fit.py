@@ -1,0 +1,43 @@
+"""Training one recipe in memory, with no test set and no run folder: what the estimators do."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from fitwright.checks.outcome import divergence_findings
+from fitwright.findings import Finding
+from fitwright.model.predictor import Predictor
+from fitwright.recipe.options import Recipe
+from fitwright.search.journal import Journal
+from fitwright.search.tuning import Plan, asks_for_search, search, search_deadline
+from fitwright.training.executors import local_executor
+from fitwright.training.final import Final, fit_final
+from fitwright.training.runner import Runner
+from fitwright.workflow.setup import Custom, set_up
+
+
+@dataclass(frozen=True)
+class Fitted:
+    predictor: Predictor
+    score: float  # Out of fold.
+    history: list[pl.DataFrame]  # For each fold, a row an epoch.
+    findings: list[Finding]
+
+
+def fit(
+    frame: pl.DataFrame, recipe: Recipe, custom: Custom, workers: int | None, deadline: float
+) -> Fitted:
+    problem, prepared = set_up(frame, recipe, custom, seal=False)
+    final = search_and_fit(Runner(problem, local_executor(workers), deadline=deadline), recipe)
+    history = [pl.DataFrame(state.history) for state in final.fits[0].states]
+    findings = prepared.findings + divergence_findings(final.fits)
+    return Fitted(final.predictor, final.judged.score, history, findings)
+
+
+def search_and_fit(runner: Runner, recipe: Recipe) -> Final:
+    """There is a search only if the recipe asks for one."""
+    chosen = runner.problem.resolve(recipe)
+    if asks_for_search(recipe):
+        searching = runner.until(search_deadline(runner, chosen))
+        chosen = search(Plan.of(runner.problem, recipe), searching, Journal(), {}).recipe
+    return fit_final(runner, chosen)

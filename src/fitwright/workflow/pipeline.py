@@ -1,0 +1,149 @@
+"""The steps in order, for each command that takes some of them."""
+
+import platform
+import shutil
+import time
+from collections.abc import Generator, Iterator
+from contextlib import closing
+from importlib.metadata import version
+from pathlib import Path
+from typing import Literal
+
+from fitwright.data.dataset import Prepared
+from fitwright.files import write_text
+from fitwright.model.file import FILE_NAME
+from fitwright.recipe.keys import in_effect
+from fitwright.recipe.text import to_yaml
+from fitwright.report.summary import FORMAT, STEP_NAMES, Json, Step, summarise, to_json
+from fitwright.report.tensorboard import Board
+from fitwright.search.journal import Journal
+from fitwright.search.tuning import Plan
+from fitwright.training.checkpoints import Checkpoints
+from fitwright.training.executors import usable_workers
+from fitwright.training.final import Final
+from fitwright.training.runner import Runner
+from fitwright.workflow import folder as files
+from fitwright.workflow.redraw import write_report
+from fitwright.workflow.request import Request
+from fitwright.workflow.steps.baselines import fit_rivals
+from fitwright.workflow.steps.data import audit
+from fitwright.workflow.steps.final_fit import fit
+from fitwright.workflow.steps.first_epochs import first_epochs
+from fitwright.workflow.steps.network import build_network
+from fitwright.workflow.steps.overfit import overfit
+from fitwright.workflow.steps.regularize import climb
+from fitwright.workflow.steps.search import tune
+from fitwright.workflow.steps.test import open_test
+from fitwright.workflow.work import Watcher, Work
+
+Command = Literal["run", "check", "train", "tune"]
+STEPS_OF: dict[Command, tuple[str, ...]] = {
+    "run": STEP_NAMES,
+    "check": STEP_NAMES[:5],
+    "train": ("data", "network", "final-fit"),
+    "tune": ("data", "network", "search", "final-fit"),
+}
+# Kept back from a time limit for the test, the model file and the page.
+CLOSING_SECONDS, CLOSING_SHARE = 1.5, 0.04
+
+
+def check(request: Request) -> Json:
+    """Steps 1 to 5, on the rows that `run` would train on. Nothing is written."""
+    problem, prepared = request.set_up(seal=True)
+    with request.executor() as executor:
+        runner = Runner(problem, executor, deadline=request.deadline)
+        work = _work(request, runner, None)
+        return _follow("check", request, _checks(work, prepared))[0]
+
+
+def train(command: Command, request: Request) -> Path:
+    """Fill a run folder, or finish one that was interrupted. A finished one is left as it is."""
+    identity, names = request.identity(command), STEPS_OF[command]
+    folder = request.out or files.default_folder(request.name, identity)
+    if files.is_finished(folder, identity):
+        request.progress.say(f"This run has already finished in {folder}; nothing was trained.")
+        return folder
+    problem, prepared = request.set_up(seal="test" in names)
+    plan = Plan.of(problem, request.recipe) if "search" in names else None
+    with (
+        request.executor() as executor,
+        files.claimed(folder, identity),
+        closing(Board(folder / files.TENSORBOARD)) as board,
+    ):
+        checkpoints = Checkpoints(folder / files.CHECKPOINTS)
+        watcher = Watcher(request.progress, board)
+        runner = Runner(problem, executor, checkpoints, watcher, request.deadline)
+        runner = runner.until(runner.after_share(1 - CLOSING_SHARE) - CLOSING_SECONDS)
+        steps = _training(_work(request, runner, board), prepared, plan, folder)
+        summary, evidence = _follow(command, request, steps)
+        summary["folder"] = str(folder)
+        write_text(folder / files.EVIDENCE, to_json({"format": FORMAT, **evidence}))
+        write_report(folder, summary)
+        write_text(folder / files.SUMMARY, to_json(summary))  # Last: it marks the run as finished.
+        shutil.rmtree(folder / files.CHECKPOINTS, ignore_errors=True)
+    return folder
+
+
+def _checks(work: Work, prepared: Prepared, everything: bool = True) -> Generator[Step, None, dict]:
+    yield audit(work, prepared.findings, prepared.split)
+    yield build_network(work)
+    if not everything:
+        return {}
+    step, rivals = fit_rivals(work)
+    yield step
+    yield first_epochs(work)
+    yield overfit(work)
+    return rivals
+
+
+def _training(work: Work, prepared: Prepared, plan: Plan | None, folder: Path) -> Iterator[Step]:
+    sealed, journal = prepared.test, Journal(folder / files.TRIALS)
+    rivals = yield from _checks(work, prepared, everything=sealed is not None)
+    recipe, lessons = work.default, {}
+    if sealed is not None:
+        step, lessons = climb(work)
+        yield step
+    if plan is not None:
+        step, recipe = tune(work, plan, journal, lessons)
+        yield step
+    step, final = fit(work, recipe, rivals)
+    final.predictor.save(folder / FILE_NAME)
+    write_text(folder / files.RECIPE, _recipe_text(final))
+    yield step
+    if sealed is not None:
+        yield open_test(work, sealed, final, rivals, folder)
+
+
+def _work(request: Request, runner: Runner, board: Board | None) -> Work:
+    recipe, workers = request.recipe, usable_workers(request.workers)
+    return Work(runner, recipe, runner.problem.resolve(recipe), workers, request.progress, board)
+
+
+def _follow(command: Command, request: Request, steps: Iterator[Step]) -> tuple[Json, Json]:
+    """Take the steps one by one, telling each. Gives the summary and the evidence."""
+    done, seconds, began = [], {}, request.began
+    for name in STEPS_OF[command]:
+        request.progress.step_began(name)
+        done.append(step := next(steps))
+        seconds[name] = time.monotonic() - began
+        began += seconds[name]
+        request.progress.step_ended(step, seconds[name])
+    versions = {name: version(name) for name in ("fitwright", "jax", "scikit-learn", "polars")}
+    head = {
+        "command": command,
+        "data": request.name,
+        "seed": request.recipe.seed,
+        "seconds": round(began - request.began, 1),
+        "versions": versions | {"python": platform.python_version()},
+    }
+    return summarise(head, done, seconds), {step.name: step.evidence for step in done}
+
+
+def _recipe_text(final: Final) -> str:
+    values = in_effect(final.predictor.recipe)
+    values = {key: value for key, value in values.items() if not key.startswith("search.")}
+    epochs = "; ".join(", ".join(map(str, own)) for own in final.epochs)
+    return (
+        "# The same command with --recipe on this file trains the same model, without a search.\n"
+        f"# The epoch whose weights each network kept: {epochs}.\n"
+    ) + to_yaml(values | {"search.trials": 0})

@@ -1,0 +1,96 @@
+"""What a user asks for, from the command line or from Python, in one form."""
+
+import hashlib
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+from importlib.metadata import version
+from os import PathLike
+from pathlib import Path
+from time import monotonic
+from typing import Any
+
+import polars as pl
+
+from fitwright.data.dataset import Prepared
+from fitwright.data.frames import as_frame
+from fitwright.data.read import read_table
+from fitwright.errors import InputError
+from fitwright.recipe.keys import given
+from fitwright.recipe.options import Recipe
+from fitwright.report.progress import Progress
+from fitwright.report.summary import Json
+from fitwright.training.executors import Executor, local_executor
+from fitwright.training.problem import Problem
+from fitwright.workflow.clock import deadline_after
+from fitwright.workflow.setup import Custom, set_up
+
+
+@dataclass(frozen=True)
+class Request:
+    data: Any  # A path, a frame or an array.
+    recipe: Recipe
+    test: Any = None
+    out: Path | None = None
+    time: str | float | None = None
+    workers: int | None = None
+    cluster: str | None = None
+    custom: Custom = field(default_factory=Custom)
+    progress: Progress = field(default_factory=Progress)
+    began: float = field(default_factory=monotonic)
+
+    @property
+    def name(self) -> str:
+        return Path(self.data).name if isinstance(self.data, str | PathLike) else "data"
+
+    @property
+    def deadline(self) -> float:
+        return deadline_after(self.time, self.began)
+
+    @cached_property
+    def _frames(self) -> list[pl.DataFrame]:
+        sources = [self.data] if self.test is None else [self.data, self.test]
+        return [
+            read_table(Path(it), self.recipe.data)
+            if isinstance(it, str | PathLike)
+            else as_frame(it)
+            for it in sources
+        ]
+
+    def set_up(self, *, seal: bool) -> tuple[Problem, Prepared]:
+        if self.test is not None and not seal:
+            raise InputError("Only `run` opens a test set. Score this model with `evaluate`.")
+        frame, test_frame = [*self._frames, None][:2]
+        del self.__dict__["_frames"]  # The parsed arrays take its place in memory.
+        assert frame is not None
+        return set_up(frame, self.recipe, self.custom, seal=seal, test_frame=test_frame)
+
+    def identity(self, command: str) -> Json:
+        """All that decides the result. Equal identities are the same run."""
+        return {
+            "command": command,
+            "data": [_digest(frame) for frame in self._frames],
+            "settings": given(self.recipe),
+            "time limit": self.time and deadline_after(self.time, 0),
+            "version of fitwright": version("fitwright"),
+            # Code cannot be compared with its earlier self, so it is never taken to be the same.
+            "code of your own": None if self.custom == Custom() else uuid.uuid4().hex,
+        }
+
+    @contextmanager
+    def executor(self) -> Iterator[Executor]:
+        if self.cluster is None:
+            yield local_executor(self.workers)
+            return
+        from fitwright.training.cluster import connect
+
+        with connect(self.cluster) as cluster:
+            yield cluster
+
+
+def _digest(frame: pl.DataFrame) -> str:
+    digest = hashlib.sha256(repr(frame.columns).encode())
+    digest.update(frame.hash_rows(seed=0).to_numpy().tobytes())
+    return digest.hexdigest()[:16]

@@ -1,0 +1,56 @@
+"""Step 8: the final model, from all the rows that are not test rows."""
+
+from fitwright.checks.outcome import check_outcome
+from fitwright.recipe.options import Recipe
+from fitwright.report.summary import Json, Step, figure
+from fitwright.training.crossfit import CrossFit, training_score
+from fitwright.training.final import Final, fit_final
+from fitwright.workflow.steps.baselines import Rival
+from fitwright.workflow.work import Work
+
+MOST_CURVES, MOST_POINTS = 10, 200
+_MADE = {
+    "bag": "from the folds",
+    "refit": "refitted on all rows",
+    "refit-to-loss": "trained on to all rows",
+}
+
+
+def fit(work: Work, recipe: Recipe, rivals: dict[str, Rival]) -> tuple[Step, Final]:
+    problem, final = work.problem, fit_final(work.runner, recipe)
+    score, count = final.judged.score, len(final.predictor.members)
+    headline = (
+        f"{count} network{'s' * (count > 1)} {_MADE[recipe.final]}. The selection score, which "
+        f"flatters a little, is {problem.metric.label} {figure(score)}."
+    )
+    validation = {
+        "score": score,
+        "meaning": problem.metric.describe(score, problem.dataset.target),
+        "training_score": training_score(problem, final.fits[0]),
+        "baselines": {name: rival.score for name, rival in rivals.items()},
+    }
+    facts = {"validation": validation, "threshold": final.judged.threshold, "networks": count}
+    evidence = {
+        "stop_on": final.fits[0].recipe.train.stop_on,
+        "curves": _learning_curves(final.fits[0]),
+        "epochs": final.epochs,
+    }
+    predictions = {name: rival.out_of_fold for name, rival in rivals.items()}
+    findings = check_outcome(work.runner, final, predictions)
+    return Step("final-fit", headline, findings, evidence, facts), final
+
+
+def _learning_curves(fit: CrossFit) -> list[Json]:
+    curves = []
+    for state in fit.states[:MOST_CURVES]:
+        stride = -(-len(state.history) // MOST_POINTS)
+        columns = zip(*state.history[::stride], strict=True)
+        curves.append(
+            dict(zip(state.history[0]._fields, columns, strict=True))
+            | {
+                "epoch": list(range(1, len(state.history) + 1, stride)),
+                "best_epoch": state.best_epoch,
+                "ending": state.ending,
+            }
+        )
+    return curves

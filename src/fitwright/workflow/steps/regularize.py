@@ -1,0 +1,105 @@
+"""Step 6: from no regularisation, add one regulariser at a time, on the same folds and seeds."""
+
+import time
+from contextlib import suppress
+from math import isfinite
+
+from fitwright.errors import InputError
+from fitwright.evaluation.intervals import Interval
+from fitwright.recipe.keys import Values, given, in_effect
+from fitwright.recipe.options import Recipe
+from fitwright.report.summary import Json, Step
+from fitwright.training.crossfit import (
+    CrossFit,
+    cross_fit,
+    error_change,
+    training_error_change,
+    training_score,
+)
+from fitwright.workflow.work import Work
+
+# Each rung's key, its value when off, and the value to try if the recipe has none.
+RUNGS = {
+    "dropout": ("regularize.dropout", 0.0, 0.2),
+    "weight decay": ("regularize.weight_decay", 0.0, 0.05),
+    "L1": ("regularize.l1", 0.0, 1e-4),
+    "a norm layer": ("model.norm", "none", "layer"),
+    "augmentation": ("regularize.swap", 0.0, 0.1),
+}
+OTHERS_OFF = {
+    f"regularize.{key}": 0.0
+    for key in ("input_dropout", "dropconnect", "l2", "elastic_net", "noise", "mixup")
+} | {"regularize.l1_ratio": 0.5, "regularize.label_smoothing": 0.0}
+DEFAULT_TIME_SHARE, LADDER_TIME_SHARE = 0.8, 0.3
+
+
+def climb(work: Work) -> tuple[Step, Values]:
+    """Also gives the keys that clearly helped, for the search to start from."""
+    runner, began = work.runner, time.monotonic()
+    # The recipe itself comes first, so that a model exists however little time is left.
+    share = DEFAULT_TIME_SHARE if work.default.final == "bag" else DEFAULT_TIME_SHARE / 2
+    cross_fit(runner.until(runner.after_share(share)), {"default": work.default})
+    cost, end = time.monotonic() - began, runner.after_share(LADDER_TIME_SHARE)
+    if time.monotonic() + 3 * cost > end:
+        return Step("regularize", "Skipped: the time limit left no room.", skipped=True), {}
+
+    def fit(name: str, changes: Values) -> CrossFit:
+        recipe = work.problem.resolve(work.default, changes)
+        return cross_fit(runner, {f"ladder-{name.split()[-1]}": recipe})[0]
+
+    kept = OTHERS_OFF | {key: off for key, off, _ in RUNGS.values()}
+    below, lessons = fit("none", kept), {}
+    rungs = [
+        {"name": "none", "validation": below.score, "training": training_score(work.problem, below)}
+    ]
+    for name, (key, value) in _to_try(work.default).items():
+        if time.monotonic() + cost > end:
+            break
+        with suppress(InputError):  # A linear model, or a user's own, has no place for some.
+            above = fit(name, kept | {key: value})
+            rungs.append(rung := {"name": name, "key": key, "value": value})
+            rung |= _compare(work, above, below)
+            if rung["kept"]:
+                kept[key], below = value, above
+            if rung["effect"] == "helps" and key not in given(work.recipe):
+                lessons[key] = value
+    new = {key: value for key, value in lessons.items() if value != in_effect(work.default)[key]}
+    return Step("regularize", _headline(rungs[1:]), evidence={"rungs": rungs}), new
+
+
+def _to_try(recipe: Recipe) -> dict[str, tuple[str, object]]:
+    values = in_effect(recipe)
+    return {
+        name: (key, trial if values[key] == off else values[key])
+        for name, (key, off, trial) in RUNGS.items()
+    }
+
+
+def _compare(work: Work, above: CrossFit, below: CrossFit) -> Json:
+    """Changes are in error, so a negative one is a gain. A rung stays if it gains at all."""
+    problem, nothing = work.problem, Interval(*[float("nan")] * 3)
+    if above.judged and below.judged and isfinite(above.error):
+        change = error_change(problem, above.judged, below.judged, work.recipe.seed)
+        effect = "helps" if change.high < 0 else "hurts" if change.low > 0 else "within noise"
+        on_training = training_error_change(problem, above, below)
+    else:
+        change = on_training = nothing
+        effect = "helps" if isfinite(above.error) else "diverges"
+    return {
+        "validation": above.score,
+        "training": training_score(problem, above),
+        "change": vars(change),
+        "training_change": vars(on_training),
+        "effect": effect,
+        "kept": above.error < below.error,
+    }
+
+
+def _headline(rungs: list[Json]) -> str:
+    by_effect: dict[str, list[str]] = {}
+    for rung in rungs:
+        by_effect.setdefault(rung["effect"], []).append(rung["name"])
+    parts = [
+        f"{effect.capitalize()}: {', '.join(names)}." for effect, names in sorted(by_effect.items())
+    ]
+    return " ".join(parts) or "No regulariser was tried."

@@ -1,0 +1,75 @@
+"""The recipe's keys in words: a commented recipe for one's own data, and the reference page."""
+
+import textwrap
+from collections.abc import Iterator
+from typing import Literal, get_args, get_origin
+
+from fitwright.evaluation.metrics import METRICS
+from fitwright.nn.activations import ACTIVATIONS
+from fitwright.nn.initialisers import INITIALISERS
+from fitwright.nn.losses import LOSSES
+from fitwright.recipe.keys import KEYS, conditions, flatten, given, nest
+from fitwright.recipe.options import Recipe
+from fitwright.recipe.text import FORMAT, inline
+from fitwright.workflow.describe import describe_task
+from fitwright.workflow.request import Request
+
+_NAMED = {
+    "metric": list(METRICS),
+    "model.activation": list(ACTIVATIONS),
+    "model.init": ["auto", *INITIALISERS],
+    "train.loss": ["auto", *LOSSES],
+}
+
+
+def explain(key: str) -> str:
+    field = KEYS[key]
+    choices = get_args(field.annotation) if get_origin(field.annotation) is Literal else ()
+    parts = [field.description or ""]
+    if names := _NAMED.get(key, choices):
+        parts.append(f"One of {', '.join(f'`{name}`' for name in names)}.")
+    for other, allowed in conditions(key).items():
+        parts.append(f"Only when `{other}` is {' or '.join(f'`{it}`' for it in allowed)}.")
+    return " ".join(parts)
+
+
+def commented_recipe(request: Request) -> str:
+    """Only what the user gave is set. A default written as a value would be pinned."""
+    problem, _ = request.set_up(seal=False)
+    own = given(request.recipe)
+    values = flatten(problem.resolve(request.recipe).model_dump(mode="json"))
+
+    def entry(key: str, indent: str) -> Iterator[str]:
+        prefix = f"{indent}## "
+        yield from textwrap.wrap(explain(key), 96, initial_indent=prefix, subsequent_indent=prefix)
+        yield f"{indent}{'' if key in own else '# '}{key.split('.')[-1]}: {inline(values[key])}"
+
+    lines = [
+        f"## A recipe for {request.name!r}, predicting {describe_task(problem.dataset.target)}.",
+        "## Lines with one # show the defaults for this data. Remove the # to pin a value: no",
+        "## default and no search will then change it.",
+        f"format: {FORMAT}",
+    ]
+    for name, content in nest(dict.fromkeys(KEYS)).items():
+        if content is None:
+            lines += entry(name, "")
+        else:
+            lines += [
+                "",
+                f"{name}:",
+                *(it for key in content for it in entry(f"{name}.{key}", "  ")),
+            ]
+    return "\n".join(lines) + "\n"
+
+
+def reference_tables() -> str:
+    """The tables of docs/recipe.md."""
+    defaults, sections = flatten(Recipe().model_dump(mode="json")), {}
+    for key in KEYS:
+        section, _, name = key.rpartition(".")
+        row = f"| `{name}` | `{inline(defaults[key])}` | {explain(key)} |"
+        sections.setdefault(f"`{section}`" if section else "Top level", []).append(row)
+    return "\n".join(
+        f"### {title}\n\n| Key | Default | Meaning |\n|---|---|---|\n" + "\n".join(rows) + "\n"
+        for title, rows in sections.items()
+    )

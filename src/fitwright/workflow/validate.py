@@ -1,0 +1,58 @@
+"""Cross-validation of the whole method.
+
+Each outer fold's rows choose nothing: the best epoch, the calibration, the threshold and any
+search all use inner folds of the remaining rows.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from fitwright.data.split import Fold, make_folds
+from fitwright.recipe.options import Recipe
+from fitwright.recipe.validation import ValidationOptions
+from fitwright.report.summary import Json, plain
+from fitwright.training.problem import Problem
+from fitwright.training.runner import Runner
+from fitwright.workflow.evaluate import scored
+from fitwright.workflow.fit import search_and_fit
+from fitwright.workflow.request import Request
+
+MOST_BAGGED = 10  # With more outer folds than this, one inner hold-out each is enough.
+
+
+def cross_validate(request: Request) -> Json:
+    problem, prepared = request.set_up(seal=False)
+    recipe, metric, dataset = request.recipe, problem.metric, problem.dataset
+    predictions = []
+    with request.executor() as executor:
+        for done, outer in enumerate(problem.folds):
+            request.progress.working("outer folds", done / len(problem.folds))
+            runner = Runner(_inner(problem, recipe, outer), executor, deadline=request.deadline)
+            runner = runner.until(runner.after_share(1 / (len(problem.folds) - done)))
+            predictor = search_and_fit(runner, recipe).predictor
+            own = predictor.predictions(dataset.inputs.take(outer.valid))
+            if metric.needs_threshold and predictor.threshold is not None:
+                own = np.eye(2)[predictor.decisions(own)]  # Each fold has its own threshold.
+            predictions.append(own)
+    pooled = dataset.take(problem.held_out)
+    if pooled.groups is None and pooled.times is None:
+        pooled = replace(pooled, groups=problem.held_out)  # A repeated row is no new evidence.
+    result = scored(metric, pooled, np.concatenate(predictions), recipe.threshold, recipe.seed)
+    if metric.needs_threshold:
+        result["metrics"] = {metric.name: result["score"]}
+    folds = [
+        {"rows": len(fold.valid), "score": problem.score(metric, fold.valid, own, recipe.threshold)}
+        for fold, own in zip(problem.folds, predictions, strict=True)
+    ]
+    head = {"task": dataset.target.task, "metric": metric.name, "metric_label": metric.label}
+    findings = [vars(finding) for finding in prepared.findings]
+    return plain(head | result | {"split": prepared.split, "folds": folds, "findings": findings})
+
+
+def _inner(problem: Problem, recipe: Recipe, outer: Fold) -> Problem:
+    dataset = replace(problem.dataset.take(outer.train), given_folds=None)
+    plain_method = recipe.preset == "textbook" or len(problem.folds) > MOST_BAGGED
+    count = recipe.validation.inner_folds or (1 if plain_method else ValidationOptions().folds)
+    options = ValidationOptions(folds=count) if count > 1 else ValidationOptions(scheme="holdout")
+    return replace(problem, dataset=dataset, folds=make_folds(dataset, options, recipe.seed))
