@@ -3,7 +3,7 @@
 import hashlib
 import shlex
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Literal
 
@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from fitwright.data.cells import infer_spellings, resolve_columns
+from fitwright.data.phrases import listed
 from fitwright.data.roles import Roles, read_roles
 from fitwright.data.schema import Inputs, Schema, infer_schema
 from fitwright.data.split import describe_folds, hold_out, resolve_scheme
@@ -22,6 +23,7 @@ from fitwright.recipe.data import DataOptions
 from fitwright.recipe.validation import ValidationOptions
 
 FEWEST_ROWS, FEWEST_ROWS_WITH_TEST = 6, 10
+_MOST_UNUSED = 20
 
 
 @dataclass(frozen=True)
@@ -36,10 +38,13 @@ class Dataset:
     given_folds: np.ndarray | None
     rows: np.ndarray  # Row numbers in the source, from 0.
     findings: tuple[Finding, ...] = ()  # What `labelled` left out or could not match.
+    # Hashed cells of columns that no model sees, since one may still name a row's subject.
+    unused: dict[str, np.ndarray] = field(default_factory=dict)
 
     def take(self, rows: np.ndarray) -> "Dataset":
         arrays = {k: v[rows] for k, v in vars(self).items() if isinstance(v, np.ndarray)}
-        return replace(self, inputs=self.inputs.take(rows), **arrays)
+        unused = {name: cells[rows] for name, cells in self.unused.items()}
+        return replace(self, inputs=self.inputs.take(rows), unused=unused, **arrays)
 
     def __len__(self) -> int:
         return len(self.y)
@@ -116,7 +121,7 @@ def prepare(
         test = SealedTest(test_frame, partial(labelled, schema=schema, target=target, data=data))
     _require_inputs(schema)
 
-    train = Dataset(schema, target, inputs, **vars(roles))
+    train = Dataset(schema, target, inputs, **vars(roles), unused=_unused_cells(frame, schema))
     findings += _reading_findings(schema, target) + structure
     sentence = _describe_split(train, test, test_frame is not None, data, validation)
     return Prepared(train, test, findings, sentence, data)
@@ -149,6 +154,12 @@ def _assemble(schema: Schema, target: Target, roles: Roles, frame: pl.DataFrame)
     return Dataset(schema, target, schema.inputs(frame), **vars(roles))
 
 
+def _unused_cells(frame: pl.DataFrame, schema: Schema) -> dict[str, np.ndarray]:
+    names = [column.name for column in schema.columns if column.reason in ("dropped", "free text")]
+    hashable = [name for name in names if frame[name].dtype != pl.Object][:_MOST_UNUSED]
+    return {name: frame[name].hash().to_numpy() for name in hashable}
+
+
 def _rows_of(frame: pl.DataFrame, rows: np.ndarray) -> pl.DataFrame:
     return frame if len(rows) == frame.height else frame[rows]
 
@@ -172,13 +183,13 @@ def _require_variety(y: np.ndarray, target: Target) -> None:
 
 def _require_inputs(schema: Schema) -> None:
     if not any(column.used for column in schema.columns):
-        reasons = ", ".join(f"{column.name!r} ({column.reason})" for column in schema.columns[:12])
+        reasons = listed(f"{column.name!r} ({column.reason})" for column in schema.columns)
         raise InputError(f"No column is left to learn from: {reasons}.")
 
 
 def _unseen_classes(count: int, roles: Roles, target: Target) -> Finding:
     first = roles.rows[roles.y == UNKNOWN][0] + 1
-    known = ", ".join(map(repr, target.classes[:6])) + (", ..." if target.classes[6:] else "")
+    known = listed(map(repr, target.classes))
     if count == len(roles.y):
         raise InputError(f"No value of {target.names[0]!r} is one of the model's classes: {known}.")
     message = (
@@ -207,7 +218,7 @@ def _reading_findings(schema: Schema, target: Target) -> list[Finding]:
         findings.append(Finding("guessed-task", "note", message, fix, target.names))
     if identifiers := [column for column in schema.columns if column.reason == "identifier"]:
         keys = [column.name for column in identifiers]
-        names = ", ".join(map(repr, keys[:6])) + (", ..." if keys[6:] else "")
+        names = listed(map(repr, keys))
         message = f"Left out as identifiers, which a model could only memorise: {names}."
         kind = "numeric" if identifiers[0].spelling.kind == "number" else "category"
         fix = f"To use one, give --set {shlex.quote(f'data.kinds={{{keys[0]!r}: {kind}}}')}."

@@ -1,6 +1,7 @@
 """Finding records that repeat more often than columns of few values would explain."""
 
 from collections.abc import Sequence
+from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -15,12 +16,13 @@ _FREQUENCY_ROWS = 5_000
 def find_repeats(inputs: Inputs, y: np.ndarray) -> np.ndarray | None:
     """A group for each row, shared by the copies of a record. None if chance explains them all."""
     columns = [*inputs.numbers.T, *inputs.codes.T]
-    size, half = len(y), len(columns) // 2
+    size = len(y)
     # A few columns of measurements show cheaply that no row repeats.
     if len(columns) > 4 and not _has_repeats(fingerprints(columns[:4], size)):
         return None
-    left, right = fingerprints(columns[:half], size), fingerprints(columns[half:], size)
-    if not _has_repeats(whole := _mix(left.copy()) + right):
+    cuts = sorted({len(columns) * sixths // 6 for sixths in range(7)})
+    pieces = [fingerprints(columns[start:stop], size, start) for start, stop in pairwise(cuts)]
+    if not _has_repeats(whole := sum(pieces, np.zeros(size, np.uint64))):
         return None
     _, first, record, copies = np.unique(
         whole, return_index=True, return_inverse=True, return_counts=True
@@ -28,12 +30,16 @@ def find_repeats(inputs: Inputs, y: np.ndarray) -> np.ndarray | None:
     if len(first) < size / 2 and _targets_differ(y, first[record], copies[record] > 1):
         return None  # The same few conditions were observed many times.
 
-    # Twins expected by chance, were the columns independent, or only the two halves of the row.
-    by_halves = (_copies(left)[first] - copies) * (_copies(right)[first] - copies) / size
+    # Twins expected by chance, were all columns independent, or only those either side of a cut.
     sample = np.random.default_rng(0).permutation(size)[:_FREQUENCY_ROWS]
     judged = np.union1d(np.flatnonzero(copies > 1), record[sample])
-    chance = by_halves
-    chance[judged] = np.maximum(chance[judged], size * _frequency(columns, first[judged], sample))
+    rows, own = first[judged], copies[judged]
+    twins = size * _frequency(columns, rows, sample)
+    for left in accumulate(pieces[:-1]):
+        by_cut = (_copies(left, rows) - own) * (_copies(whole - left, rows) - own) / size
+        twins = np.maximum(twins, by_cut)
+    chance = np.zeros(len(first))
+    chance[judged] = twins
     unlikely = chance < _MOST_CHANCE_COPIES
     expected = (chance * unlikely)[record[sample]].mean() * size / 2
     copied = unlikely & (copies > 1) & (copies <= max(2, LARGEST_GROUP_SHARE * size))
@@ -57,12 +63,11 @@ def merge_groups(one: np.ndarray, other: np.ndarray) -> np.ndarray:
     return csgraph.connected_components(links, directed=False)[1][one]
 
 
-def fingerprints(columns: Sequence[np.ndarray], size: int) -> np.ndarray:
-    """64 bits for each row, equal where the rows are equal."""
+def fingerprints(columns: Sequence[np.ndarray], size: int, first_slot: int = 0) -> np.ndarray:
+    """64 bits for each row, equal where the rows are equal. Those of a row's parts add up."""
     prints = np.zeros(size, np.uint64)
-    for column in columns:
-        prints += _bits(column)
-        _mix(prints)
+    for slot, column in enumerate(columns, first_slot):
+        prints += _mix(_mix(_bits(column)) + np.uint64(slot))
     return prints
 
 
@@ -82,9 +87,9 @@ def _has_repeats(prints: np.ndarray) -> bool:
     return bool((ordered[1:] == ordered[:-1]).any())
 
 
-def _copies(prints: np.ndarray) -> np.ndarray:
-    _, inverse, counts = np.unique(prints, return_inverse=True, return_counts=True)
-    return counts[inverse]
+def _copies(prints: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    values, counts = np.unique(prints, return_counts=True)
+    return counts[np.searchsorted(values, prints[rows])]
 
 
 def _frequency(columns: Sequence[np.ndarray], rows: np.ndarray, sample: np.ndarray) -> np.ndarray:

@@ -11,8 +11,10 @@ from fitwright.evaluation.metrics import ByCounts, Metric, Predictions
 TAIL = 0.025
 _MOST_DRAWS, _FEWEST_DRAWS = 1000, 200
 _CELLS_DRAWN = 40_000_000  # Large test sets get fewer draws; their intervals are narrow anyway.
+_CELLS_AT_ONCE = 12_000  # Few enough to stay in the processor's cache.
 _MOST_UNITS = 5_000  # Beyond this, units are pooled at random, which keeps the variance.
 _FEWEST_BLOCKS = 6
+_JACKKNIFE_PARTS = 50
 
 
 @dataclass(frozen=True)
@@ -50,30 +52,49 @@ def paired_interval(
     """The error of a minus the error of b, both scored on the same resamples."""
     a = metric.resampler(dataset.y, predicted_a, dataset.weights, dataset.target, threshold_a)
     b = metric.resampler(dataset.y, predicted_b, dataset.weights, dataset.target, threshold_b)
-    return _bootstrap(
-        lambda counts: metric.error(a(counts)) - metric.error(b(counts)), dataset, predicted_a, seed
-    )
+    sign = -1 if metric.higher_is_better else 1
+    return _bootstrap(lambda counts: sign * (a(counts) - b(counts)), dataset, predicted_a, seed)
 
 
-def _bootstrap(statistic: ByCounts, dataset: Dataset, predicted: Predictions, seed: int) -> Interval:
+def _bootstrap(
+    statistic: ByCounts, dataset: Dataset, predicted: Predictions, seed: int
+) -> Interval:
     rng = np.random.default_rng(seed)
-    observed = statistic(np.ones(len(dataset)))
+    observed = float(statistic(np.ones((1, len(dataset))))[0])
     units = _independent_units(dataset)
     if units.max() >= _MOST_UNITS:
         units = (rng.permutation(units.max() + 1) % _MOST_UNITS)[units]
     count = units.max() + 1
     if count < 2 or np.isnan(observed):
         return Interval(observed, np.nan, np.nan)
-    draws = np.empty(np.clip(_CELLS_DRAWN // predicted.size, _FEWEST_DRAWS, _MOST_DRAWS))
-    for draw in range(len(draws)):
-        counts = np.bincount(rng.integers(count, size=count), minlength=count)
-        draws[draw] = statistic(counts.astype(np.float64)[units])
+
+    def resample(at_once: int) -> np.ndarray:
+        drawn = rng.integers(count, size=(at_once, count)) + count * np.arange(at_once)[:, None]
+        counts = np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape)
+        return statistic(counts.astype(np.float64).take(units, axis=1))
+
+    wanted = int(np.clip(_CELLS_DRAWN // predicted.size, _FEWEST_DRAWS, _MOST_DRAWS))
+    batch = max(1, _CELLS_AT_ONCE // len(units))
+    draws = np.concatenate([resample(min(batch, wanted - at)) for at in range(0, wanted, batch)])
     if not len(draws := draws[np.isfinite(draws)]):
         return Interval(observed, np.nan, np.nan)
-    # Plain percentiles are too narrow for few units; widen them as Student's t would.
-    tail = ndtr(np.sqrt(count / (count - 1)) * stdtrit(count - 1, TAIL))
-    low, high = np.quantile(draws, [tail, 1 - tail]).tolist()
+    # Plain percentiles cover too seldom with few units. Widen them as Student's t would, and lean
+    # them with the skew as BCa does, whose two corrections are equal for a statistic like a mean.
+    skew = _acceleration(statistic, rng.permutation(count)[units] % _JACKKNIFE_PARTS)
+    z = skew + np.sqrt(count / (count - 1)) * stdtrit(count - 1, [TAIL, 1 - TAIL])
+    low, high = np.quantile(draws, ndtr(skew + z / np.maximum(1 - skew * z, 1e-9))).tolist()
     return Interval(observed, min(low, observed), max(high, observed))
+
+
+def _acceleration(statistic: ByCounts, parts: np.ndarray) -> float:
+    """The skew of the statistic, from leaving out each part of the rows in turn."""
+    each = np.arange(parts.max() + 1)
+    batches = np.array_split(each, min(len(each), 1 + len(each) * len(parts) // _CELLS_AT_ONCE))
+    without = np.concatenate([statistic(1.0 * (parts != batch[:, None])) for batch in batches])
+    if not np.isfinite(without).all() or not np.ptp(without):
+        return 0.0
+    influence = (without.mean() - without) / np.ptp(without)
+    return float((influence**3).sum() / (6 * (influence**2).sum() ** 1.5))
 
 
 def _independent_units(dataset: Dataset) -> np.ndarray:

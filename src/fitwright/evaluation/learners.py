@@ -59,7 +59,7 @@ def linear(lesson: Lesson) -> Predict:
     levels = _LINEAR_WEIGHTS // outputs
     table = features.for_linear(train.inputs, levels)
 
-    def fit(penalty: float) -> Predict:
+    def fit(penalty: int) -> Predict:
         if _regresses(train):
             model = Ridge(alpha=penalty)
         else:
@@ -68,14 +68,7 @@ def linear(lesson: Lesson) -> Predict:
         answer = _answerer(model, train, len(train))
         return lambda inputs: answer(features.for_linear(inputs, levels))
 
-    judge = lesson.judge
-    if judge is None or len(train) > 30 * table.shape[1]:
-        return fit(1)
-    loss = METRICS["rmse" if _regresses(train) else "log_loss"]
-    return min(
-        map(fit, (1, 10, 100)),
-        key=lambda predict: loss.score(judge.y, predict(judge.inputs), judge.weights, train.target),
-    )
+    return _best(fit, [1] if len(train) > 30 * table.shape[1] else [1, 10, 100], lesson.judge)
 
 
 def nearest_neighbours(lesson: Lesson) -> Predict:
@@ -105,14 +98,18 @@ def nearest_neighbours(lesson: Lesson) -> Predict:
 def tree(lesson: Lesson) -> Predict:
     features = lesson.features
     train = lesson.sample(_TREE_CELLS / len(features.strongest))
-    leaf = max(1, round(np.sqrt(len(train)) / max(4, len(train.target.classes))))
     kind = DecisionTreeRegressor if _regresses(train) else DecisionTreeClassifier
-    model = kind(min_samples_leaf=leaf, max_depth=40, random_state=lesson.seed)
     centre, scale = _moments(train.y) if _regresses(train) else (0, 1)
     y = (train.y - centre) / scale if _regresses(train) else train.y
-    model.fit(features.for_trees(train.inputs), y, _unit_weights(train))
-    answer = _answerer(model, train, 4 * leaf)
-    return lambda inputs: answer(features.for_trees(inputs)) * scale + centre
+    table = features.for_trees(train.inputs)
+
+    def fit(leaf: int) -> Predict:
+        model = kind(min_samples_leaf=leaf, max_depth=40, random_state=lesson.seed)
+        answer = _answerer(model.fit(table, y, _unit_weights(train)), train, 2 * leaf + 4)
+        return lambda inputs: answer(features.for_trees(inputs)) * scale + centre
+
+    large = np.sqrt(len(train)) * 0.7
+    return _best(fit, [round(large), round(np.sqrt(large) / 2 + 0.5)], lesson.judge)
 
 
 def boosted_trees(lesson: Lesson) -> Predict:
@@ -171,6 +168,17 @@ LEARNERS: dict[str, Callable[[Lesson], Predict]] = {
     learner.__name__: learner
     for learner in (constant, linear, nearest_neighbours, tree, boosted_trees)
 }
+
+
+def _best(fit: Callable[[int], Predict], settings: list[int], judge: Dataset | None) -> Predict:
+    """The model that does best on the validation rows; without any, that of the first setting."""
+    if judge is None or len(settings) == 1:
+        return fit(settings[0])
+    loss = METRICS["rmse" if _regresses(judge) else "log_loss"]
+    return min(
+        map(fit, settings),
+        key=lambda predict: loss.score(judge.y, predict(judge.inputs), judge.weights, judge.target),
+    )
 
 
 def _regresses(dataset: Dataset) -> bool:

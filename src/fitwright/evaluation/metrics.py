@@ -15,8 +15,8 @@ from fitwright.evaluation.scores import Answers, ByWeights
 # Probabilities [rows, classes] in class order, or values [rows, targets] in the target's units.
 Predictions = np.ndarray
 UserMetric = Callable[[np.ndarray, Predictions, np.ndarray | None], float]
-# The score as a function of how often each row is drawn.
-ByCounts = Callable[[np.ndarray], float]
+# From how often each row is drawn, [draws, rows], to the score of each draw.
+ByCounts = Callable[[np.ndarray], np.ndarray]
 
 CLASSIFICATION = ("binary", "multiclass")
 REGRESSION = ("regression",)
@@ -47,7 +47,8 @@ class Metric:
         threshold: float | None = None,
     ) -> float:
         """NaN where the metric is undefined or a prediction is not finite."""
-        return self.resampler(y, predicted, weights, target, threshold)(np.ones(len(y)))
+        by_counts = self.resampler(y, predicted, weights, target, threshold)
+        return float(by_counts(np.ones((1, len(y))))[0])
 
     def resampler(
         self,
@@ -59,7 +60,7 @@ class Metric:
     ) -> ByCounts:
         predicted = np.asarray(predicted, dtype=np.float64)
         if len(y) == 0 or not np.isfinite(predicted).all():
-            return lambda counts: np.nan
+            return lambda counts: np.full(len(counts), np.nan)
         if target.task == "regression":
             y, predicted = y.reshape(len(y), -1), predicted.reshape(len(y), -1)
         return self.bind(Answers(y, predicted, positive_class(target), threshold), weights)
@@ -92,12 +93,9 @@ def _bind_arithmetic(
     with np.errstate(over="ignore"):
         by_weights = arithmetic(answers)
 
-    def score(counts: np.ndarray) -> float:
-        drawn = counts if weights is None else counts * weights
-        if not drawn.any():
-            return np.nan
+    def score(counts: np.ndarray) -> np.ndarray:
         with np.errstate(all="ignore"):
-            return float(by_weights(drawn))
+            return by_weights(counts if weights is None else counts * weights)
 
     return score
 
@@ -109,7 +107,7 @@ def _bind_function(function: UserMetric, answers: Answers, weights: np.ndarray |
         drawn = None if weights is None else weights[rows]
         return float(function(answers.y[rows], answers.predicted[rows], drawn))
 
-    return score
+    return lambda counts: np.array([score(draw) for draw in counts])
 
 
 def _metric(

@@ -1,7 +1,8 @@
 """The arithmetic of each metric.
 
-Each function sorts or compares the predictions once, and returns the score as a function of the
-row weights, so that a bootstrap resample costs one pass. Undefined scores are NaN.
+Each function sorts or compares the predictions once, and returns a function from row weights
+[draws, rows] to scores [draws], so that the bootstrap scores many resamples in one pass.
+Undefined scores are NaN.
 """
 
 from collections.abc import Callable
@@ -10,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-ByWeights = Callable[[np.ndarray], float]
+ByWeights = Callable[[np.ndarray], np.ndarray]
 SMALLEST_PROBABILITY = 1e-15
 
 
@@ -23,12 +24,12 @@ class Answers:
 
 
 class Tally(NamedTuple):
-    """Weight of rows, for each class or for each threshold."""
+    """Weight of rows, along a last axis of classes or of thresholds."""
 
     hits: np.ndarray
     actual: np.ndarray
     called: np.ndarray
-    total: float
+    total: np.ndarray
 
 
 def decide(probabilities: np.ndarray, positive: int | None, threshold: float | None) -> np.ndarray:
@@ -63,23 +64,35 @@ def mae(answers: Answers) -> ByWeights:
 
 def rmse(answers: Answers) -> ByWeights:
     squares = np.square(answers.predicted - answers.y)
-    return lambda weights: np.sqrt(weights @ squares / weights.sum()).mean()
+    return lambda weights: np.sqrt(_averages(squares, weights)).mean(axis=1)
 
 
 def r2(answers: Answers) -> ByWeights:
     squares = np.square(answers.predicted - answers.y)
-    shifted = answers.y - answers.y[0]  # A constant target then has a spread of exactly zero.
+    # Centred on one of its values, a constant target has a variance of exactly zero.
+    centred = answers.y - np.quantile(answers.y, 0.5, axis=0, method="lower")
 
-    def score(weights: np.ndarray) -> float:
-        spread = weights @ np.square(shifted - weights @ shifted / weights.sum())
-        return np.where(spread > 0, 1 - weights @ squares / spread, np.nan).mean()
+    def score(weights: np.ndarray) -> np.ndarray:
+        mean_square = _averages(np.square(centred), weights)
+        variance = mean_square - np.square(_averages(centred, weights))
+        defined = variance > 1e-12 * mean_square
+        return np.where(defined, 1 - _averages(squares, weights) / variance, np.nan).mean(axis=1)
 
     return score
 
 
+def _averages(columns: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    # Not a matrix product: BLAS would wake its threads, and its sums vary with their number.
+    return np.einsum("dr,rc->dc", weights, columns) / weights.sum(axis=1, keepdims=True)
+
+
 def _mean(per_row: np.ndarray) -> ByWeights:
-    values = per_row.astype(np.float64, copy=False)
-    return lambda weights: (weights * values).sum() / weights.sum()
+    column = per_row.astype(np.float64, copy=False)[:, None]
+    return lambda weights: _averages(column, weights)[:, 0]
+
+
+def _mean_where(values: np.ndarray, counted: np.ndarray) -> np.ndarray:
+    return np.where(counted, values, 0).sum(axis=1) / counted.sum(axis=1)
 
 
 def precision_of(tally: Tally) -> np.ndarray:
@@ -102,11 +115,11 @@ def by_class(rate: Callable[[Tally], np.ndarray], answers: Answers) -> ByWeights
     """The positive class's rate, or the mean over the classes that occur or are predicted."""
     tally_under = _tally(answers)
 
-    def score(weights: np.ndarray) -> float:
+    def score(weights: np.ndarray) -> np.ndarray:
         tally = tally_under(weights)
         if answers.positive is not None:
-            return rate(tally)[answers.positive]
-        return np.nan_to_num(rate(tally)[tally.actual + tally.called > 0]).mean()
+            return rate(tally)[:, answers.positive]
+        return _mean_where(np.nan_to_num(rate(tally)), tally.actual + tally.called > 0)
 
     return score
 
@@ -114,9 +127,9 @@ def by_class(rate: Callable[[Tally], np.ndarray], answers: Answers) -> ByWeights
 def balanced_accuracy(answers: Answers) -> ByWeights:
     tally_under = _tally(answers)
 
-    def score(weights: np.ndarray) -> float:
+    def score(weights: np.ndarray) -> np.ndarray:
         tally = tally_under(weights)
-        return recall_of(tally)[tally.actual > 0].mean()
+        return _mean_where(recall_of(tally), tally.actual > 0)
 
     return score
 
@@ -127,10 +140,12 @@ def _tally(answers: Answers) -> Callable[[np.ndarray], Tally]:
     decided = decide(answers.predicted, answers.positive, answers.threshold)
     right = decided == y
 
+    def per_class(classes: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        return np.array([np.bincount(classes, draw, unseen + 1) for draw in weights])
+
     def under(weights: np.ndarray) -> Tally:
-        actual = np.bincount(y, weights, unseen + 1)
-        hits = np.bincount(y, weights * right, unseen + 1)
-        return Tally(hits, actual, np.bincount(decided, weights, unseen + 1), actual.sum())
+        actual, called = per_class(y, weights), per_class(decided, weights)
+        return Tally(per_class(y, weights * right), actual, called, actual.sum(1, keepdims=True))
 
     return under
 
@@ -153,31 +168,36 @@ class Ranking:
 
     def tally(self, weights: np.ndarray) -> Tally:
         """What calling every row at or above each threshold would give."""
-        ranked = weights[self.order]
-        hits = np.cumsum(ranked * self.in_class)[self.last_of_ties]
-        called = np.cumsum(ranked)[self.last_of_ties]
-        return Tally(hits, hits[-1], called, called[-1])
+        ranked = weights.take(self.order, axis=-1)
+        hits, called = np.cumsum(ranked * self.in_class, axis=-1), np.cumsum(ranked, axis=-1)
+        if len(self.last_of_ties) < len(self.order):
+            hits, called = hits.take(self.last_of_ties, -1), called.take(self.last_of_ties, -1)
+        return Tally(hits, hits[..., -1:], called, called[..., -1:])
 
 
-def roc_area(tally: Tally) -> float:
+def roc_area(tally: Tally) -> np.ndarray:
     false = tally.called - tally.hits
-    doubled = false[0] * tally.hits[0] + (np.diff(false) * (tally.hits[1:] + tally.hits[:-1])).sum()
-    return doubled / (2 * tally.hits[-1] * false[-1])
+    trapezia = np.einsum("dt,dt->d", np.diff(false), tally.hits[:, 1:] + tally.hits[:, :-1])
+    return (false[:, 0] * tally.hits[:, 0] + trapezia) / (2 * tally.hits[:, -1] * false[:, -1])
 
 
-def precision_area(tally: Tally) -> float:
-    return np.nansum(np.diff(tally.hits, prepend=0) * precision_of(tally)) / tally.hits[-1]
+def precision_area(tally: Tally) -> np.ndarray:
+    return np.nansum(np.diff(tally.hits, prepend=0) * precision_of(tally), 1) / tally.hits[:, -1]
 
 
-def by_ranking(area: Callable[[Tally], float], answers: Answers) -> ByWeights:
+def by_ranking(area: Callable[[Tally], np.ndarray], answers: Answers) -> ByWeights:
     """The positive class's area, or the mean over the classes present of one against the rest."""
-    present = np.unique(answers.y[answers.y >= 0])
-    classes = present if answers.positive is None else [answers.positive]
-    rankings = [Ranking.of(answers.y == k, answers.predicted[:, k]) for k in classes]
+    present = (
+        np.unique(np.maximum(answers.y, 0)) if answers.positive is None else [answers.positive]
+    )
+    rankings = [Ranking.of(answers.y == k, answers.predicted[:, k]) for k in present]
 
-    def score(weights: np.ndarray) -> float:
-        tallies = (ranking.tally(weights) for ranking in rankings)
-        areas = [area(tally) for tally in tallies if 0 < tally.actual < tally.total]
-        return float(np.mean(areas)) if areas else np.nan
+    def defined_area(tally: Tally) -> np.ndarray:
+        mixed = (tally.actual > 0) & (tally.actual < tally.total)
+        return np.where(mixed[:, 0], area(tally), np.nan)
+
+    def score(weights: np.ndarray) -> np.ndarray:
+        areas = np.column_stack([defined_area(ranking.tally(weights)) for ranking in rankings])
+        return _mean_where(areas, ~np.isnan(areas))
 
     return score

@@ -30,7 +30,7 @@ def tune_threshold(
         return EVEN_ODDS
     ranking = scores.Ranking.of(y == positive, probabilities[:, positive].astype(np.float64))
     tally = ranking.tally(np.ones(len(y)) if weights is None else weights)
-    if not 0 < tally.actual < tally.total:
+    if not 0 < tally.hits[-1] < tally.called[-1]:
         return EVEN_ODDS
     reached = _BY_THRESHOLD[metric.name](tally)
     if not reached.max() > metric.score(y, probabilities, weights, target, EVEN_ODDS) + 1e-12:
