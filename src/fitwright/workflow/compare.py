@@ -6,6 +6,7 @@ from pathlib import Path
 from fitwright.recipe.keys import build, given
 from fitwright.recipe.text import read_values
 from fitwright.report.summary import Json
+from fitwright.report.verdict import leak_warning, worries
 from fitwright.workflow.folder import IDENTITY, RECIPE, SUMMARY, read_json
 
 
@@ -20,7 +21,8 @@ def compare(folders: Sequence[Path]) -> Json:
             **{key: summary[key] for key in ("command", "metric", "metric_label", "seconds")},
             "selection_score": summary["validation"]["score"],
             "test": summary.get("test"),
-            "worries": [it["code"] for it in summary["findings"] if it["severity"] != "note"],
+            "worries": list(dict.fromkeys(it["code"] for it in worries(summary["findings"]))),
+            "leak": leak_warning(summary["findings"]),
         }
         for folder, summary in zip(folders, summaries, strict=True)
     ]

@@ -1,0 +1,151 @@
+"""How the model errs on the test rows, and which columns it leans on. This chooses nothing."""
+
+import time
+from dataclasses import replace
+
+import numpy as np
+
+from fitwright.data.dataset import Dataset
+from fitwright.data.schema import Column, Inputs
+from fitwright.evaluation.curves import classification_curves
+from fitwright.evaluation.metrics import Metric
+from fitwright.model.member import BLOCKS
+from fitwright.model.predictor import Predictor
+from fitwright.report.summary import Json
+
+# Shuffling is rationed in multiplications, about half a second's worth, not by the clock: the
+# same run then gives the same figures on any machine.
+BUDGET, COST_OF_A_CELL = 1.5e10, 3000
+FEWEST_SHUFFLED, MOST_SHUFFLED, MOST_REPEATS = 100, 2000, 5
+MOST_POINTS, WORST_ROWS, SHOWN_COLUMNS = 600, 10, 5
+
+
+def examine(
+    predictor: Predictor,
+    metric: Metric,
+    rows: Dataset,
+    predictions: np.ndarray,
+    seed: int,
+    seconds_left: float,
+) -> Json:
+    rng, target = np.random.default_rng(seed), rows.target
+    if not np.isfinite(predictions).all():
+        return {}
+    if target.classes:
+        found = classification_curves(
+            rows.y, predictions, rows.weights, target, predictor.threshold
+        )
+    else:
+        found = {"residuals": _residuals(rows, predictions, rng)}
+    importance = _importance(predictor, metric, rows, rng, time.monotonic() + seconds_left)
+    ranked = importance["columns"] if importance else [it.name for it in _inputs_of(rows)]
+    worst = _worst_rows(predictor, rows, predictions, ranked[:SHOWN_COLUMNS])
+    return found | {"importance": importance, "worst": worst}
+
+
+def _residuals(rows: Dataset, predictions: np.ndarray, rng: np.random.Generator) -> list[Json]:
+    shown, found = rng.permutation(len(rows))[:MOST_POINTS], []
+    for name, actual, predicted in zip(rows.target.names, rows.y.T, predictions.T, strict=True):
+        counts, edges = np.histogram(actual - predicted, 41, weights=rows.weights)
+        points = {"actual": actual[shown], "predicted": predicted[shown]}
+        found.append({"target": name, "counts": counts, "edges": edges, **points})
+    return found
+
+
+def _importance(
+    predictor: Predictor, metric: Metric, rows: Dataset, rng: np.random.Generator, deadline: float
+) -> Json | None:
+    """How much the error rises when one column is shuffled. None if that would take too long."""
+    columns = _inputs_of(rows)
+    weights = max(sum(array.size for array in it.weights) for it in predictor.members)
+    # Rows that one network can predict for every column.
+    affordable = BUDGET / (weights + COST_OF_A_CELL * len(columns)) / (len(columns) + 1)
+    if affordable < min(len(rows), FEWEST_SHUFFLED / 4):
+        return None
+    wanted = min(len(rows), 5 * FEWEST_SHUFFLED)
+    predictor = _with_networks(predictor, max(1, int(affordable / wanted)))
+    count = int(np.clip(affordable / len(predictor.members), FEWEST_SHUFFLED, MOST_SHUFFLED))
+    repeats = int(np.clip(count // len(rows), 1, MOST_REPEATS))
+    sample = rows.take(np.tile(rng.permutation(len(rows))[:count], repeats))
+    order, errors = rng.permutation(len(sample)), []
+    slots, at_once = range(-1, len(columns)), max(1, 2 * BLOCKS[-1] // len(sample))
+    for start in range(0, len(slots), at_once):
+        if time.monotonic() > deadline:
+            return None
+        batch = slots[start : start + at_once]
+        predicted = predictor.predictions(_shuffled(sample.inputs, batch, order))
+        for own in np.split(predicted, len(batch)):
+            score = metric.score(sample.y, own, sample.weights, rows.target, predictor.threshold)
+            errors.append(metric.error(score))
+    rises = np.array(errors[1:]) - errors[0]
+    if not np.isfinite(rises).all():
+        return None
+    ranking = np.argsort(-rises, kind="stable")
+    return {
+        "columns": [columns[slot].name for slot in ranking],
+        "rises": rises[ranking],
+        "rows": len(sample) // repeats,
+        "networks": len(predictor.members),
+    }
+
+
+def _with_networks(predictor: Predictor, count: int) -> Predictor:
+    kept = sorted(predictor.members, key=lambda member: -member.share)[:count]
+    total = sum(member.share for member in kept)
+    return replace(predictor, members=tuple(replace(it, share=it.share / total) for it in kept))
+
+
+def _shuffled(inputs: Inputs, slots: range, order: np.ndarray) -> Inputs:
+    """A copy of the rows for each slot, with that column shuffled. Slot -1 is left as it is."""
+    numbers, codes = (np.stack([it] * len(slots)) for it in (inputs.numbers, inputs.codes))
+    first_code = numbers.shape[2]
+    for copy, slot in enumerate(slots):
+        if slot >= first_code:
+            codes[copy, :, slot - first_code] = inputs.codes[order, slot - first_code]
+        elif slot >= 0:
+            numbers[copy, :, slot] = inputs.numbers[order, slot]
+    return Inputs(np.concatenate(numbers), np.concatenate(codes), {})
+
+
+def _worst_rows(
+    predictor: Predictor, rows: Dataset, predictions: np.ndarray, names: list[str]
+) -> Json:
+    """Those with the least probability for their true class, or the largest scaled miss."""
+    if classes := rows.target.classes:
+        chance = np.where(rows.y >= 0, predictions[np.arange(len(rows)), rows.y.clip(0)], 0)
+        worst = np.argsort(chance, kind="stable")[:WORST_ROWS]
+        said = [
+            {
+                "actual": [classes[rows.y[at]] if rows.y[at] >= 0 else "(unseen class)"],
+                "predicted": [classes[decision]],
+                "probability": chance[at],
+            }
+            for at, decision in zip(worst, predictor.decisions(predictions[worst]), strict=True)
+        ]
+    else:
+        spread = rows.y.std(axis=0)
+        misses = np.abs(rows.y - predictions) / np.where(spread > 0, spread, 1)
+        worst = np.argsort(-misses.sum(axis=1), kind="stable")[:WORST_ROWS]
+        said = [{"actual": rows.y[at], "predicted": predictions[at]} for at in worst]
+    columns = {column.name: (slot, column) for slot, column in enumerate(_inputs_of(rows))}
+    for at, row in zip(worst, said, strict=True):
+        cells = [*rows.inputs.numbers[at], *rows.inputs.codes[at]]
+        row["row"] = rows.rows[at] + 1
+        row["cells"] = [
+            _spelt(cells[slot], column) for slot, column in map(columns.__getitem__, names)
+        ]
+    return {"columns": names, "rows": said}
+
+
+def _inputs_of(rows: Dataset) -> tuple[Column, ...]:
+    return (*rows.schema.numbers, *rows.schema.categories)
+
+
+def _spelt(cell: float, column: Column) -> str:
+    if column.kind == "category":
+        return column.levels[int(cell) - 1] if cell else "(new)"
+    if np.isnan(cell):
+        return ""
+    if column.kind == "date":
+        return str(np.datetime64(int(cell), "s")).replace("T", " ").removesuffix(" 00:00:00")
+    return f"{cell:.7g}"

@@ -1,0 +1,173 @@
+"""Results on standard output. Every string goes through `_text`, so none is read as markup."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from fitwright.report.live import live_progress as live_progress
+from fitwright.report.summary import Json, figure
+from fitwright.report.text import STYLES, duration, printable, setting
+from fitwright.report.verdict import counted, in_words, leak_warning, sentence, span, worries
+
+WIDTH, HEIGHT = 80, 23  # One screen, less a line for the prompt.
+MARGIN = 11
+MOST_FOLDS = 20
+
+
+def summary_text(summary: Json) -> str:
+    return "\n".join(line.plain for line in _summary_lines(summary))
+
+
+def show_summary(summary: Json) -> None:
+    _print([Text(), *_summary_lines(summary)])
+
+
+def show_scores(result: Json) -> None:
+    """The result of `evaluate` or `cv`."""
+    score = f"{result['metric_label']} {figure(result['score'])}"
+    rows = f" on {counted(result['rows'], 'row')}, 95% interval {span(result)}"
+    lines = _entry(
+        "Score",
+        _text(score, "bold") + _text(rows),
+        _text(leak_warning(result["findings"]), STYLES["warning"]),
+        _text(sentence(result["meaning"])),
+    )
+    lines += _entry("Split", _text(result.get("split", "")))
+    if 0 < len(folds := result.get("folds", [])) <= MOST_FOLDS:
+        lines += _entry("Folds", _text(", ".join(figure(fold["score"]) for fold in folds)))
+    others = {name: it for name, it in result["metrics"].items() if name != result["metric"]}
+    lines += _entry("Also", *(_text(f"{name:<20} {figure(it)}") for name, it in others.items()))
+    _print(lines + [line for it in result["findings"] for line in _finding(it)])
+
+
+def show_inspection(description: Json) -> None:
+    table = _table("column", "kind", "missing", "use", "examples")
+    table.columns[2].justify = "right"
+    for column in description["columns"]:
+        kind = column["kind"] + (f" ({column['levels']:,})" if column["levels"] else "")
+        missing = f"{column['missing']:,}" if column["missing"] else ""
+        cells = [column["name"], kind, missing, column["reason"] or "input"]
+        examples = _text(", ".join(column["examples"]), "dim")
+        examples.truncate(24, overflow="ellipsis")
+        style = "bold" if column["reason"] == "target" else "" if column["used"] else "dim"
+        table.add_row(*map(_text, cells), examples, style=style)
+    used = sum(column["used"] for column in description["columns"])
+    head = f"{counted(description['rows'], 'row')}, {counted(table.row_count, 'column')}"
+    head += f", {used:,} of them inputs."
+    if "predicting" in description:
+        head += f" Predicting {description['predicting']}."
+    codes = [
+        _text(f"{it['name']!r} holds {code:.12g}, far from its other values.", STYLES["warning"])
+        + _text(f" If that means 'missing', give --missing {code:.12g}.")
+        for it in description["columns"]
+        if it["used"] and (code := it["missing_code"]) is not None
+    ]
+    _console().print(_text(head), table, *codes, sep="\n")
+
+
+def show_comparison(comparison: Json) -> None:
+    runs = comparison["runs"]
+    scores = _table("", "run", "metric", "selection", "test", "95% interval", "time")
+    notes = []
+    for number, run in enumerate(runs, 1):
+        test, leak = run["test"], run["leak"]
+        tested = [figure(test["score"]) + " leak?" * bool(leak), span(test)] if test else ["", ""]
+        cells = [str(number), Path(run["folder"]).name or run["folder"], run["metric_label"]]
+        cells += [figure(run["selection_score"]), *tested, duration(run["seconds"])]
+        scores.add_row(*map(_text, cells), style=STYLES["warning"] if leak else "")
+        if run["worries"]:
+            notes.append(_text(f"{number}: {', '.join(run['worries'])}. {leak}".strip()))
+    for column in scores.columns:
+        column.no_wrap = column is not scores.columns[1]
+    settings = _table("recipes differ in", *(str(number + 1) for number in range(len(runs))))
+    for key, values in comparison["differences"].items():
+        settings.add_row(_text(key), *(_text(setting(value)) for value in values))
+    cautions = [_text(caution, STYLES["warning"]) for caution in comparison["cautions"]]
+    differences = settings if settings.row_count else _text("The recipes are the same.")
+    for part in (scores, *notes, Text(), differences, *cautions):
+        _console().print(part)
+
+
+def _summary_lines(summary: Json) -> list[Text]:
+    words, findings = in_words(summary), summary["findings"]
+    title = _text(f"{words.title}.", f"bold {STYLES[words.verdict]}")
+    head = [title, *_entry("Task", _text(f"{words.task}."), most=2)]
+    if "folder" not in summary:  # With no page to send the reader to, nothing is cut.
+        return head + [line for finding in findings for line in _finding(finding)]
+    head += _entry(words.source, _text(words.score, "bold") + _text(f" {words.interval}."))
+    head += _entry("", _text(words.leak, f"bold {STYLES['warning']}"), most=2)
+    head += _entry("", _text(words.meaning), _text(words.looks, "dim"), most=2)
+    head += _entry("Baseline", _text(words.versus))
+    folder = Path(summary["folder"])
+    # Paths are never wrapped, so that they can be copied.
+    foot = [
+        _label("Report") + _text(str(folder / "report.html")),
+        _label("Model") + _text(str(folder / "model.safetensors")),
+    ]
+    room = HEIGHT - 1 - sum(-(-line.cell_len // WIDTH) for line in head + foot)
+    return head + _findings_within(findings, room) + foot
+
+
+def _findings_within(findings: list[Json], room: int) -> list[Text]:
+    """The worst in full while they fit, and the rest by name."""
+    lines: list[Text] = []
+    shown = 0
+    for finding in worries(findings):
+        own = _finding(finding)
+        if len(lines) + len(own) > room - 2:
+            if shown:
+                break
+            own = _finding(finding, most=max(1, (room - 2) // 2))
+        lines, shown = lines + own, shown + 1
+    if rest := dict.fromkeys(finding["code"] for finding in findings[shown:]):
+        name = "More" if shown < len(worries(findings)) else "Notes"
+        lines += _entry(name, _text(f"In the report: {', '.join(rest)}."), most=2)
+    return lines
+
+
+def _finding(finding: Json, most: int | None = None) -> list[Text]:
+    style = STYLES[finding["severity"]]
+    said = _text(finding["code"], f"bold {style}") + _text(f": {finding['message']}")
+    fix = _text(finding["fix"], "italic")
+    return _entry(finding["severity"].capitalize(), said, fix, most=most, style=style)
+
+
+def _entry(name: str, *paragraphs: Text, most: int | None = None, style: str = "dim") -> list[Text]:
+    """Paragraphs, each of `most` lines at most, wrapped beside a name."""
+    console, lines = Console(width=WIDTH), []
+    for paragraph in filter(None, paragraphs):
+        wrapped = list(paragraph.wrap(console, WIDTH - MARGIN, overflow="fold"))
+        if most and len(wrapped) > most:
+            wrapped[most - 1].truncate(WIDTH - MARGIN - 1)
+            wrapped[most - 1].append("…")
+        lines += wrapped[:most]
+    for line in lines:
+        line.rstrip()
+    return [_label("" if at else name, style) + line for at, line in enumerate(lines)]
+
+
+def _label(name: str, style: str = "dim") -> Text:
+    return _text(name.ljust(MARGIN), style)
+
+
+def _text(words: str, style: str = "") -> Text:
+    return Text.assemble((printable(words), style))
+
+
+def _table(*headers: str) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for header in headers:
+        table.add_column(header, overflow="fold")
+    return table
+
+
+def _console() -> Console:
+    return Console(force_jupyter=False, highlight=False)
+
+
+def _print(lines: Iterable[Text]) -> None:
+    _console().print(*lines, sep="\n", soft_wrap=True)

@@ -1,0 +1,131 @@
+"""A summary in plain words. The terminal, the page and the notebook card all say these."""
+
+from typing import NamedTuple
+
+from fitwright.data.phrases import listed
+from fitwright.report.summary import Json, Verdict, figure
+
+LEAKS = ("target-leak", "group-leak", "time-order", "duplicate-rows")
+BASELINE_NAMES = {
+    "constant": "a constant",
+    "linear": "a linear model",
+    "tree": "a single tree",
+}
+
+
+class Words(NamedTuple):
+    """Each is empty where the command gave no ground for it."""
+
+    verdict: Verdict
+    title: str
+    task: str
+    source: str  # Which rows the score comes from.
+    score: str
+    interval: str
+    meaning: str
+    leak: str
+    versus: str
+    looks: str
+
+
+def in_words(summary: Json) -> Words:
+    test, label = summary.get("test"), summary["metric_label"]
+    scored = test or summary.get("validation")
+    return Words(
+        *_judgement(summary),
+        task=f"Predicting {task_of(summary)} from {summary['data']}",
+        source=("Test" if test else "Selection") if scored else "",
+        score=f"{label} {figure(scored['score'])}" if scored else "",
+        interval=_interval(test) if test else "out of fold; it flatters a little" if scored else "",
+        meaning=sentence(scored["meaning"]) if scored else "",
+        leak=leak_warning(summary["findings"]) if scored else "",
+        versus=_versus(test, label) if test else "",
+        looks=_looks(test["looks"]) if test else "",
+    )
+
+
+def task_of(summary: Json) -> str:
+    names, classes = listed(map(repr, summary["target"]), 3), len(summary["classes"])
+    if summary["task"] == "binary":
+        return f"{names} (two classes; {summary['positive']!r} is positive)"
+    return f"{names} ({f'{classes} classes' if classes else 'regression'})"
+
+
+def worries(findings: list[Json]) -> list[Json]:
+    return [finding for finding in findings if finding["severity"] != "note"]
+
+
+def leak_warning(findings: list[Json]) -> str:
+    """What must stand beside a score, wherever one is shown."""
+    leaks = [
+        it["code"] + (f" in {listed(map(repr, it['columns']), 2)}" if it["columns"] else "")
+        for it in worries(findings)
+        if it["code"] in LEAKS
+    ]
+    return f"This score may be too good. Suspected leak: {listed(leaks, 2)}." if leaks else ""
+
+
+def baseline_name(name: str) -> str:
+    return BASELINE_NAMES.get(name, name.replace("_", " "))
+
+
+def span(result: Json) -> str:
+    if result["low"] is None:
+        return "undefined"
+    return f"{figure(result['low'])} to {figure(result['high'])}"
+
+
+def sentence(clause: str) -> str:
+    return f"{clause[:1].upper()}{clause[1:]}."
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def _judgement(summary: Json) -> tuple[Verdict, str]:
+    severities = [finding["severity"] for finding in summary["findings"]]
+    errors, warnings = severities.count("error"), severities.count("warning")
+    if summary["command"] == "check":
+        if errors:
+            return "fail", f"Fix {counted(errors, 'error')} before you train"
+        if warnings:
+            return "warning", f"Ready to train, with {counted(warnings, 'warning')}"
+        return "pass", "Ready to train: no check found a fault"
+    if errors:
+        return "fail", f"Do not trust this model yet: {counted(errors, 'error')} to fix"
+    if warnings:
+        return "warning", f"Read {counted(warnings, 'warning')} before you trust this model"
+    if "test" not in summary:
+        return "skipped", "Trained, but not tested on unseen rows"
+    if any(step["verdict"] == "skipped" for step in summary["steps"][:5]):
+        return "skipped", "No fault found, but some checks were skipped"
+    return "pass", "No check found a reason to doubt this model"
+
+
+def _interval(test: Json) -> str:
+    rows = f"on {counted(test['rows'], 'unseen row')}"
+    if test["low"] is None:
+        return f"{rows}, too few for an interval"
+    return f"{rows}, 95% interval {span(test)}"
+
+
+def _versus(test: Json, label: str) -> str:
+    """`versus` is our error minus the baseline's, so below 0 is ours."""
+    versus = test["versus"]
+    name = versus["baseline"]
+    rival = f"the best baseline, {baseline_name(name)} ({label} {figure(test['baselines'][name])})"
+    if versus["low"] is None:
+        return f"The test rows cannot tell it from {rival}."
+    if versus["high"] < 0:
+        return f"Clearly better than {rival}."
+    if versus["low"] > 0:
+        return f"Clearly worse than {rival}."
+    side = "Level with" if not versus["score"] else "Ahead of" if versus["score"] < 0 else "Behind"
+    return f"{side} {rival}{', but within noise' if versus['score'] else ''}."
+
+
+def _looks(looks: int) -> str:
+    if looks < 2:
+        return ""
+    return f"{looks} runs have opened these test rows. Picking one by its test score flatters it."
