@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
+from math import ceil, inf
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -18,6 +19,7 @@ from fitwright.evaluation.metrics import Predictions
 
 _TRAINING_CELLS = 5_000_000  # A fold with more is sampled, down to no fewer rows than:
 _TRAINING_ROWS = 4_000
+_CELLS_A_SECOND, _HURRIED_ROWS = 250_000, 1_000  # Of one core, for all five learners.
 _FEWEST_TO_CHOOSE_BY = 30  # Fewer validation rows would choose by noise, and flatter the score.
 _MOST_TO_CHOOSE_BY = 10_000
 _BLOCK_CELLS = 2_000_000
@@ -39,16 +41,18 @@ class Baseline:
 
 
 def fit_baselines(
-    dataset: Dataset, folds: list[Fold], seed: int, workers: int
+    dataset: Dataset, folds: list[Fold], seed: int, workers: int, seconds: float = inf
 ) -> dict[str, Baseline]:
+    """`seconds` is met by training on fewer rows, by an estimate and never by the clock."""
     refit = dataset.times is not None
     jobs = [*folds, Fold(np.arange(len(dataset)), np.arange(0))] if refit else folds
     kept = [len(folds)] if refit else range(min(len(folds), _MOST_AVERAGED))
     to_predict = max(len(dataset), sum(len(fold.valid) for fold in folds))
+    cells = min(_TRAINING_CELLS, max(seconds, 0) * _CELLS_A_SECOND / ceil(len(jobs) / workers))
 
     def fit(number: int) -> dict[str, tuple[Predictions, Predict | None]]:
         rng = np.random.default_rng([seed, number])
-        lesson = _lesson(dataset, jobs[number], to_predict, rng)
+        lesson = _lesson(dataset, jobs[number], to_predict, cells, rng)
         models = {name: learner(lesson) for name, learner in LEARNERS.items()}
         valid = jobs[number].valid if number < len(folds) else np.arange(1)
         return {
@@ -68,8 +72,11 @@ def fit_baselines(
     }
 
 
-def _lesson(dataset: Dataset, fold: Fold, to_predict: int, rng: np.random.Generator) -> Lesson:
-    rows = max(_TRAINING_ROWS, _TRAINING_CELLS // _width(dataset.inputs))
+def _lesson(
+    dataset: Dataset, fold: Fold, to_predict: int, cells: float, rng: np.random.Generator
+) -> Lesson:
+    fewest = _TRAINING_ROWS if cells == _TRAINING_CELLS else _HURRIED_ROWS
+    rows = max(fewest, int(cells) // _width(dataset.inputs))
     train = dataset.take(rng.permutation(fold.train)[:rows])
     judging = rng.permutation(fold.valid)[: min(rows, _MOST_TO_CHOOSE_BY)]
     judge = dataset.take(judging) if len(judging) >= _FEWEST_TO_CHOOSE_BY else None

@@ -1,0 +1,127 @@
+"""Whether the network can learn a few rows by heart, as any sound one can."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fitwright.findings import Finding
+from fitwright.model.calibration import softmax
+from fitwright.nn.losses import Head, Mixture, all_logits
+from fitwright.training.probe import Probe
+
+ROWS, CANDIDATES = 16, 256
+STEPS, STRIDE = 300, 10
+GOAL, HOPELESS = 0.03, 0.5  # Shares of a constant answer's error.
+# The rate is step 4's concern, so a failure here is tried again at others.
+RATE_FACTORS = (1, 0.2, 10)
+
+
+@dataclass(frozen=True)
+class Attempt:
+    rows: int
+    measure: str
+    constant: float  # The error of the best constant answer.
+    steps: list[int]
+    errors: list[float]
+
+    @property
+    def goal(self) -> float:
+        return GOAL * self.constant
+
+    @property
+    def best(self) -> float:
+        return float(np.fmin.reduce([*self.errors, np.inf]))
+
+
+def memorise(probe: Probe) -> Attempt | None:
+    """None if there are no two rows that differ in both inputs and target."""
+    batch, head = _distinct_rows(probe), probe.trainer.blueprint.head
+    y = probe.take(batch).y
+    if (y == y[0]).all():
+        return None
+    settings, attempts = probe.unregularised(), []
+    index = np.arange(STEPS)
+    shape = np.minimum((index + 1) / STRIDE, 1) * (1 - index / STEPS)
+    measure, constant = _constant_error(head, y)
+    for factor in RATE_FACTORS:
+        steps = probe.steps(probe.recipe.train.lr * factor * shape, batch)
+        reading = probe.predict(probe.start, batch)
+        attempt = Attempt(len(batch), measure, constant, [0], [_error(head, reading.outputs, y)])
+        attempts.append(attempt)
+        for first in range(0, STEPS, STRIDE):
+            span = range(first, first + STRIDE)
+            reading = probe.follow(reading.carry, steps, span, batch, settings)
+            attempt.steps.append(span.stop)
+            attempt.errors.append(_error(head, reading.outputs, y))
+            if attempt.best <= attempt.goal:
+                return attempt
+            if not np.isfinite(reading.loss):
+                break
+    return min(attempts, key=lambda it: it.best)
+
+
+def check_capacity(attempt: Attempt, probe: Probe) -> list[Finding]:
+    if attempt.best <= attempt.goal:
+        return []
+    problem, model = probe.trainer.problem, probe.recipe.model
+    if problem.factory or problem.custom_loss:
+        cause = "Your own code may squash the outputs, cut the gradient or reward the wrong thing."
+        fix = "Return raw logits or values from a module, and a value to minimise from a loss."
+    elif min(model.layers) < ROWS:
+        cause, fix = "The network is too narrow.", "Give --set 'model.layers=[64, 64]'."
+    else:
+        cause = "The rate, the starting weights or the depth keep it from learning."
+        fix = "Mend what step 4 found first. Otherwise give --set model.init=auto."
+        if model.init == "auto":
+            fix = "Mend what step 4 found first. Otherwise give --set model.norm=layer."
+    message = (
+        f"With no regularisation, {attempt.steps[-1]} steps on {attempt.rows} rows leave a "
+        f"{attempt.measure} of {attempt.best:.3g}, where a constant has {attempt.constant:.3g} and "
+        f"a sound network gets below {attempt.goal:.2g}. {cause}"
+    )
+    hopeless = attempt.best > HOPELESS * attempt.constant
+    return [Finding("cannot-overfit", "error" if hopeless else "warning", message, fix)]
+
+
+def _distinct_rows(probe: Probe) -> np.ndarray:
+    """Rows far apart, since no network can give two equal rows different answers."""
+    rows, y = probe.rows[:CANDIDATES], np.asarray(probe.trainer.data.y)
+    # Include a row unlike the first, however rare its class is.
+    differs = (y[probe.rows] != y[rows[0]]).reshape(len(probe.rows), -1).any(axis=1)
+    rows = np.append(rows, probe.rows[differs.argmax()])
+    values, _, levels = probe.take(rows).features
+    chosen, nearest = [len(rows) - 1], np.full(len(rows), np.inf)
+    while len(chosen) < min(ROWS, probe.batch_size, len(probe.watched)):
+        last = chosen[-1]
+        gaps = np.square(values - values[last], dtype=float).sum(1)
+        nearest = np.minimum(nearest, gaps + (levels != levels[last]).sum(1))
+        if not nearest.any():
+            break
+        chosen.append(0 if len(chosen) == 1 and nearest[0] else int(nearest.argmax()))
+    return rows[chosen]
+
+
+def _gives_probabilities(head: Head) -> bool:
+    return {name for name, _ in head.terms} <= {"logistic", "cross_entropy"}
+
+
+def _constant_error(head: Head, y: np.ndarray) -> tuple[str, float]:
+    if not head.classes:
+        return "squared error", float(y.var(axis=0).mean())
+    shares = np.unique(y, return_counts=True)[1] / len(y)
+    if _gives_probabilities(head):
+        return "log loss", float(-shares @ np.log(shares))
+    return "share of wrong rows", float(1 - shares.max())
+
+
+def _error(head: Head, outputs: np.ndarray, y: np.ndarray) -> float:
+    """Zero for a perfect fit, which a mixture's loss or a user's own need not be."""
+    if not np.isfinite(outputs := outputs.astype(float)).all():
+        return np.nan
+    if not head.classes:
+        values = Mixture.of(outputs, head.targets, np).mean(np) if head.components else outputs
+        return float(np.square(values - y).mean())
+    logits = all_logits(outputs, np)
+    if not _gives_probabilities(head):
+        return float((logits.argmax(axis=1) != y).mean())
+    return float(-np.log(softmax(logits)[np.arange(len(y)), y] + 1e-30).mean())

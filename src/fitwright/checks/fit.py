@@ -1,0 +1,151 @@
+"""Too little fit or too much, and whether more rows would help."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from math import isfinite
+
+import numpy as np
+
+from fitwright.data.dataset import Dataset
+from fitwright.data.split import Fold
+from fitwright.findings import Finding
+from fitwright.recipe.options import Recipe
+from fitwright.training.crossfit import (
+    CrossFit,
+    cross_fit,
+    decision_threshold,
+    paired_change,
+    training_score,
+)
+from fitwright.training.final import Final
+from fitwright.training.problem import Problem
+from fitwright.training.runner import Runner
+
+CLEARLY = 1.1  # One error against another.
+WIDE_GAP = 2.0  # Validation against training.
+STILL_FALLING = 1.03  # The error a fifth of the epochs before the end, against that at the end.
+ENOUGH_JUDGED, FEWEST_TO_HALVE = 2_000, 40
+WORTH_MORE_ROWS = 0.03  # The share of the error that doubling the rows took away.
+
+
+def check_fit(problem: Problem, final: Final, baselines: Mapping[str, np.ndarray]) -> list[Finding]:
+    fit, metric = final.fits[0], problem.metric
+    trained = training_score(problem, fit)
+    scores = f"{metric.label} is {trained:.4g} on training rows and {fit.score:.4g} out of fold"
+    rival, rival_score = _best_baseline(problem, fit.recipe, baselines)
+    behind = final.judged.error > CLEARLY * abs(metric.error(rival_score))
+    versus = f", where the {rival} baseline has {rival_score:.4g}" if behind else ""
+
+    def typical(of: list[float]) -> float:
+        return float(np.median(of))
+
+    curves = [np.array(state.history) for state in fit.states]
+    ends = [state.history[-1] for state in fit.states]
+    best_epoch = round(typical([state.best_epoch for state in fit.states]))
+    errors = [np.array([epoch.error for epoch in state.history]) for state in fit.states]
+    turned = typical([own[-1] - own.min() - (CLEARLY - 1) * abs(own.min()) for own in errors]) > 0
+    apart = typical([end.valid_loss - WIDE_GAP * abs(end.train_loss) for end in ends]) > 0
+    if apart and (turned or behind):
+        message = f"The network memorises its training rows: {scores}{versus}."
+        if turned:
+            message += (
+                f" Validation was best near epoch {best_epoch} of {len(curves[0])}, whose weights "
+                "were kept, and then grew worse."
+            )
+        grave = behind or not baselines
+        return [Finding("overfitting", "warning" if grave else "note", message, _tamer(fit.recipe))]
+
+    falling = typical(
+        [
+            own[len(own) * 4 // 5 - 1] - own[-1] - (STILL_FALLING - 1) * abs(own[-1])
+            for own in errors
+        ]
+    )
+    unfinished = falling > 0 and not apart
+    if behind and not turned and metric.error(trained) > metric.error(rival_score):
+        message = f"The network does not even fit its training rows: {scores}{versus}."
+        return [Finding("underfitting", "warning", message, _bolder(fit, unfinished))]
+    if unfinished and fit.error < CLEARLY * metric.error(trained):
+        message = f"The network was still improving when training ended: {scores}."
+        return [Finding("underfitting", "note", message, _bolder(fit, unfinished))]
+    return []
+
+
+def check_more_data(runner: Runner, fit: CrossFit) -> list[Finding]:
+    """Train a few folds again on half their rows, for as many steps and on the same program."""
+    problem, recipe = runner.problem, fit.recipe
+    judged = np.cumsum([len(fold.valid) for fold in problem.folds])
+    count = int(np.searchsorted(judged, ENOUGH_JUDGED)) + 1
+    rng = np.random.default_rng(recipe.seed)
+    folds = [Fold(_half(problem.dataset, it.train, rng), it.valid) for it in problem.folds[:count]]
+    cost = sum(state.history[-1].seconds for state in fit.states[:count])
+    hurried = any(len(state.history) < recipe.train.epochs for state in fit.states)
+    if isfinite(runner.deadline) and (hurried or runner.seconds_left < 2 * cost + 1):
+        return []
+    if fit.judged is None or min(len(fold.train) for fold in folds) < FEWEST_TO_HALVE:
+        return []
+    halved = problem.on_folds(folds)
+    longer = problem.resolve(recipe, {"train.epochs": 2 * recipe.train.epochs})
+    (half,) = cross_fit(replace(runner.apart(halved), watcher=None), {"half": longer})
+    if half.judged is None or half.diverged:
+        return []
+    rows = halved.held_out
+    new = fit.judged.predictions(problem)[: len(rows)], fit.judged.threshold
+    old = half.judged.predictions(halved), half.judged.threshold
+    change = paired_change(problem, rows, new, old, seed=recipe.seed)
+    if not (change.high < 0 and -change.score > WORTH_MORE_ROWS * abs(half.error)):
+        return []
+    message = (
+        f"Going from half of the training rows to all of them took {problem.metric.label} from "
+        f"{half.score:.4g} to {problem.score(problem.metric, rows, *new):.4g}, so more rows would "
+        "likely help again."
+    )
+    return [Finding("more-data-helps", "note", message, "Collect more rows like these.")]
+
+
+def _half(dataset: Dataset, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The later half, half of the groups, or a random half."""
+    if dataset.times is not None:
+        order = dataset.times[rows]
+    elif dataset.groups is not None:
+        groups = np.unique(dataset.groups[rows], return_inverse=True)[1]
+        order = rng.permutation(groups.max() + 1)[groups]
+    else:
+        order = rng.permutation(len(rows))
+    return np.sort(rows[np.argsort(order, kind="stable")[len(rows) // 2 :]])
+
+
+def _best_baseline(
+    problem: Problem, recipe: Recipe, baselines: Mapping[str, np.ndarray]
+) -> tuple[str, float]:
+    """The first, since they come best first. Without any, a score that compares with nothing."""
+    for name, predicted in baselines.items():
+        threshold = decision_threshold(problem, recipe, predicted)
+        score = problem.score(problem.metric, problem.held_out, predicted, threshold)
+        return name.replace("_", " "), score
+    return "", np.nan
+
+
+def _tamer(recipe: Recipe) -> str:
+    decay = f"--set regularize.weight_decay={max(0.1, 4 * recipe.regularize.weight_decay):g}"
+    if not recipe.model.layers:
+        return f"Give {decay}, or add rows."
+    dropout = max(recipe.regularize.dropout, min(recipe.regularize.dropout + 0.3, 0.6))
+    return f"Give --set regularize.dropout={dropout:.2g} {decay}, or add rows."
+
+
+def _bolder(fit: CrossFit, unfinished: bool) -> str:
+    recipe = fit.recipe
+    limits = {"dropout": 0.5, "input_dropout": 0.3, "weight_decay": 1, "l1": 3e-3, "l2": 0.03}
+    heavy = [
+        f"--set regularize.{key}=0"
+        for key, limit in limits.items()
+        if np.max(getattr(recipe.regularize, key)) > limit
+    ]
+    if heavy:
+        return f"Regularise less: give {' '.join(heavy)}."
+    if any(state.ending == "out of time" for state in fit.states):
+        return "The time limit cut training short: give a longer --time."
+    if not unfinished and recipe.model.layers and min(recipe.model.layers) < 32:
+        return "Give --set 'model.layers=[128, 128]'."
+    return f"Train for longer: give --set train.epochs={max(4 * recipe.train.epochs, 20)}."

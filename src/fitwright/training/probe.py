@@ -1,0 +1,167 @@
+"""Short experiments on a recipe's first fold, through the same loop and program as training."""
+
+from dataclasses import dataclass, replace
+from math import ceil
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from fitwright.data.split import Fold
+from fitwright.nn.network import Weights
+from fitwright.recipe.options import Recipe
+from fitwright.training import loop
+from fitwright.training.jobs import Job
+from fitwright.training.loop import Blueprint, Carry, Rows, Steps
+from fitwright.training.problem import Problem
+from fitwright.training.programs import compiled
+from fitwright.training.settings import Settings
+from fitwright.training.trainer import Trainer
+
+# Each call of the loop predicts a whole fold. Past these sizes, compiling for a sample is cheaper.
+MOST_ROWS, MOST_IN_A_BATCH = 50_000, 2_048
+SAMPLED_ROWS, WATCHED_ROWS, INSPECTED_ROWS = 4_096, 1_024, 256
+
+
+class Reading(NamedTuple):
+    carry: Carry
+    outputs: np.ndarray  # For the watched rows, as at prediction.
+    loss: float
+
+
+@dataclass(frozen=True)
+class Inspection:
+    """One batch, forward and backward."""
+
+    inputs: np.ndarray  # Of the first layer.
+    activations: list[np.ndarray]  # [rows, units] for each hidden layer. A user's module has none.
+    gradients: dict[str, np.ndarray]  # Of each layer's weights, from the first to the output.
+    constant_loss: float  # Of the best constant answer, on the watched rows.
+
+
+class Probe:
+    def __init__(self, problem: Problem, recipe: Recipe) -> None:
+        rows = len(problem.folds[0].train)
+        batch = rows if recipe.train.optimizer == "gd" else min(rows, recipe.train.batch_size)
+        self.recipe, self.planned_steps = recipe, recipe.train.epochs * ceil(rows / batch)
+        if len(problem.dataset) > MOST_ROWS or batch > MOST_IN_A_BATCH:
+            problem = _sampled(problem, recipe.seed)
+        self.trainer = trainer = Trainer(problem, Job(recipe, 0))
+        self.start, self._plan = trainer.carry, trainer.plan()
+        self.batch_size = min(self._plan.rows.shape[1], len(trainer.fold.train))
+        self.rows = np.random.default_rng(recipe.seed).permutation(trainer.fold.train)
+        self.watched = self.rows[: min(WATCHED_ROWS, trainer.checked.size)]
+
+    def steps(self, rates: np.ndarray, batch: np.ndarray | None = None) -> Steps:
+        """A step at each rate: on passes over the training rows, or on one batch, left plain."""
+        rng, count, plan = np.random.default_rng(self.recipe.seed), len(rates), self._plan
+        size = self.batch_size if batch is None else len(batch)
+        rows = np.resize(self.rows if batch is None else batch, (count, size))
+
+        def each(value: float) -> np.ndarray:
+            return np.full(count, value, np.float32)
+
+        mix = plan.mix if plan.mix is None else np.resize(plan.mix, count)
+        return plan._replace(
+            rows=rows.take(np.arange(plan.rows.shape[1]), 1, mode="wrap").astype(np.int32),
+            size=each(size),
+            seed=rng.integers(2**32, size=count, dtype=np.uint32),
+            rate=rates.astype(np.float32),
+            dropout=each(self.recipe.regularize.dropout * (batch is None)),
+            mix=mix if mix is None or batch is None else each(1),
+            pull=None if plan.pull is None else each(1),
+        )
+
+    def follow(
+        self,
+        carry: Carry,
+        steps: Steps,
+        span: range,
+        watched: np.ndarray | None = None,
+        settings: Settings | None = None,
+    ) -> Reading:
+        """Take the steps in `span`, which may be none, and then predict the watched rows."""
+        trainer, room = self.trainer, len(self._plan.size)
+        watched = self.watched if watched is None else watched
+        checked = np.resize(watched.astype(np.int32), trainer.checked.shape)
+        for first in span[::room] or [span.start]:
+            places = np.arange(first, first + room)
+            part = jax.tree.map(lambda it, at=places: it.take(at, 0, mode="clip"), steps)
+            arguments = trainer.arguments(carry, part, min(room, span.stop - first), checked)
+            if settings is not None:
+                arguments = tuple(settings if isinstance(it, Settings) else it for it in arguments)
+            outcome = trainer.run(arguments)
+            carry = outcome.carry
+        outputs = np.asarray(outcome.outputs).reshape(checked.size, -1)[: len(watched)]
+        return Reading(carry, outputs, self._mean(outcome.losses, watched))
+
+    def predict(self, carry: Carry, rows: np.ndarray | None = None) -> Reading:
+        return self.follow(carry, self._plan, range(0), rows)
+
+    def unregularised(self) -> Settings:
+        """Zeros where there were values, since None would be another program."""
+        settings = self.trainer.settings
+        off = jax.tree.map(np.zeros_like, settings)
+        return off._replace(
+            momentum=settings.momentum,
+            beta2=settings.beta2,
+            clip=settings.clip,
+            loss=off.loss._replace(huber_delta=settings.loss.huber_delta),
+        )
+
+    def take(self, rows: np.ndarray) -> Rows:
+        return jax.tree.map(lambda array: np.asarray(array)[rows], self.trainer.data)
+
+    def inspect(self, weights: Weights) -> Inspection:
+        trainer, rows = self.trainer, self.rows[:INSPECTED_ROWS]
+        step = jax.tree.map(lambda array: array[0], self.steps(np.zeros(1), rows[:1]))
+        step = step._replace(rows=rows.astype(np.int32), size=np.float32(len(rows)))
+        y = np.asarray(trainer.data.y)
+        bias = trainer.blueprint.head.starting_bias(y[self.rows], self._weights(self.rows))
+        arguments = (weights, self.unregularised(), self.take(rows), step, bias, y[self.watched])
+        program = compiled(_inspect, trainer.blueprint, *arguments)
+        inputs, activations, gradients, losses = jax.device_get(program(*arguments))
+        by_name = dict(zip(self.matrices(weights), gradients, strict=True))
+        return Inspection(inputs, list(activations), by_name, self._mean(losses, self.watched))
+
+    def matrices(self, weights: Weights) -> dict[str, np.ndarray]:
+        skeleton = self.trainer.blueprint.skeleton
+        names = skeleton.matrices(list(skeleton.names))
+        return dict(zip(names, map(np.asarray, skeleton.matrices(weights)), strict=True))
+
+    def _weights(self, rows: np.ndarray) -> np.ndarray:
+        return np.asarray(self.trainer.data.weights)[rows].astype(float) + 1e-30
+
+    def _mean(self, losses: Any, rows: np.ndarray) -> float:
+        with np.errstate(invalid="ignore"):
+            return float(np.average(np.ravel(losses)[: len(rows)], weights=self._weights(rows)))
+
+
+def _inspect(
+    blueprint: Blueprint,
+    weights: Weights,
+    settings: Settings,
+    batch: Rows,
+    step: Steps,
+    bias: Any,
+    y: Any,
+) -> tuple[Any, ...]:
+    gradients, (_, trace) = jax.grad(loop.objective, has_aux=True)(
+        weights, blueprint, settings, batch, step
+    )
+    constant = jnp.broadcast_to(bias, (len(y), len(bias)))
+    return (
+        blueprint.skeleton.fill(weights).embedding(batch.features),
+        trace.activations,
+        blueprint.skeleton.matrices(gradients),
+        blueprint.head.loss(constant, y, settings.loss, blueprint.custom_loss),
+    )
+
+
+def _sampled(problem: Problem, seed: int) -> Problem:
+    fold, rng = problem.folds[0], np.random.default_rng(seed)
+    train = rng.permutation(fold.train)[:SAMPLED_ROWS]
+    rows = np.concatenate([train, fold.valid[:WATCHED_ROWS]])
+    folds = [Fold(*np.split(np.arange(len(rows)), [len(train)]))]
+    return replace(problem, dataset=problem.dataset.take(rows), folds=folds, most_checked=0)

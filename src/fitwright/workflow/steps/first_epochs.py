@@ -1,0 +1,85 @@
+"""Step 4: does the loss start where it should and fall, and does gradient reach every layer?"""
+
+import numpy as np
+
+from fitwright.checks import learning
+from fitwright.checks.layers import (
+    Layer,
+    check_gradients,
+    check_symmetry,
+    check_units,
+    layers_of,
+    with_open_output,
+)
+from fitwright.findings import Severity
+from fitwright.report.summary import Json, Step, figure
+from fitwright.training.probe import Probe
+from fitwright.workflow.work import Work
+
+BINS = 30
+
+
+def first_epochs(work: Work) -> Step:
+    probe, custom = Probe(work.problem, work.default), work.problem.factory is not None
+    inspection = probe.inspect(with_open_output(probe))
+    first = learning.take_first_steps(probe, inspection.constant_loss)
+    start = layers_of(inspection, probe)
+    later = layers_of(probe.inspect(first.carry.weights), probe)
+
+    descent = learning.check_descent(first, probe)
+    severity: Severity = "error" if descent else "warning"
+    findings = [
+        *learning.check_initial_loss(first, work.default, custom),
+        *(learning.check_batch_mixing(probe, first.carry) if custom else []),
+        *(
+            check_symmetry(probe, first.carry.weights, start)
+            or check_gradients(start, later, inspection.inputs, probe, severity)
+        ),
+        *descent,
+        *check_units(start, later, probe, first.suggested_rate, severity),
+    ]
+    stride = learning.STEPS // learning.READINGS
+    steps = [stride * reading for reading in range(len(first.losses))]
+    headline = (
+        f"The loss starts at {figure(first.losses[0])} (expected {figure(first.expected)}) and is "
+        f"{figure(first.losses[-1])} after {steps[-1]} steps."
+    )
+    if not findings and all(layer.gradient_rms > 0 for layer in later):
+        headline += " Gradients reach every layer."
+    evidence = {
+        "initial_loss": first.losses[0],
+        "expected_loss": first.expected,
+        "steps": steps,
+        "losses": first.losses,
+        "layers": [_describe(layer) for layer in later],
+        "range_test": {
+            "rates": learning.RANGE_RATES,
+            "losses": first.range_losses,
+            "chosen": work.default.train.lr,
+            "suggested": first.suggested_rate,
+        },
+    }
+    return Step("first-epochs", headline, findings, evidence)
+
+
+def _describe(layer: Layer) -> Json:
+    """The output layer, and the layers of a user's module, have gradients only."""
+    active = layer.activations
+    with np.errstate(invalid="ignore"):
+        return {
+            "name": layer.name,
+            "activations": None if active is None else _histogram(active),
+            "gradients": _histogram(layer.gradients),
+            "activation_std": None if active is None else active.std(dtype=float),
+            "gradient_rms": layer.gradient_rms,
+            "dead": layer.dead,
+            "saturated": layer.saturated,
+        }
+
+
+def _histogram(values: np.ndarray) -> Json:
+    finite = values[np.isfinite(values)].astype(float)
+    reach = max(np.abs(finite).max(initial=0) * 1e-6, 1e-30)  # So that equal values have a range.
+    span = (finite.min() - reach, finite.max() + reach) if len(finite) else (0, 1)
+    counts, edges = np.histogram(finite, BINS, span)
+    return {"edges": edges, "counts": counts}
