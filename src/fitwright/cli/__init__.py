@@ -10,13 +10,15 @@ from fitwright.errors import InputError, TrainingError
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """With `argv`, it runs as a guest in the caller's process, and changes none of its settings."""
     began = time.monotonic()
     arguments = parser().parse_args(argv)
     arguments.began = began
-    from fitwright.cli import commands, process
-
-    process.prepare()
     try:
+        from fitwright.cli import commands, process
+
+        if argv is None:
+            process.prepare()
         return getattr(commands, arguments.command)(arguments) or 0
     except InputError as error:
         return _fail(str(error), 2)

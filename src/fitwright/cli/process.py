@@ -2,6 +2,7 @@
 
 import os
 import stat
+import warnings
 from contextlib import suppress
 
 import platformdirs
@@ -15,12 +16,14 @@ def prepare() -> None:
 
 
 def _fit_threads_to_quota() -> None:
-    """XLA and BLAS size their pools by the host's cores, which a container may not use."""
+    """XLA and polars size their pools by the host's cores, which a container may not use."""
+    # Workers fill the cores, so each gets one BLAS thread. NumPy reads this as it is imported.
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
     if (os.cpu_count() or 1) <= 2:
         return
     import joblib
 
-    for name in ("PJRT_NPROC", "POLARS_MAX_THREADS", "OMP_NUM_THREADS"):
+    for name in ("PJRT_NPROC", "POLARS_MAX_THREADS"):
         os.environ.setdefault(name, str(joblib.cpu_count()))
 
 
@@ -34,6 +37,8 @@ def _cache_compiled_programs() -> None:
             status.st_uid != os.getuid() or status.st_mode & ~stat.S_IRWXU & 0o777
         ):
             return
+        # A kill can cut an entry short. That program is then compiled again, which is no news.
+        warnings.filterwarnings("ignore", "Error (reading|writing) persistent compilation cache")
         os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(folder))
         os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
         os.environ.setdefault("JAX_COMPILATION_CACHE_MAX_SIZE", str(CACHE_BYTES))

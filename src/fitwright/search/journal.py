@@ -35,7 +35,10 @@ class Journal:
                 file.seek(0)
                 whole, newline, _ = file.read().rpartition(b"\n")
                 file.truncate(len(whole + newline))  # A kill can leave half a line.
-            self.trials = [Trial(**json.loads(line)) for line in whole.splitlines()]
+            try:
+                self.trials = [Trial(**json.loads(line)) for line in whole.splitlines()]
+            except (ValueError, TypeError):
+                raise InputError(f"{path} is damaged. Delete it to search afresh.") from None
 
     def add(self, trial: Trial) -> None:
         self.trials.append(trial)

@@ -18,6 +18,7 @@ from fitwright.recipe.keys import Values
 from fitwright.search.space import Dimension, Space, draw
 
 ROUND = 4  # Fixed, so that results do not depend on the number of workers.
+BLIND_ROUND = 64  # Proposals that heed no scores can fill a cluster.
 RANDOM_START = 8
 
 
@@ -34,8 +35,9 @@ Rounds = Generator[list[Proposal], list[float], None]
 
 def in_turn(candidates: Iterable[Values], trials: int | None) -> Rounds:
     """Propose these, whatever their scores."""
-    for trial, params in enumerate(islice(candidates, trials)):
-        yield [Proposal(trial, params)]
+    numbered = enumerate(islice(candidates, trials))
+    while round_ := list(islice(numbered, BLIND_ROUND)):
+        yield [Proposal(trial, params) for trial, params in round_]
 
 
 def draws(space: Space, seed: int) -> Iterator[Values]:
@@ -44,9 +46,9 @@ def draws(space: Space, seed: int) -> Iterator[Values]:
 
 def grid(space: Space, trials: int | None) -> Iterator[Values]:
     axes = [dimension.grid() for dimension in space.values()]
-    size, most = prod(map(len, axes)), trials or MAX_GRID
+    size, most = prod(map(len, axes)), min(trials or MAX_GRID, MAX_GRID)
     if size > most:
-        bound = f"--trials {trials}" if trials else f"the limit of {MAX_GRID:,}"
+        bound = f"--trials {trials}" if most == trials else f"the limit of {MAX_GRID:,}"
         raise InputError(
             f"The grid has {size:,} points, more than {bound}. "
             "Give search.space fewer values, or use --method random or bayes."

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from math import inf, prod
 from typing import Any, Literal
 
 import numpy as np
@@ -45,12 +46,19 @@ class Dimension:
         low, high = self.values
         return round(value) if self.whole else min(max(float(f"{value:.4g}"), low), high)
 
-    def grid(self) -> Any:
+    @property
+    def size(self) -> float:
+        """How many values it can take."""
+        if self.scale == "choice":
+            return len(self.values)
+        return self.values[1] - self.values[0] + 1 if self.whole else inf
+
+    def grid(self, points: int = GRID_POINTS) -> Any:
         if self.scale == "choice":
             return self.values
         if self.scale == "int":
             return range(self.values[0], self.values[1] + 1)
-        return list(dict.fromkeys(self.at(share) for share in np.linspace(0, 1, GRID_POINTS)))
+        return list(dict.fromkeys(self.at(share) for share in np.linspace(0, 1, points).tolist()))
 
 
 Space = dict[str, Dimension]
@@ -58,6 +66,19 @@ Space = dict[str, Dimension]
 
 def parse_space(written: Mapping[str, Any]) -> Space:
     return {key: _dimension(key, form) for key, form in flatten(written).items()}
+
+
+def size(space: Space) -> float:
+    return prod(dimension.size for dimension in space.values())
+
+
+def coarse(space: Space, most: int) -> Space:
+    """A grid of at most this many points, over as many of the first keys as that allows."""
+    axes: Space = {}
+    for key, dimension in space.items():
+        if (points := min(3, int(most // size(axes)))) > 1 or not axes:
+            axes[key] = Dimension("choice", tuple(dimension.grid(points)[:points]))
+    return axes
 
 
 def draw(space: Space, seed: int, trial: int) -> Values:

@@ -19,6 +19,7 @@ class Checkpoints:
     def __init__(self, folder: Path | None = None) -> None:
         self.folder = folder
         self._states: dict[str, State] = {}
+        self._sizes: dict[str, int] = {}
 
     def get(self, key: str) -> State | None:
         if self.folder is None:
@@ -28,7 +29,13 @@ class Checkpoints:
         except (OSError, safetensors.SafetensorError):
             return None
 
+    def size(self, keys: Iterable[str]) -> int:
+        """The bytes of those that this process stored."""
+        return sum(self._sizes.get(key, 0) for key in keys)
+
     def put(self, key: str, state: State) -> None:
+        arrays = [*state.best, *state.carry, state.outputs, state.train_outputs]
+        self._sizes[key] = sum(array.nbytes for array in arrays)
         if self.folder is None:
             self._states[key] = state
         else:
@@ -37,6 +44,7 @@ class Checkpoints:
     def discard(self, keys: Iterable[str]) -> None:
         for key in keys:
             self._states.pop(key, None)
+            self._sizes.pop(key, None)
             if self.folder is not None:
                 (self.folder / f"{key}.safetensors").unlink(missing_ok=True)
 

@@ -3,10 +3,13 @@
 import time
 import uuid
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from concurrent import futures
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from importlib.metadata import version
 from typing import Any
 
+from fitwright.data.dataset import Dataset
 from fitwright.errors import InputError, TrainingError
 from fitwright.training.executors import Listener, Task, share_of_time
 from fitwright.training.jobs import State
@@ -22,15 +25,18 @@ CONNECT_SECONDS, WORKER_SECONDS = 10, 30
 
 
 class _Holder(distributed.WorkerPlugin):
-    """Gives the data once to every worker, also to one that joins or restarts later."""
+    """Gives its content once to every worker, also to one that joins or restarts later."""
 
-    def __init__(self, problem: Problem) -> None:
-        self.problem = problem
+    def __init__(self, content: Dataset | Problem) -> None:
+        self.content = content
 
 
-def _run_job(holder: str, task: Task, seconds: float) -> State:
-    problem = distributed.get_worker().plugins[holder].problem
-    trainer = Trainer(problem, *task, deadline=time.monotonic() + seconds)
+def _run_job(rows: str, folds: str, task: Task, seconds: float) -> State:
+    plugins = distributed.get_worker().plugins
+    holder = plugins[folds]
+    if holder.content.dataset is None:  # The worker then keeps the encoders that it fits.
+        holder.content = replace(holder.content, dataset=plugins[rows].content)
+    trainer = Trainer(holder.content, *task, deadline=time.monotonic() + seconds)
     while not trainer.ending:
         trainer.advance()
     return trainer.state()
@@ -39,32 +45,58 @@ def _run_job(holder: str, task: Task, seconds: float) -> State:
 @dataclass
 class Cluster:
     client: Any
-    holders: dict[Problem, str]
+    held: dict[int, tuple[str, object]] = field(default_factory=dict)  # By the object's `id`.
 
     @property
     def workers(self) -> int:
-        return max(1, sum(self.client.nthreads().values()))
+        with _reported():
+            return max(1, sum(self.client.nthreads().values()))
 
     def run(
         self, problem: Problem, tasks: Sequence[Task], deadline: float, listener: Listener
     ) -> None:
-        if problem not in self.holders:
-            self.holders[problem] = f"fitwright-{uuid.uuid4().hex}"
-            # A copy leaves behind the encoders that were cached here.
-            self.client.register_plugin(_Holder(replace(problem)), self.holders[problem])
         seconds = share_of_time(deadline, len(tasks), self.workers) - time.monotonic()
-        jobs = {
-            self.client.submit(_run_job, self.holders[problem], task, seconds, pure=False): task.job
-            for task in tasks
-        }
-        try:
-            for future in distributed.as_completed(jobs):
-                listener.on_end(jobs[future], future.result())
-        except (distributed.KilledWorker, distributed.CancelledError) as error:
-            raise TrainingError(
-                f"The cluster could not finish a job ({error!s:.200}). "
-                "The same command goes on from here."
-            ) from None
+        with _reported():
+            # Apart, since the same rows are also trained on other folds.
+            rows = self._hold(problem.dataset, problem.dataset)
+            folds = self._hold(problem, replace(problem, dataset=None))  # type: ignore[arg-type]
+            pool = self.client.get_executor(pure=False)
+            jobs = {pool.submit(_run_job, rows, folds, task, seconds): task.job for task in tasks}
+            while jobs:
+                done, _ = futures.wait(jobs, CONNECT_SECONDS, futures.FIRST_COMPLETED)
+                for future in done:
+                    listener.on_end(jobs.pop(future), future.result())
+                if not done:  # Dask itself would wait for ever for a worker to come back.
+                    self.client.wait_for_workers(1, timeout=WORKER_SECONDS)
+
+    def _hold(self, original: object, content: Dataset | Problem) -> str:
+        if id(original) not in self.held:
+            name = f"fitwright-{uuid.uuid4().hex}"
+            self.held[id(original)] = name, original  # Kept alive, so that its id stays its own.
+            self.client.register_plugin(_Holder(content), name)
+        return self.held[id(original)][0]
+
+
+@contextmanager
+def _reported() -> Iterator[None]:
+    try:
+        yield
+    except (distributed.KilledWorker, futures.CancelledError, OSError) as error:
+        raise TrainingError(
+            f"The cluster could not finish a job ({error!s:.200}). "
+            "The same command goes on from here."
+        ) from None
+
+
+def _require_workers(client: Any, address: str) -> None:
+    try:
+        client.wait_for_workers(1, timeout=WORKER_SECONDS)
+    except TimeoutError:
+        raise InputError(f"The scheduler at {address} has no worker. Start one.") from None
+    ours = version("fitwright")
+    for worker, theirs in client.run(version, "fitwright", on_error="return").items():
+        if theirs != ours:
+            raise InputError(f"The worker {worker} does not have fitwright {ours}. Install it.")
 
 
 @contextmanager
@@ -75,15 +107,13 @@ def connect(address: str) -> Iterator[Cluster]:
         client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot reach a Dask scheduler at {address}: {error}.") from None
-    cluster = Cluster(client, {})
-    with client:
-        try:
-            client.wait_for_workers(1, timeout=WORKER_SECONDS)
-        except TimeoutError:
-            raise InputError(f"The scheduler at {address} has no worker. Start one.") from None
+    cluster = Cluster(client)
+    with closing(client):
+        _require_workers(client, address)
         try:
             yield cluster
         finally:
-            for holder in cluster.holders.values():
-                with suppress(OSError):
-                    client.unregister_worker_plugin(holder)
+            # The users' rows must not stay on the cluster, however the run has ended.
+            for name, _ in cluster.held.values():
+                with suppress(Exception):
+                    client.unregister_worker_plugin(name)

@@ -14,6 +14,24 @@ from fitwright.training.trainer import Trainer
 CHECKPOINT_SECONDS = 20.0
 
 
+@dataclass
+class Pace:
+    """What training has cost so far on the clock, by which a time limit is planned."""
+
+    seconds: float = 0.0
+    epochs: int = 0  # Summed over jobs.
+    slowest_start: float = 0.0  # To the end of a first epoch, compiling included.
+
+    def seconds_for(self, epochs: float) -> float:
+        return epochs * self.seconds / max(self.epochs, 1)
+
+    def add(self, seconds: float, tasks: Sequence[Task], states: Sequence[State]) -> None:
+        self.seconds += seconds
+        for task, state in zip(tasks, states, strict=True):
+            self.epochs += len(state.history) - (len(task.state.history) if task.state else 0)
+            self.slowest_start = max(self.slowest_start, state.history[0].seconds)
+
+
 @dataclass(frozen=True)
 class Runner:
     problem: Problem
@@ -21,6 +39,7 @@ class Runner:
     checkpoints: Checkpoints = field(default_factory=Checkpoints)
     watcher: Listener | None = None
     deadline: float = inf  # A `time.monotonic` reading.
+    pace: Pace = field(default_factory=Pace)
 
     def run(self, jobs: Sequence[Job]) -> list[State]:
         batch, tasks = _Batch(self), {}
@@ -28,17 +47,20 @@ class Runner:
             state = self.checkpoints.get(job.key)
             if state and job.pause_at and len(state.history) > job.pause_at:
                 state = None
+                batch.unsaved.add(job.key)  # The state that has come further is worth more.
             if state and state.completes(job):
                 batch.states[job.key] = state
             else:
                 tasks[job.key] = Task(job, state)
         if tasks:
-            self.executor.run(self.problem, list(tasks.values()), self.deadline, batch)
+            began, todo = time.monotonic(), list(tasks.values())
+            self.executor.run(self.problem, todo, self.deadline, batch)
+            self.pace.add(time.monotonic() - began, todo, [batch.states[key] for key in tasks])
         return [batch.states[job.key] for job in jobs]
 
     def apart(self, problem: Problem) -> "Runner":
         """A runner for other folds, whose states must not be taken for this one's."""
-        return replace(self, problem=problem, checkpoints=Checkpoints())
+        return replace(self, problem=problem, checkpoints=Checkpoints(), pace=Pace())
 
     def until(self, deadline: float) -> "Runner":
         return replace(self, deadline=min(deadline, self.deadline))
@@ -56,6 +78,7 @@ class _Batch:
     def __init__(self, runner: Runner) -> None:
         self.runner = runner
         self.states: dict[str, State] = {}
+        self.unsaved: set[str] = set()
         self._saved: dict[str, float] = {}
 
     def on_epoch(self, trainer: Trainer) -> None:
@@ -65,10 +88,14 @@ class _Batch:
         due = now - self._saved.setdefault(key, now) >= CHECKPOINT_SECONDS
         if due and self.runner.checkpoints.folder and not trainer.ending:
             self._saved[key] = now
-            self.runner.checkpoints.put(key, trainer.state())
+            self._save(key, trainer.state())
 
     def on_end(self, job: Job, state: State) -> None:
         self.states[job.key] = state
-        self.runner.checkpoints.put(job.key, state)
+        self._save(job.key, state)
         if self.runner.watcher:
             self.runner.watcher.on_end(job, state)
+
+    def _save(self, key: str, state: State) -> None:
+        if key not in self.unsaved:
+            self.runner.checkpoints.put(key, state)

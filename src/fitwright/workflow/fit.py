@@ -9,7 +9,7 @@ from fitwright.findings import Finding
 from fitwright.model.predictor import Predictor
 from fitwright.recipe.options import Recipe
 from fitwright.search.journal import Journal
-from fitwright.search.tuning import Plan, asks_for_search, search, search_deadline
+from fitwright.search.tuning import Plan, asks_for_search, search
 from fitwright.training.executors import local_executor
 from fitwright.training.final import Final, fit_final
 from fitwright.training.runner import Runner
@@ -38,6 +38,5 @@ def search_and_fit(runner: Runner, recipe: Recipe) -> Final:
     """There is a search only if the recipe asks for one."""
     chosen = runner.problem.resolve(recipe)
     if asks_for_search(recipe):
-        searching = runner.until(search_deadline(runner, chosen))
-        chosen = search(Plan.of(runner.problem, recipe), searching, Journal(), {}).recipe
+        chosen = search(Plan.of(runner.problem, recipe), runner, Journal(), {}).recipe
     return fit_final(runner, chosen)

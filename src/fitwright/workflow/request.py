@@ -22,7 +22,7 @@ from fitwright.recipe.keys import given
 from fitwright.recipe.options import Recipe
 from fitwright.report.progress import Progress
 from fitwright.report.summary import Json
-from fitwright.training.executors import Executor, local_executor
+from fitwright.training.executors import Executor, local_executor, usable_workers
 from fitwright.training.problem import Problem
 from fitwright.workflow.clock import deadline_after
 from fitwright.workflow.setup import Custom, set_up
@@ -40,6 +40,11 @@ class Request:
     custom: Custom = field(default_factory=Custom)
     progress: Progress = field(default_factory=Progress)
     began: float = field(default_factory=monotonic)
+
+    def __post_init__(self) -> None:
+        """These are refused before a large file is read."""
+        deadline_after(self.time)
+        usable_workers(self.workers)
 
     @property
     def name(self) -> str:
@@ -92,5 +97,6 @@ class Request:
 
 def _digest(frame: pl.DataFrame) -> str:
     digest = hashlib.sha256(repr(frame.columns).encode())
-    digest.update(frame.hash_rows(seed=0).to_numpy().tobytes())
+    hashable = [name for name, dtype in frame.schema.items() if dtype != pl.Object]
+    digest.update(frame[hashable].hash_rows(seed=0).to_numpy().tobytes())
     return digest.hexdigest()[:16]

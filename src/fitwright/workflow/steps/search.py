@@ -5,7 +5,7 @@ from fitwright.recipe.keys import Values
 from fitwright.recipe.options import Recipe
 from fitwright.report.summary import Step, figure
 from fitwright.search.journal import Journal, Trial
-from fitwright.search.tuning import Outcome, Plan, search, search_deadline
+from fitwright.search.tuning import Outcome, Plan, search
 from fitwright.workflow.work import Work
 
 
@@ -18,8 +18,7 @@ def tune(work: Work, plan: Plan, journal: Journal, lessons: Values) -> tuple[Ste
         if work.board:
             work.board.add_trial(trial, plan)
 
-    runner = work.runner.until(search_deadline(work.runner, plan.default))
-    outcome = search(plan, runner, journal, lessons, on_trial)
+    outcome = search(plan, work.runner, journal, lessons, on_trial)
     pinned = sorted(plan.pinned)
     count = len({trial.trial for trial in outcome.trials})
     headline = _headline(plan, outcome, count, metric.label)
