@@ -38,6 +38,11 @@ INITIALISERS: dict[str, Callable[[Generator, Shape, float], np.ndarray]] = {
 }
 
 
+def after_start(options: ModelOptions) -> ModelOptions:
+    """The options that a layer keeps, so that networks that only start apart share a program."""
+    return options.model_copy(update={"init": "auto", "init_scale": 0.0, "output_init": "same"})
+
+
 def draw_weights(options: ModelOptions, shape: Shape, rng: Generator) -> np.ndarray:
     name = ACTIVATIONS[options.activation].init if options.init == "auto" else options.init
     return np.ascontiguousarray(INITIALISERS[name](rng, shape, options.init_scale), np.float32)

@@ -26,6 +26,11 @@ class LossSettings(NamedTuple):
     label_smoothing: Any
     huber_delta: Any
 
+    @classmethod
+    def of(cls, recipe: Recipe) -> "LossSettings":
+        smoothing, delta = recipe.regularize.label_smoothing, recipe.train.huber_delta
+        return cls(np.float32(smoothing), np.float32(delta))
+
 
 class Mixture(NamedTuple):
     log_shares: Any  # [rows, components]

@@ -9,7 +9,7 @@ from jax import Array
 from numpy.random import Generator
 
 from fitwright.nn.activations import ACTIVATIONS
-from fitwright.nn.initialisers import draw_weights
+from fitwright.nn.initialisers import after_start, draw_weights
 from fitwright.nn.noise import Training
 from fitwright.nn.norms import NORMS, BatchNorm, LayerNorm, Moments
 from fitwright.recipe.options import ModelOptions
@@ -33,6 +33,10 @@ class Linear(eqx.Module):
             weight = training.noise.stream(0).drop(weight, training.dropconnect)
         return x @ weight + self.bias
 
+    def with_unit_variance(self, x: Array) -> "Linear":
+        # Without the bias one division is exact, so the paper's iteration is not needed.
+        return Linear(self.weight / (float(np.std(np.asarray(x) @ self.weight)) or 1.0), self.bias)
+
 
 class Hidden(eqx.Module):
     linear: Linear
@@ -51,7 +55,7 @@ class Hidden(eqx.Module):
         normed = fan_out if options.norm_position == "before" else units
         self.norm = NORMS[options.norm](normed) if options.norm in NORMS else None
         self.residual = options.residual and fan_in == units
-        self.options = options
+        self.options = after_start(options)
 
     def __call__(self, x: Array, training: Training | None) -> tuple[Array, Array, Moments | None]:
         """The layer's output, its activations, and the moments that its batch norm saw."""
@@ -107,9 +111,8 @@ class MLP(eqx.Module):
         """LSUV: from the bottom up, scale each layer so that its output on `x` has variance 1."""
         layers = []
         for layer in self.hidden:
-            # With zero biases one division is exact, so the paper's iteration is not needed.
-            spread = float(np.std(np.asarray(layer.linear(x)))) or 1.0
-            layer = eqx.tree_at(lambda it: it.linear.weight, layer, layer.linear.weight / spread)
+            layer = eqx.tree_at(lambda it: it.linear, layer, layer.linear.with_unit_variance(x))
             x = layer(x, None)[0]
             layers.append(layer)
-        return eqx.tree_at(lambda mlp: mlp.hidden, self, tuple(layers)) if layers else self
+        scaled = (*layers, self.output.with_unit_variance(x))
+        return eqx.tree_at(lambda mlp: (*mlp.hidden, mlp.output), self, scaled)

@@ -1,6 +1,7 @@
 """The whole network, written once for training, prediction and export."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, Literal
 
 import equinox as eqx
@@ -14,7 +15,7 @@ from fitwright.limits import MAX_WEIGHTS
 from fitwright.nn.activations import ACTIVATIONS
 from fitwright.nn.custom import CustomBody, Factory
 from fitwright.nn.embedding import Embedding, Features, Slots, input_columns
-from fitwright.nn.initialisers import INITIALISERS
+from fitwright.nn.initialisers import INITIALISERS, after_start
 from fitwright.nn.mlp import MLP, Trace
 from fitwright.recipe.options import ModelOptions
 
@@ -36,7 +37,7 @@ class Network(eqx.Module):
         rng: Generator,
     ) -> None:
         inputs = len(input_columns(slots, options))
-        self.embedding = Embedding(slots, options, rng)
+        self.embedding = Embedding(slots, after_start(options), rng)
         if factory:
             self.body = CustomBody(inputs, output_bias, factory, rng)
         else:
@@ -63,7 +64,7 @@ def require_buildable(slots: Slots, outputs: int, options: ModelOptions) -> None
             raise InputError(f"There is no model.{key} {name!r}. {nearest_hint(name, names)}")
     widths = [len(input_columns(slots, options)), *options.layers, outputs]
     pieces = ACTIVATIONS[options.activation].pieces(options)
-    weights = pieces * sum(a * b for a, b in zip(widths, widths[1:], strict=False))
+    weights = pieces * sum(a * b for a, b in pairwise(widths))
     if weights > MAX_WEIGHTS:
         raise InputError(
             f"The network would have {weights:,} weights, over the limit of {MAX_WEIGHTS:,}. "

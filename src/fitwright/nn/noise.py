@@ -22,21 +22,33 @@ class Noise(NamedTuple):
 
     def stream(self, number: int) -> "Noise":
         """Noise that is independent of this one and of its other streams."""
-        odd = (2 * number + 3) * 0x2545F491 % 2**32
-        return Noise(self.seed * np.uint32(odd) + np.uint32(odd))
+        # Scrambled, since seeds that are evenly spaced can give one mask at several shifts.
+        offset = np.uint32((number + 1) * 0x2545F491 % 2**32)
+        return Noise(_scramble(jnp.add(self.seed, offset)))
 
     def uniform(self, shape: tuple[int, ...]) -> Array:
         """Values in [0, 1)."""
-        position = jax.lax.iota(jnp.uint32, prod(shape)).reshape(shape)
-        bits = _scramble(position * np.uint32(0x9E3779B1) + self.seed)
-        return (bits >> 8).astype(jnp.int32).astype(jnp.float32) * 2.0**-24
+        return self._at(jax.lax.iota(jnp.uint32, prod(shape)).reshape(shape))
+
+    def uniform_by_column(self, rows: int, columns: np.ndarray) -> Array:
+        """[rows, len(columns)], where a row's values are equal if their `columns` are."""
+        starts = jax.lax.iota(jnp.uint32, rows) * np.uint32(columns.max() + 1)
+        return self._at(starts[:, None] + columns.astype(np.uint32)[None])
 
     def normal(self, shape: tuple[int, ...]) -> Array:
         return np.float32(np.sqrt(2)) * jax.lax.erf_inv(2 * self.uniform(shape) - (1 - 2.0**-24))
 
     def drop(self, x: Array, share: Array) -> Array:
-        """Zero this share of the values, and scale the rest so that the mean stays."""
-        return jnp.where(self.uniform(x.shape) >= share, x * (1 / (1 - share)), 0)
+        return masked(x, self.uniform(x.shape), share)
+
+    def _at(self, position: Array) -> Array:
+        bits = _scramble(position * np.uint32(0x9E3779B1) + self.seed)
+        return (bits >> 8).astype(jnp.int32).astype(jnp.float32) * 2.0**-24
+
+
+def masked(x: Array, uniform: Array, share: Array) -> Array:
+    """Zero this share of the values, and scale the rest so that the mean stays."""
+    return jnp.where(uniform >= share, x * (1 / (1 - share)), 0)
 
 
 class Training(NamedTuple):

@@ -4,7 +4,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from fitwright.nn.noise import Noise
+from fitwright.nn.noise import Noise, masked
 from fitwright.training.settings import Settings
 
 
@@ -16,14 +16,17 @@ def partners(rows: Array) -> Array:
 def augment(
     x: Array, columns: np.ndarray, noise: Noise, settings: Settings, mix: Array | None
 ) -> Array:
-    """`columns` says which column each input came from, so that a swap takes a cell whole."""
+    """`columns` says which column each input came from.
+
+    A cell is swapped or dropped whole: one that enters five times would outlast five masks.
+    """
     if settings.swap is not None:
-        swapped = noise.stream(0).uniform((len(x), columns.max() + 1)) < settings.swap
-        x = jnp.where(swapped[:, columns], partners(x[::-1]), x)
+        swapped = noise.stream(0).uniform_by_column(len(x), columns) < settings.swap
+        x = jnp.where(swapped, partners(x), x)
     if mix is not None:
         x = mix * x + (1 - mix) * partners(x)
     if settings.noise is not None:
         x = x + settings.noise * noise.stream(1).normal(x.shape)
     if settings.input_dropout is not None:
-        x = noise.stream(2).drop(x, settings.input_dropout)
+        x = masked(x, noise.stream(2).uniform_by_column(len(x), columns), settings.input_dropout)
     return x

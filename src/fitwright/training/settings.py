@@ -52,7 +52,5 @@ class Settings(NamedTuple):
             dropconnect=optional(regularize.dropconnect),
             noise=optional(regularize.noise),
             swap=optional(regularize.swap),
-            loss=LossSettings(
-                np.float32(regularize.label_smoothing), np.float32(train.huber_delta)
-            ),
+            loss=LossSettings.of(recipe),
         )
