@@ -1,16 +1,68 @@
-"""The report's page, and the card that a notebook shows."""
+"""The report's page, and the card that a notebook shows. Neither holds a script or a link out."""
 
-from html import escape
+import re
+from functools import cache
+from typing import Any
 
-from fitwright.report.summary import Json
-from fitwright.report.terminal import summary_text
+from jinja2 import Environment, PackageLoader
+
+from fitwright.report import outcome_plots, search_plots, training_plots
+from fitwright.report.plot import Axis, histogram
+from fitwright.report.summary import STEP_NAMES, Json, figure
+from fitwright.report.text import duration, printable, setting
+from fitwright.report.verdict import baseline_name, counted, in_words, span
+
+# An option with its value, if the next word is one.
+OPTION = re.compile(
+    r"""(--[a-z][a-z-]*(?: (?!(?:and|or|if|to|for|with|so)\b)"""
+    r"""(?:'[^']*'|"[^"]*"|[^\s-]\S*(?<![,.;:)])|-?\d+))?)"""
+)
 
 
 def render_page(summary: Json, evidence: Json, recipe_text: str) -> str:
-    return (
-        f"<!doctype html><meta charset=utf-8>{render_card(summary)}<pre>{escape(recipe_text)}</pre>"
-    )
+    return _render("page.html", summary, evidence=evidence, recipe=recipe_text.splitlines())
 
 
 def render_card(summary: Json) -> str:
-    return f"<pre>{escape(summary_text(summary))}</pre>"
+    return _render("card.html", summary)
+
+
+def _render(template: str, summary: Json, **more: Any) -> str:
+    page = _environment().get_template(template)
+    return page.render(summary=summary, words=in_words(summary), **more)
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        # Spells out what would be invisible, or would turn the direction of the text.
+        finalize=lambda it: printable(it) if type(it) is str else it,
+    )
+    for function in (figure, duration, setting, baseline_name, counted, span, signed, amount):
+        environment.filters[function.__name__] = function
+    environment.filters["split_options"] = OPTION.split
+    environment.globals.update(
+        Axis=Axis,
+        histogram=histogram,
+        training=training_plots,
+        outcome=outcome_plots,
+        search=search_plots.search,
+        STEP_NAMES=STEP_NAMES,
+    )
+    return environment
+
+
+def signed(value: float | None) -> str:
+    """A difference, to the two or three digits that it deserves."""
+    if value is None:
+        return "undefined"
+    return (f"{value:+,.0f}" if abs(value) >= 100 else f"{value:+.2g}").replace("-", "−")
+
+
+def amount(value: float) -> str:
+    """A count of rows, which weights can make fractional."""
+    return f"{value:,.0f}" if value >= 100 or value == round(value) else f"{value:.3g}"

@@ -1,5 +1,6 @@
 """A summary in plain words. The terminal, the page and the notebook card all say these."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from fitwright.data.phrases import listed
@@ -31,12 +32,13 @@ class Words(NamedTuple):
 def in_words(summary: Json) -> Words:
     test, label = summary.get("test"), summary["metric_label"]
     scored = test or summary.get("validation")
+    task = task_phrase(summary["target"], summary["classes"], summary["positive"])
     return Words(
         *_judgement(summary),
-        task=f"Predicting {task_of(summary)} from {summary['data']}",
+        task=f"Predicting {task} from {summary['data']}",
         source=("Test" if test else "Selection") if scored else "",
         score=f"{label} {figure(scored['score'])}" if scored else "",
-        interval=_interval(test) if test else "out of fold; it flatters a little" if scored else "",
+        interval=on_rows(test) if test else "out of fold; it flatters a little" if scored else "",
         meaning=sentence(scored["meaning"]) if scored else "",
         leak=leak_warning(summary["findings"]) if scored else "",
         versus=_versus(test, label) if test else "",
@@ -44,11 +46,11 @@ def in_words(summary: Json) -> Words:
     )
 
 
-def task_of(summary: Json) -> str:
-    names, classes = listed(map(repr, summary["target"]), 3), len(summary["classes"])
-    if summary["task"] == "binary":
-        return f"{names} (two classes; {summary['positive']!r} is positive)"
-    return f"{names} ({f'{classes} classes' if classes else 'regression'})"
+def task_phrase(targets: Sequence[str], classes: Sequence[object], positive: object) -> str:
+    names = listed(map(repr, targets), 3)
+    if positive is not None:
+        return f"{names} (two classes; {positive!r} is positive)"
+    return f"{names} ({f'{len(classes)} classes' if classes else 'regression'})"
 
 
 def worries(findings: list[Json]) -> list[Json]:
@@ -103,7 +105,7 @@ def _judgement(summary: Json) -> tuple[Verdict, str]:
     return "pass", "No check found a reason to doubt this model"
 
 
-def _interval(test: Json) -> str:
+def on_rows(test: Json) -> str:
     rows = f"on {counted(test['rows'], 'unseen row')}"
     if test["low"] is None:
         return f"{rows}, too few for an interval"

@@ -9,6 +9,7 @@ from fitwright.data.target import Target, infer_target
 from fitwright.evaluation.metrics import implied_task
 from fitwright.recipe.options import Recipe
 from fitwright.report.summary import Json
+from fitwright.report.verdict import task_phrase
 
 EXAMPLES = 4
 
@@ -33,7 +34,5 @@ def describe_columns(schema: Schema) -> list[Json]:
 
 
 def describe_task(target: Target) -> str:
-    names = ", ".join(map(repr, target.names))
-    if target.positive is not None:
-        return f"{names} (two classes; {target.classes[target.positive]!r} is positive)"
-    return f"{names} ({f'{len(target.classes)} classes' if target.classes else 'regression'})"
+    positive = None if target.positive is None else target.classes[target.positive]
+    return task_phrase(target.names, target.classes, positive)

@@ -1,7 +1,7 @@
 """Step 7: tune jointly, scored across the folds."""
 
 from fitwright.checks.outcome import check_search_edges
-from fitwright.recipe.keys import Values
+from fitwright.recipe.keys import Values, value_of
 from fitwright.recipe.options import Recipe
 from fitwright.report.summary import Step, figure
 from fitwright.search.journal import Journal, Trial
@@ -27,6 +27,7 @@ def tune(work: Work, plan: Plan, journal: Journal, lessons: Values) -> tuple[Ste
     facts = {"method": plan.method, "trials": count, "pinned": pinned, "chosen": outcome.shares}
     evidence = facts | {
         "space": {key: {it.scale: it.values} for key, it in plan.space.items()},
+        "start": {key: value_of(plan.default, key) for it in outcome.trials for key in it.params},
         "results": [trial.as_json() for trial in outcome.trials],
     }
     findings = check_search_edges(plan.space, outcome.trials, outcome.shares, metric)

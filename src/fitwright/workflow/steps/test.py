@@ -7,7 +7,8 @@ from fitwright.checks.outcome import check_test
 from fitwright.data.dataset import SealedTest
 from fitwright.evaluation.intervals import paired_interval
 from fitwright.report.mistakes import examine
-from fitwright.report.summary import Step, figure
+from fitwright.report.summary import Step, figure, plain
+from fitwright.report.verdict import on_rows
 from fitwright.training.final import Final
 from fitwright.workflow.evaluate import scored
 from fitwright.workflow.folder import looks
@@ -38,10 +39,7 @@ def open_test(
         "versus": {"baseline": best, **vars(versus)},
         "selection_gap": metric.error(test["score"]) - metric.error(final.judged.score),
     }
-    headline = (
-        f"{metric.label} {figure(test['score'])} on {len(rows):,} test rows "
-        f"(95% interval {figure(test['low'])} to {figure(test['high'])})."
-    )
+    headline = f"The test {metric.label} is {figure(test['score'])} {on_rows(plain(test))}."
     findings = [*rows.findings, *check_drift(work.problem.dataset, rows), *check_test(test, metric)]
     evidence = examine(predictor, metric, rows, predictions, seed, work.runner.seconds_left)
     return Step("test", headline, findings, evidence, {"test": test})

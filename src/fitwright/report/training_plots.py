@@ -1,0 +1,94 @@
+"""Plots of how training went: the first epochs, one batch, and the final networks."""
+
+from math import inf
+
+import numpy as np
+
+from fitwright.report.plot import Axis, Plot, Series, histogram, numbers
+from fitwright.report.summary import Json
+
+MOST_LAYERS = 12
+
+
+def first_epochs(evidence: Json) -> list[Plot]:
+    plots = []
+    if losses := evidence.get("losses"):
+        expected, steps = evidence.get("expected_loss"), evidence["steps"]
+        series = [Series("line", steps, losses, name="loss")]
+        if expected is not None:
+            series.append(_level(steps, expected, "expected at the start"))
+        x, y = Axis.over("step", steps, whole=True), Axis.over("", [*losses, expected], log=True)
+        note = "It should start near the line, and fall from there."
+        plots.append(Plot("Training loss at the start", x, y, series, note))
+    if (test := evidence.get("range_test")) and test["rates"]:
+        losses = numbers(test["losses"])
+        # The loss explodes at the high rates, which would flatten all that comes before.
+        y = Axis.over("", np.minimum(losses, 1.5 * abs(losses[0])))
+        marks = {"in use": ("chosen", "second"), "suggested": ("suggested", "faint")}
+        series = [Series("line", test["rates"], losses)] + [
+            Series("guide", [test[key]] * 2, [y.low, y.high], tone, name)  # type: ignore[arg-type]
+            for name, (key, tone) in marks.items()
+            if test.get(key)
+        ]
+        x = Axis.over("learning rate", [*test["rates"], test.get("chosen")], log=True)
+        note = "A good rate lies where the loss falls, well before it turns upward."
+        plots.append(Plot("Loss as the rate rises", x, y, series, note))
+    return plots
+
+
+def layers(evidence: Json) -> list[tuple[Json, list[Plot]]]:
+    """Each layer with its histograms. Of a deep network, an even spread of layers."""
+    found = evidence.get("layers") or []
+    shown = np.unique(np.linspace(0, len(found) - 1, min(len(found), MOST_LAYERS)).round())
+    return [
+        (
+            found[at],
+            [
+                histogram(kind.capitalize(), "", found[at][kind])
+                for kind in ("activations", "gradients")
+                if found[at].get(kind) and found[at][kind]["counts"]
+            ],
+        )
+        for at in shown.astype(int)
+    ]
+
+
+def one_batch(evidence: Json) -> list[Plot]:
+    if not (losses := evidence.get("losses")):
+        return []
+    steps, goal = evidence["steps"], evidence["goal"]
+    floor = goal / 100 if goal and goal > 0 else -inf  # An exact 0 has no place on a log scale.
+    y = Axis.over("", np.maximum(numbers([*losses, goal]), floor), log=True)
+    series = [Series("line", steps, losses), _level(steps, goal, "goal")]
+    title = f"The {evidence['measure']} on {evidence['rows']:,} rows"
+    return [Plot(title, Axis.over("step", steps, whole=True), y, series)]
+
+
+def learning_curves(evidence: Json) -> list[Plot]:
+    curves = evidence["curves"]
+    x = Axis.over("epoch", [epoch for it in curves for epoch in it["epoch"]], whole=True)
+
+    def kept(key: str) -> Series:
+        epochs = [curve["best_epoch"] for curve in curves]
+        values = [np.interp(it["best_epoch"], it["epoch"], numbers(it[key])) for it in curves]
+        return Series("dots", epochs, values, name="best epoch")
+
+    def plot(title: str, note: str, *lines: list[Series], log: bool = True) -> Plot:
+        series = [line for own in lines for line in own]
+        y = Axis.over("", np.concatenate([numbers(line.y) for line in series]), log=log)
+        return Plot(title, x, y, series, note)
+
+    train = [Series("line", it["epoch"], it["train_loss"], "second", "training") for it in curves]
+    valid = [Series("line", it["epoch"], it["valid_loss"], name="validation") for it in curves]
+    note = "A line for each fold. Training loss is measured with dropout and augmentation on."
+    plots = [plot("Learning curves", note, train, valid, [kept("valid_loss")])]
+    if (metric := evidence["stop_on"]) != "loss":
+        errors = [Series("line", curve["epoch"], curve["error"]) for curve in curves]
+        note = "Lower is better. This picks the best epoch."
+        plots.append(plot(f"Validation error by {metric}", note, errors, [kept("error")]))
+    rates = [Series("line", curve["epoch"], curve["rate"]) for curve in curves]
+    return [*plots, plot("Learning rate", "At each epoch's first step.", rates, log=False)]
+
+
+def _level(x: object, y: float, name: str) -> Series:
+    return Series("guide", numbers(x)[[0, -1]], [y, y], "faint", name)
