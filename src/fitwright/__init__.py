@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from fitwright.errors import InputError, TrainingError
     from fitwright.estimators import NetClassifier, NetRegressor
     from fitwright.model.file import load
+    from fitwright.model.inside import look_inside
     from fitwright.model.predictor import Predictor
     from fitwright.recipe.options import Recipe
     from fitwright.workflow.api import Run, check, cv, run, train, tune
@@ -22,6 +23,7 @@ __all__ = [
     "check",
     "cv",
     "load",
+    "look_inside",
     "run",
     "train",
     "tune",
@@ -33,6 +35,7 @@ _HOMES = {
     **dict.fromkeys(["NetClassifier", "NetRegressor"], "estimators"),
     **dict.fromkeys(["Run", "check", "cv", "run", "train", "tune"], "workflow.api"),
     "load": "model.file",
+    "look_inside": "model.inside",
     "Predictor": "model.predictor",
     "Recipe": "recipe.options",
 }

@@ -42,11 +42,14 @@ def flatten(nested: Mapping[str, Any]) -> Values:
     values: Values = {}
     for name, value in nested.items():
         if name not in SECTIONS:
-            values[str(name)] = value
-        elif isinstance(value, Mapping):
-            values |= {f"{name}.{key}": item for key, item in value.items()}
-        elif value is not None:
+            more = {str(name): value}
+        elif value is None or isinstance(value, Mapping):
+            more = {f"{name}.{key}": item for key, item in (value or {}).items()}
+        else:
             raise InputError(f"The recipe's {name!r} holds keys and values, not {value!r:.60}.")
+        for key in more.keys() & values.keys():
+            raise InputError(f"The recipe gives {key!r} twice, so one would be ignored.")
+        values |= more
     return values
 
 

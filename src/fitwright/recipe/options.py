@@ -6,7 +6,7 @@ from pydantic import BeforeValidator, Field
 
 from fitwright.limits import MAX_LAYERS
 from fitwright.recipe.data import DataOptions
-from fitwright.recipe.section import Section, option
+from fitwright.recipe.section import Name, Section, option
 from fitwright.recipe.validation import ValidationOptions
 
 Positive = Annotated[float, Field(gt=0)]
@@ -98,7 +98,7 @@ class TrainOptions(Section):
         when={"train.loss": ["huber"]},
         gt=0,
     )
-    class_weight: Literal["balanced"] | dict[str, Positive] | None = option(
+    class_weight: Literal["balanced"] | dict[Name, Positive] | None = option(
         None, "`balanced`, or a weight for each named class. It shapes the loss, not the scores."
     )
     optimizer: Literal["gd", "sgd", "rmsprop", "adam", "adamw", "muon"] = option(

@@ -1,0 +1,85 @@
+"""A trained network layer by layer: its weights, and what flows through them in each direction."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from fitwright.data.frames import as_frame
+from fitwright.errors import InputError
+from fitwright.model.predictor import Predictor
+from fitwright.nn.embedding import Features
+from fitwright.nn.losses import Head, LossSettings
+from fitwright.nn.mlp import MLP, Linear
+from fitwright.nn.network import Skeleton, Weights
+
+
+@dataclass(frozen=True)
+class Layer:
+    weight: np.ndarray  # [fan_in, fan_out], on encoded inputs and a standardised target.
+    bias: np.ndarray
+    activations: np.ndarray  # [rows, units]. In the last layer, the raw outputs.
+    gradients: np.ndarray | None  # [rows, fan_out]: each row's loss by `x @ weight + bias`.
+
+
+def look_inside(model: Predictor, data: Any, y: Any = None, member: int = 0) -> list[Layer]:
+    """The layers of one of the model's networks, the output layer last. Gradients need `y`."""
+    own, inputs = model.members[member], model.inputs(data)
+    body = own.skeleton.fill(own.weights).body
+    if not isinstance(body, MLP):
+        raise InputError("look_inside knows fitwright's own layers, not those of your module.")
+    if y is not None and "custom" in dict(own.head.terms):
+        raise InputError("A model does not hold your loss, so it has no gradients. Leave out y.")
+    targets = None if y is None else own.encoder.targets(_answers(model, y, len(inputs)))
+    features, settings = own.encoder.all_features(inputs), LossSettings.of(model.recipe)
+    flows = _flows(own.skeleton, own.head, own.weights, features, targets, settings)
+    return [
+        Layer(*jax.device_get((linear.weight, linear.bias, activations, gradients)))
+        for linear, activations, gradients in zip(_linears(body), *flows, strict=True)
+    ]
+
+
+def _answers(model: Predictor, y: Any, rows: int) -> np.ndarray:
+    names, given = model.target.names, np.asarray(y)
+    if given.size != rows * len(names):
+        raise InputError(f"y has shape {given.shape}, but the data has {rows:,} rows.")
+    frame = as_frame(given.reshape(rows, len(names)))
+    frame.columns = list(names)
+    values = model.target.values(frame)
+    if (values < 0).any() if model.target.classes else np.isnan(values).any():
+        raise InputError("y has blanks, or classes that the model does not know.")
+    return values
+
+
+def _linears(body: MLP) -> list[Linear]:
+    return [*(layer.linear for layer in body.hidden), body.output]
+
+
+@partial(jax.jit, static_argnums=(0, 1))
+def _flows(
+    skeleton: Skeleton,
+    head: Head,
+    weights: Weights,
+    features: Features,
+    y: Array | None,
+    settings: LossSettings,
+) -> tuple[list[Array], list[Any]]:
+    network = skeleton.fill(weights)
+    body, x = network.body, network.embedding(features)
+    assert isinstance(body, MLP)
+
+    def forward(biases: list[Array]) -> list[Array]:
+        trace = eqx.tree_at(lambda it: [own.bias for own in _linears(it)], body, biases)(x)
+        return [*trace.activations, trace.outputs]
+
+    # With a copy of each bias for every row, its gradient is the row's own.
+    biases = [jnp.tile(linear.bias, (len(x), 1)) for linear in _linears(body)]
+    if y is None:
+        return forward(biases), [None] * len(biases)
+    backward = jax.grad(lambda biases: head.loss(forward(biases)[-1], y, settings, None).sum())
+    return forward(biases), backward(biases)
