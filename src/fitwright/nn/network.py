@@ -110,6 +110,15 @@ class Skeleton:
         arrays = iter(weights)
         return self.treedef.unflatten(next(arrays) if it is None else it for it in self.others)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """scikit-learn's tools pickle estimators, and Equinox's treedefs do not survive that."""
+        hollow = self.fill([0] * len(self.names))
+        return _skeleton_like, (hollow, self.others, self.names, self.roles)
+
+
+def _skeleton_like(network: Network, *fields: Any) -> Skeleton:
+    return Skeleton(jax.tree.structure(network), *fields)
+
 
 def weights_of(network: Network) -> Weights:
     return [leaf for leaf in jax.tree.leaves(network) if eqx.is_array(leaf)]
