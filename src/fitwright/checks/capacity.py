@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fitwright.checks.layers import auto_init
 from fitwright.findings import Finding
 from fitwright.model.calibration import softmax
 from fitwright.nn.losses import Head, Mixture, all_logits
@@ -67,12 +68,15 @@ def check_capacity(attempt: Attempt, probe: Probe) -> list[Finding]:
     if problem.factory or problem.custom_loss:
         cause = "Your own code may squash the outputs, cut the gradient or reward the wrong thing."
         fix = "Return raw logits or values from a module, and a value to minimise from a loss."
-    elif min(model.layers) < ROWS:
-        cause, fix = "The network is too narrow.", "Give --set 'model.layers=[64, 64]'."
     else:
-        cause = "The rate, the starting weights or the depth keep it from learning."
-        fix = "Mend what step 4 found first. Otherwise give --set model.init=auto."
-        if model.init == "auto":
+        narrow = min(model.layers) < ROWS
+        wider = ["--set 'model.layers=[64, 64]'"] if narrow else []
+        if model.init != "auto":
+            cause, fix = "Its starting weights are the likely cause.", auto_init(model, *wider)
+        elif narrow:
+            cause, fix = "The network is too narrow.", f"Give {wider[0]}."
+        else:
+            cause = "The rate, the inputs' scale or the depth keeps it from learning."
             fix = "Mend what step 4 found first. Otherwise give --set model.norm=layer."
     message = (
         f"With no regularisation, {attempt.steps[-1]} steps on {attempt.rows} rows leave a "

@@ -13,12 +13,8 @@ _TELLING_SHARE = 0.01
 
 def check_drift(train: Dataset, test: Dataset) -> list[Finding]:
     """`drift`, and `duplicate-rows` where a test file repeats training records."""
-    profile = Profile.of(train.schema, train.inputs, _group_count(train))
-    return profile.drift(train.schema, test.inputs, _group_count(test)) + _overlap(train, test)
-
-
-def _group_count(dataset: Dataset) -> int | None:
-    return None if dataset.groups is None else len(np.unique(dataset.groups))
+    profile = Profile.of(train.schema, train.inputs, train.group_count)
+    return profile.drift(train.schema, test.inputs, test.group_count) + _overlap(train, test)
 
 
 def _overlap(train: Dataset, test: Dataset) -> list[Finding]:

@@ -18,12 +18,14 @@ from fitwright.training.crossfit import (
     training_score,
 )
 from fitwright.training.final import Final
+from fitwright.training.jobs import State
 from fitwright.training.problem import Problem
 from fitwright.training.runner import Runner
 
-CLEARLY = 1.1  # One error against another.
-WIDE_GAP = 2.0  # Validation against training.
-STILL_FALLING = 1.03  # The error a fifth of the epochs before the end, against that at the end.
+# By what share one error exceeds another.
+CLEARLY, FAR = 0.1, 0.5
+WIDE_GAP = 1.0  # The validation loss over the training loss.
+STILL_FALLING = 0.03  # The error a fifth of the epochs before the end, over that at the end.
 ENOUGH_JUDGED, FEWEST_TO_HALVE = 2_000, 40
 WORTH_MORE_ROWS = 0.03  # The share of the error that doubling the rows took away.
 
@@ -31,41 +33,28 @@ WORTH_MORE_ROWS = 0.03  # The share of the error that doubling the rows took awa
 def check_fit(problem: Problem, final: Final, baselines: Mapping[str, np.ndarray]) -> list[Finding]:
     fit, metric = final.fits[0], problem.metric
     trained = training_score(problem, fit)
-    scores = f"{metric.label} is {trained:.4g} on training rows and {fit.score:.4g} out of fold"
     rival, rival_score = _best_baseline(problem, fit.recipe, baselines)
-    behind = final.judged.error > CLEARLY * abs(metric.error(rival_score))
-    versus = f", where the {rival} baseline has {rival_score:.4g}" if behind else ""
+    behind = _excess(final.judged.error, metric.error(rival_score)) > CLEARLY
+    scores = f"{metric.label} is {trained:.4g} on training rows and {fit.score:.4g} out of fold"
+    if behind:
+        scores += f", where the {rival} baseline has {rival_score:.4g}"
+    best_epoch, epochs, rebound, late_fall, gap = np.median([_curve(it) for it in fit.states], 0)
 
-    def typical(of: list[float]) -> float:
-        return float(np.median(of))
-
-    curves = [np.array(state.history) for state in fit.states]
-    ends = [state.history[-1] for state in fit.states]
-    best_epoch = round(typical([state.best_epoch for state in fit.states]))
-    errors = [np.array([epoch.error for epoch in state.history]) for state in fit.states]
-    turned = typical([own[-1] - own.min() - (CLEARLY - 1) * abs(own.min()) for own in errors]) > 0
-    apart = typical([end.valid_loss - WIDE_GAP * abs(end.train_loss) for end in ends]) > 0
-    if apart and (turned or behind):
-        message = f"The network memorises its training rows: {scores}{versus}."
-        if turned:
+    if gap > WIDE_GAP and (rebound > CLEARLY or behind):
+        message = f"The network memorises its training rows: {scores}."
+        if rebound > CLEARLY:
             message += (
-                f" Validation was best near epoch {best_epoch} of {len(curves[0])}, whose weights "
+                f" Validation was best near epoch {best_epoch:.0f} of {epochs:.0f}, whose weights "
                 "were kept, and then grew worse."
             )
-        grave = behind or not baselines
+        # Keeping the best epoch has done its job if no baseline is ahead.
+        grave = behind if baselines else rebound > FAR
         return [Finding("overfitting", "warning" if grave else "note", message, _tamer(fit.recipe))]
-
-    falling = typical(
-        [
-            own[len(own) * 4 // 5 - 1] - own[-1] - (STILL_FALLING - 1) * abs(own[-1])
-            for own in errors
-        ]
-    )
-    unfinished = falling > 0 and not apart
-    if behind and not turned and metric.error(trained) > metric.error(rival_score):
-        message = f"The network does not even fit its training rows: {scores}{versus}."
+    unfinished = late_fall > STILL_FALLING and gap < WIDE_GAP
+    if behind and metric.error(trained) > metric.error(rival_score):
+        message = f"The network does not even fit its training rows: {scores}."
         return [Finding("underfitting", "warning", message, _bolder(fit, unfinished))]
-    if unfinished and fit.error < CLEARLY * metric.error(trained):
+    if unfinished and _excess(fit.error, metric.error(trained)) < CLEARLY:
         message = f"The network was still improving when training ended: {scores}."
         return [Finding("underfitting", "note", message, _bolder(fit, unfinished))]
     return []
@@ -101,6 +90,22 @@ def check_more_data(runner: Runner, fit: CrossFit) -> list[Finding]:
         "likely help again."
     )
     return [Finding("more-data-helps", "note", message, "Collect more rows like these.")]
+
+
+def _curve(state: State) -> tuple[float, ...]:
+    """Best and last epoch; the error's rebound and late fall; and the last gap between losses."""
+    errors, last = [epoch.error for epoch in state.history], state.history[-1]
+    return (
+        state.best_epoch,
+        len(errors),
+        _excess(last.error, min(errors)),
+        _excess(errors[len(errors) * 4 // 5 - 1], last.error),
+        _excess(last.valid_loss, last.train_loss) if last.train_loss >= 0 else 0,
+    )
+
+
+def _excess(error: float, over: float) -> float:
+    return (error - over) / (abs(over) + 1e-30)
 
 
 def _half(dataset: Dataset, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -93,7 +93,7 @@ def check_symmetry(probe: Probe, trained: Weights, layers: list[Layer]) -> list[
         else "Only noise, such as dropout's, can set them apart, and it does so slowly."
     )
     message = f"All units of {names[0]} start with the same weights. {sequel}"
-    fix = "Draw your module's weights at random." if custom else "Give --set model.init=auto."
+    fix = "Draw your module's weights at random." if custom else auto_init(probe.recipe.model)
     return [Finding("symmetric-init", "error" if lasting else "warning", message, fix)]
 
 
@@ -158,11 +158,16 @@ def check_units(
     return [Finding("saturated-units" if saturates else "dead-units", severity, message, fix)]
 
 
+def auto_init(model: ModelOptions, *options: str) -> str:
+    idle = ", and remove any model.init_scale" if model.init in ("normal", "constant") else ""
+    return f"Give {' '.join(['--set model.init=auto', *options])}{idle}."
+
+
 def _steadier(model: ModelOptions, custom: bool, last_resort: str) -> str:
     if custom:
         return "Scale your module's starting weights by 1/√fan-in, or add norm layers or skips."
     if model.init != "auto":
-        return "Give --set model.init=auto."
+        return auto_init(model)
     if ACTIVATIONS[model.activation].limits:
         return "Give --set model.activation=relu."
     return f"Give --set {last_resort}."

@@ -5,6 +5,7 @@ from math import isfinite
 
 import numpy as np
 
+from fitwright.checks.layers import Layer, auto_init
 from fitwright.findings import Finding, Severity
 from fitwright.recipe.options import Recipe
 from fitwright.training.loop import Carry
@@ -82,33 +83,34 @@ def check_initial_loss(first: FirstSteps, recipe: Recipe, custom: bool) -> list[
         fix = "Give --set model.scaling=standard."
     else:
         cause = "Large starting weights make its first answers confident and wrong."
-        fix = "Give --set model.init=auto --set model.output_init=zero."
+        fix = auto_init(recipe.model, "--set model.output_init=zero")
     severity: Severity = "warning" if excess < ABSURD_START else "error"
     return [Finding("initial-loss", severity, f"{evidence} {cause}", fix)]
 
 
-def check_descent(first: FirstSteps, probe: Probe) -> list[Finding]:
+def check_descent(first: FirstSteps, probe: Probe, layers: list[Layer]) -> list[Finding]:
     """`diverged` or `not-learning`. Data with nothing to learn is left to `no-signal`."""
     rate, (start, *_, end) = probe.recipe.train.lr, first.losses
     if not isfinite(start):
         return []
+    own_code = probe.trainer.problem.factory or probe.trainer.problem.custom_loss
     lower = f"Give --set train.lr={min(first.suggested_rate, rate / 10):g}."
     taken = (len(first.losses) - 1) * STEPS // READINGS
     course = f"In {taken} steps at a rate of {rate:g}, the loss went from {start:.4g} to {end:.4g}."
     if not np.isfinite(first.range_losses).any():
         message = f"{course} It does so at every rate, so the gradients are not finite."
-        fix = "Give --set model.scaling=robust --set model.init=auto."
-        if probe.trainer.problem.factory or probe.trainer.problem.custom_loss:
+        fix = auto_init(probe.recipe.model, "--set model.scaling=robust")
+        if own_code:
             fix = "Look in your own code for a logarithm, root or division at or below zero."
         return [Finding("diverged", "error", message, fix)]
     if not isfinite(end) or -first.fall > BLOWN_UP:
         message = f"{course} The rate is so high that each step overshoots further."
         return [Finding("diverged", "error", message, lower)]
-    if np.ptp([*first.losses, *first.range_losses[: len(RANGE_RATES) // 2]]) == 0:
-        message = f"{course} No rate moves it, so no gradient reaches the outputs' weights."
-        fix = "Look for a stop_gradient, rounding or argmax in your module or loss."
-        if not (probe.trainer.problem.factory or probe.trainer.problem.custom_loss):
-            fix = "Give --set model.init=auto."
+    if layers and not any(layer.gradient_rms for layer in layers) and first.fall < CLEAR_FALL:
+        message = f"{course} Every layer's gradient is exactly zero, so no rate can help."
+        fix = auto_init(probe.recipe.model)
+        if own_code:
+            fix = "Look for a stop_gradient, rounding or argmax in your module or loss."
         return [Finding("not-learning", "error", message, fix)]
     if -first.fall > CLEAR_RISE:
         message = f"{course} The rate is too high for it to settle."

@@ -47,11 +47,12 @@ def check_signal(
             return []
     if not isfinite(change.high) and change.score < 0:
         return []
+    by_chance = problem.score(metric, rows, chance, None)
     message = (
         f"No baseline clearly beats a constant answer: the best, {_spoken(best)}, has "
-        f"{metric.label} {scores[best]:.4g} against {problem.score(metric, rows, chance, None):.4g}."
-        " The columns may say nothing about the target, the labels may be out of step with their "
-        "rows, or the rows may be too few to tell."
+        f"{metric.label} {scores[best]:.4g} against {by_chance:.4g}. The columns may say nothing "
+        "about the target, the labels may be out of step with their rows, or the rows may be too "
+        "few to tell."
     )
     fix = "Check --target, and that no column was sorted apart from the rest. Add rows or columns."
     return [Finding("no-signal", "warning", message, fix, problem.dataset.target.names)]

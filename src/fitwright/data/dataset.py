@@ -46,6 +46,10 @@ class Dataset:
         unused = {name: cells[rows] for name, cells in self.unused.items()}
         return replace(self, inputs=self.inputs.take(rows), unused=unused, **arrays)
 
+    @property
+    def group_count(self) -> int | None:
+        return None if self.groups is None else len(np.unique(self.groups))
+
     def __len__(self) -> int:
         return len(self.y)
 

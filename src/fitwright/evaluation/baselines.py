@@ -19,7 +19,7 @@ from fitwright.evaluation.metrics import Predictions
 
 _TRAINING_CELLS = 5_000_000  # A fold with more is sampled, down to no fewer rows than:
 _TRAINING_ROWS = 4_000
-_CELLS_A_SECOND, _HURRIED_ROWS = 250_000, 1_000  # Of one core, for all five learners.
+_CELLS_A_SECOND, _HURRIED_ROWS = 300_000, 1_000  # Of one core, for all five learners.
 _FEWEST_TO_CHOOSE_BY = 30  # Fewer validation rows would choose by noise, and flatter the score.
 _MOST_TO_CHOOSE_BY = 10_000
 _BLOCK_CELLS = 2_000_000
@@ -48,7 +48,9 @@ def fit_baselines(
     jobs = [*folds, Fold(np.arange(len(dataset)), np.arange(0))] if refit else folds
     kept = [len(folds)] if refit else range(min(len(folds), _MOST_AVERAGED))
     to_predict = max(len(dataset), sum(len(fold.valid) for fold in folds))
-    cells = min(_TRAINING_CELLS, max(seconds, 0) * _CELLS_A_SECOND / ceil(len(jobs) / workers))
+    # Boosting grows a tree for each class.
+    pace = _CELLS_A_SECOND / (1 + len(dataset.target.classes) / 6)
+    cells = min(_TRAINING_CELLS, max(seconds, 0) * pace / ceil(len(jobs) / workers))
 
     def fit(number: int) -> dict[str, tuple[Predictions, Predict | None]]:
         rng = np.random.default_rng([seed, number])

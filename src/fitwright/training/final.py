@@ -52,7 +52,7 @@ def fit_final(runner: Runner, recipe: Recipe) -> Final:
         both = Calibration(first.slope * second.slope, first.offset * second.slope + second.offset)
         members += [_member(problem, *pair, both, share / len(trained)) for pair in trained]
         epochs.append([state.best_epoch for _, state in trained])
-    profile = Profile.of(data.schema, data.inputs)
+    profile = Profile.of(data.schema, data.inputs, data.group_count)
     predictor = Predictor(
         data.schema, data.target, recipe, tuple(members), judged.threshold, profile
     )

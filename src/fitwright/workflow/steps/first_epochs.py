@@ -26,7 +26,7 @@ def first_epochs(work: Work) -> Step:
     start = layers_of(inspection, probe)
     later = layers_of(probe.inspect(first.carry.weights), probe)
 
-    descent = learning.check_descent(first, probe)
+    descent = learning.check_descent(first, probe, start)
     severity: Severity = "error" if descent else "warning"
     findings = [
         *learning.check_initial_loss(first, work.default, custom),

@@ -2,8 +2,12 @@
 
 import time
 from contextlib import suppress
+from dataclasses import replace
 from math import isfinite
 
+import numpy as np
+
+from fitwright.data.split import Fold
 from fitwright.errors import InputError
 from fitwright.evaluation.intervals import Interval
 from fitwright.recipe.keys import Values, given, in_effect
@@ -16,6 +20,7 @@ from fitwright.training.crossfit import (
     training_error_change,
     training_score,
 )
+from fitwright.training.problem import Problem
 from fitwright.workflow.work import Work
 
 # Each rung's key, its value when off, and the value to try if the recipe has none.
@@ -31,6 +36,7 @@ OTHERS_OFF = {
     for key in ("input_dropout", "dropconnect", "l2", "elastic_net", "noise", "mixup")
 } | {"regularize.l1_ratio": 0.5, "regularize.label_smoothing": 0.0}
 DEFAULT_TIME_SHARE, LADDER_TIME_SHARE = 0.8, 0.3
+ENOUGH_JUDGED = 4_500
 
 
 def climb(work: Work) -> tuple[Step, Values]:
@@ -39,18 +45,24 @@ def climb(work: Work) -> tuple[Step, Values]:
     # The recipe itself comes first, so that a model exists however little time is left.
     share = DEFAULT_TIME_SHARE if work.default.final == "bag" else DEFAULT_TIME_SHARE / 2
     cross_fit(runner.until(runner.after_share(share)), {"default": work.default})
-    cost, end = time.monotonic() - began, runner.after_share(LADDER_TIME_SHARE)
+    folds, end = _enough_folds(work.problem), runner.after_share(LADDER_TIME_SHARE)
+    cost = (time.monotonic() - began) * len(folds) / len(work.problem.folds)
     if time.monotonic() + 3 * cost > end:
         return Step("regularize", "Skipped: the time limit left no room.", skipped=True), {}
 
+    # These are the run's own first folds, so their checkpoints and programs are the run's too.
+    problem = work.problem.on_folds(folds)
+
     def fit(name: str, changes: Values) -> CrossFit:
         recipe = work.problem.resolve(work.default, changes)
-        return cross_fit(runner, {f"ladder-{name.split()[-1]}": recipe})[0]
+        return cross_fit(replace(runner, problem=problem), {f"ladder-{name.split()[-1]}": recipe})[
+            0
+        ]
 
     kept = OTHERS_OFF | {key: off for key, off, _ in RUNGS.values()}
     below, lessons = fit("none", kept), {}
     rungs = [
-        {"name": "none", "validation": below.score, "training": training_score(work.problem, below)}
+        {"name": "none", "validation": below.score, "training": training_score(problem, below)}
     ]
     for name, (key, value) in _to_try(work.default).items():
         if time.monotonic() + cost > end:
@@ -58,13 +70,22 @@ def climb(work: Work) -> tuple[Step, Values]:
         with suppress(InputError):  # A linear model, or a user's own, has no place for some.
             above = fit(name, kept | {key: value})
             rungs.append(rung := {"name": name, "key": key, "value": value})
-            rung |= _compare(work, above, below)
+            rung |= _compare(problem, above, below)
             if rung["kept"]:
                 kept[key], below = value, above
             if rung["effect"] == "helps" and key not in given(work.recipe):
                 lessons[key] = value
     new = {key: value for key, value in lessons.items() if value != in_effect(work.default)[key]}
-    return Step("regularize", _headline(rungs[1:]), evidence={"rungs": rungs}), new
+    evidence = {"rungs": rungs, "folds": len(folds)}
+    return Step("regularize", _headline(rungs[1:]), evidence=evidence), new
+
+
+def _enough_folds(problem: Problem) -> list[Fold]:
+    """On a large table two folds tell what five would. In time, the first folds are not typical."""
+    if problem.dataset.times is not None:
+        return problem.folds
+    judged = np.cumsum([len(fold.valid) for fold in problem.folds])
+    return problem.folds[: max(2, int(np.searchsorted(judged, ENOUGH_JUDGED)) + 1)]
 
 
 def _to_try(recipe: Recipe) -> dict[str, tuple[str, object]]:
@@ -75,11 +96,11 @@ def _to_try(recipe: Recipe) -> dict[str, tuple[str, object]]:
     }
 
 
-def _compare(work: Work, above: CrossFit, below: CrossFit) -> Json:
+def _compare(problem: Problem, above: CrossFit, below: CrossFit) -> Json:
     """Changes are in error, so a negative one is a gain. A rung stays if it gains at all."""
-    problem, nothing = work.problem, Interval(*[float("nan")] * 3)
+    nothing = Interval(*[float("nan")] * 3)
     if above.judged and below.judged and isfinite(above.error):
-        change = error_change(problem, above.judged, below.judged, work.recipe.seed)
+        change = error_change(problem, above.judged, below.judged, above.recipe.seed)
         effect = "helps" if change.high < 0 else "hurts" if change.low > 0 else "within noise"
         on_training = training_error_change(problem, above, below)
     else:
