@@ -12,10 +12,10 @@ from fitwright.report.summary import STEP_NAMES, Json, figure
 from fitwright.report.text import duration, printable, setting
 from fitwright.report.verdict import baseline_name, counted, in_words, span
 
-# An option with its value, if the next word is one.
+# An option, and its value if the next word is one: a word as a shell reads it, less punctuation.
 OPTION = re.compile(
-    r"""(--[a-z][a-z-]*(?: (?!(?:and|or|if|to|for|with|so)\b)"""
-    r"""(?:'[^']*'|"[^"]*"|[^\s-]\S*(?<![,.;:)])|-?\d+))?)"""
+    r"""(--[a-z][a-z-]*(?: (?!(?:and|or|if|to|for|with|so)\b|--)"""
+    r"""(?:'[^']*'|"[^"]*"|[^\s'"])+(?<![,.;:)]))?)"""
 )
 
 

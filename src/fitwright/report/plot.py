@@ -5,7 +5,7 @@ size.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from math import ceil, floor, log10
 from typing import Any, Literal
 
@@ -13,6 +13,7 @@ import numpy as np
 
 SIDE = 1000  # Of the box that paths are drawn in.
 MOST_TICKS = 5
+UNITS = ((1e3, "k"), (1e6, "M"))
 
 Tone = Literal["main", "second", "faint"]
 
@@ -36,8 +37,8 @@ class Axis:
         if log and low > 0 and high > 10 * low:
             margin = (high / low) ** min(pad, 1 / log10(high / low))
             return cls(label, low / margin, high * margin, _log_ticks(low, high), log=True)
-        flat = high - low <= 1e-9 * abs(high)
-        margin = (abs(high) / 10 or 1) if flat else pad * (high - low)
+        flat = high - low <= 1e-8 * abs(high) + 1e-300
+        margin = (abs(high) / 10 if abs(high) > 1e-290 else 1) if flat else pad * (high - low)
         low, high = low - margin, high + margin
         return cls(label, low, high, _even_ticks(low, high, whole))
 
@@ -49,9 +50,6 @@ class Axis:
 
     def percent(self, value: float) -> float:
         return round(100 * float(self.share(value)), 2)
-
-    def bare(self) -> "Axis":
-        return replace(self, ticks=())
 
 
 @dataclass(frozen=True)
@@ -94,10 +92,12 @@ def numbers(values: Any) -> np.ndarray:
     return np.asarray(values, np.float64)
 
 
-def histogram(title: str, label: str, binned: dict[str, Any], note: str = "") -> Plot:
+def histogram(
+    title: str, label: str, binned: dict[str, Any], note: str = "", tone: Tone = "main"
+) -> Plot:
     x = Axis.over(label, binned["edges"], pad=0.01)
     y = Axis("", 0, 1.04 * max(binned["counts"]) or 1, ())
-    return Plot(title, x, y, [Series("bars", binned["edges"], binned["counts"])], note)
+    return Plot(title, x, y, [Series("bars", binned["edges"], binned["counts"], tone)], note)
 
 
 def _even_ticks(low: float, high: float, whole: bool) -> list[tuple[float, str]]:
@@ -106,9 +106,7 @@ def _even_ticks(low: float, high: float, whole: bool) -> list[tuple[float, str]]
     step = next(it for it in steps if floor(high / it) - ceil(low / it) < MOST_TICKS + (low == 0))
     values = [index * step for index in range(ceil(low / step), floor(high / step) + 1)]
     largest = max(abs(low), abs(high))
-    size, suffix = (
-        (1e6, "M") if 2e6 <= largest < 1e10 else (1e3, "k") if 1e4 <= largest < 2e6 else (1, "")
-    )
+    size, suffix = next(((a, b) for a, b in UNITS if 3 * a <= largest < 3000 * a), (1, ""))
     return [(it, _short(it / size) + suffix * bool(it)) for it in values]
 
 
@@ -122,7 +120,8 @@ def _log_ticks(low: float, high: float) -> list[tuple[float, str]]:
 
 
 def _short(value: float) -> str:
-    text = f"{value:.0e}" if 0 < abs(value) < 1e-3 else f"{value:.6g}"
-    if abs(float(text) - value) > 1e-6 * abs(value):
-        text = f"{value:.6g}"
-    return text.replace("e-0", "e-").replace("e+0", "e").replace("e+", "e").replace("-", "−")
+    text = f"{value:.10g}"
+    if 0 < abs(value) < 1e-3 or abs(value) >= 1e6:
+        digits, power = f"{value:.9e}".split("e")
+        text = f"{float(digits):.10g}e{int(power)}"
+    return text.replace("-", "−")

@@ -112,8 +112,8 @@ def _against(key: str, trials: list[Json], y: Axis) -> Plot:
             (at, it if len(it) <= room else f"{it[: room - 1]}…") for at, it in enumerate(names)
         ]
         x, values = Axis("", -0.5, len(names) - 0.5, ticks), places.tolist()
-    kind = "dots" if len(trials) < 100 else "cloud"
-    return Plot(key, x, y, [Series(kind, values, [it["score"] for it in trials])])  # type: ignore[arg-type]
+    scores = [it["score"] for it in trials]
+    return Plot(key, x, y, [Series("dots" if len(trials) < 100 else "cloud", values, scores)])
 
 
 def _are_numbers(values: list[Any]) -> bool:

@@ -20,7 +20,7 @@ from tensorboard.summary.writer.record_writer import RecordWriter
 
 from fitwright.errors import InputError
 from fitwright.nn.network import Skeleton, Weights
-from fitwright.recipe.keys import value_of
+from fitwright.recipe.keys import KEYS, value_of
 from fitwright.report.graph import graph_of
 from fitwright.report.text import setting
 from fitwright.training.jobs import Epoch, Job, State
@@ -30,6 +30,7 @@ FILE_NAME = "events.out.tfevents.0.fitwright"
 KEPT_TRIALS = 50
 SNAPSHOTS = 8  # Of the weights, over a job's schedule. Rungs and trials have one, at the end.
 BUCKETS, MOST_BINNED = 24, 4096
+TUNABLE = [key for key in KEYS if key.startswith(("model.", "regularize.", "train."))]
 SCALARS = {
     "loss/train": "train_loss",
     "loss/validation": "valid_loss",
@@ -84,8 +85,11 @@ class Board:
         self._errors[run] = error = inf if trial.score is None else metric.error(trial.score)
         score = [] if trial.score is None else [_scalar("search/score", trial.score)]
         # TensorBoard hides a key that some trial lacks, so a trial logs the default's value too.
-        values = {key: value_of(plan.default, key) for key in plan.space} | trial.params
-        self._write(run, [_event(trial.epochs, [_session(run, values, plan.space), *score])])
+        keys = TUNABLE if plan.method == "auto" else plan.space  # `auto` may change any of them.
+        options = {key: [value_of(plan.default, key)] for key in keys}
+        for key, dimension in plan.space.items():
+            options[key] = [value_of(plan.default, key), *dimension.values]
+        self._write(run, [_event(trial.epochs, [_session(run, trial.params, options), *score])])
         if error < self._best:
             self._best = error
             score.append(_scalar("search/best_score", trial.score))
@@ -95,9 +99,6 @@ class Board:
             del self._errors[worst]
             self._logged.pop(worst, None)
             shutil.rmtree(self._folder / worst, ignore_errors=True)
-
-    def close(self) -> None:
-        """Every event is already in its file."""
 
     def _new_epochs(self, run: str, history: Sequence[Epoch]) -> list[Event]:
         done, self._logged[run] = self._logged.get(run, 0), len(history)
@@ -169,13 +170,13 @@ def _describe(names: Sequence[str], weights: Weights) -> Iterator[Any]:
         yield Summary.Value(tag=f"weights/{tag}", histo=histogram)
 
 
-def _session(run: str, values: dict[str, Any], space: dict[str, Any]) -> Any:
+def _session(run: str, params: dict[str, Any], options: dict[str, list[Any]]) -> Any:
     """A trial's settings. A key is a number in every trial, or text in every trial."""
     data = HParamsPluginData()
     data.session_start_info.group_name = run
-    for key, value in values.items():
-        options = space[key].values if key in space else ()
-        if all(type(it) in (int, float) for it in (value, *options)):
+    for key, known in options.items():
+        value = params.get(key, known[0])
+        if all(type(it) in (int, float) for it in (value, *known)):
             data.session_start_info.hparams[key].number_value = value
         else:
             data.session_start_info.hparams[key].string_value = setting(value)

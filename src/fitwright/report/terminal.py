@@ -1,7 +1,8 @@
 """Results on standard output. Every string goes through `_text`, so none is read as markup."""
 
-from collections.abc import Iterable
+import shlex
 from pathlib import Path
+from typing import Any
 
 from rich import box
 from rich.console import Console
@@ -15,7 +16,7 @@ from fitwright.report.verdict import counted, in_words, leak_warning, sentence, 
 
 WIDTH, HEIGHT = 80, 23  # One screen, less a line for the prompt.
 MARGIN = 11
-MOST_FOLDS = 20
+MOST_FOLDS, MOST_ABREAST = 20, 3
 
 
 def summary_text(summary: Json) -> str:
@@ -70,26 +71,44 @@ def show_inspection(description: Json) -> None:
 
 
 def show_comparison(comparison: Json) -> None:
-    runs = comparison["runs"]
-    scores = _table("", "run", "metric", "selection", "test", "95% interval", "time")
-    notes = []
+    console, runs = _console(), comparison["runs"]
     for number, run in enumerate(runs, 1):
-        test, leak = run["test"], run["leak"]
-        tested = [figure(test["score"]) + " leak?" * bool(leak), span(test)] if test else ["", ""]
-        cells = [str(number), Path(run["folder"]).name or run["folder"], run["metric_label"]]
-        cells += [figure(run["selection_score"]), *tested, duration(run["seconds"])]
-        scores.add_row(*map(_text, cells), style=STYLES["warning"] if leak else "")
-        if run["worries"]:
-            notes.append(_text(f"{number}: {', '.join(run['worries'])}. {leak}".strip()))
-    for column in scores.columns:
-        column.no_wrap = column is not scores.columns[1]
-    settings = _table("recipes differ in", *(str(number + 1) for number in range(len(runs))))
-    for key, values in comparison["differences"].items():
-        settings.add_row(_text(key), *(_text(setting(value)) for value in values))
-    cautions = [_text(caution, STYLES["warning"]) for caution in comparison["cautions"]]
-    differences = settings if settings.row_count else _text("The recipes are the same.")
-    for part in (scores, *notes, Text(), differences, *cautions):
-        _console().print(part)
+        _print([_label(f"Run {number}") + _text(run["folder"])])
+        _print(_entry("", _text(run["leak"], STYLES["warning"])))
+    for start in range(0, len(runs), MOST_ABREAST):
+        shown = slice(start, start + MOST_ABREAST)
+        table = _table("", *[f"Run {index + 1}" for index in range(len(runs))][shown])
+        table.columns[0].no_wrap = True
+        results = [_results(run) for run in runs[shown]]
+        for name in results[0]:
+            if any(cells := [own[name] for own in results]):
+                table.add_row(_text(name, "dim"), *cells)
+        table.add_section()
+        for key, values in comparison["differences"].items():
+            table.add_row(_text(key, "dim"), *(_text(_differing(key, it)) for it in values[shown]))
+        console.print(Text(), table, sep="\n")
+    if len(runs) > 1 and not comparison["differences"]:
+        console.print(_text("The recipes are the same."))
+    for caution in comparison["cautions"]:
+        console.print(_text(caution, STYLES["warning"]))
+
+
+def _results(run: Json) -> dict[str, Text]:
+    test, leak = run["test"], _text(" (leak?)" * bool(run["leak"]), STYLES["warning"])
+    return {
+        "command": _text(f"{run['command']}, {duration(run['seconds'])}"),
+        "metric": _text(run["metric_label"]),
+        "selection score": _text(figure(run["selection_score"])) + leak,
+        "test score": _text(figure(test["score"]), "bold") + leak if test else Text(),
+        "95% interval": _text(span(test) if test else ""),
+        "worries": _text(", ".join(run["worries"]), STYLES["warning"]),
+    }
+
+
+def _differing(key: str, value: Any) -> str:
+    if key == "ensemble":  # Spelt out, its members would fill the screen.
+        return f"a blend of {len(value)}" if value else "–"
+    return "–" if value is None else setting(value)
 
 
 def _summary_lines(summary: Json) -> list[Text]:
@@ -107,6 +126,8 @@ def _summary_lines(summary: Json) -> list[Text]:
     foot = [
         _label("Report") + _text(str(folder / "report.html")),
         _label("Model") + _text(str(folder / "model.safetensors")),
+        _label("Use")
+        + _text(f"fitwright predict {shlex.quote(str(folder))} NEW.csv --out OUT.csv"),
     ]
     room = HEIGHT - 1 - sum(-(-line.cell_len // WIDTH) for line in head + foot)
     return head + _findings_within(findings, room) + foot
@@ -116,10 +137,10 @@ def _findings_within(findings: list[Json], room: int) -> list[Text]:
     """The worst in full while they fit, and the rest by name."""
     lines: list[Text] = []
     shown = 0
-    for finding in worries(findings):
+    for finding in findings:
         own = _finding(finding)
         if len(lines) + len(own) > room - 2:
-            if shown:
+            if shown or finding["severity"] == "note":
                 break
             own = _finding(finding, most=max(1, (room - 2) // 2))
         lines, shown = lines + own, shown + 1
@@ -169,5 +190,6 @@ def _console() -> Console:
     return Console(force_jupyter=False, highlight=False)
 
 
-def _print(lines: Iterable[Text]) -> None:
-    _console().print(*lines, sep="\n", soft_wrap=True)
+def _print(lines: list[Text]) -> None:
+    if lines:
+        _console().print(*lines, sep="\n", soft_wrap=True)

@@ -4,10 +4,15 @@ from math import inf
 
 import numpy as np
 
-from fitwright.report.plot import Axis, Plot, Series, histogram, numbers
+from fitwright.report.plot import Axis, Plot, Series, Tone, histogram, numbers
 from fitwright.report.summary import Json
 
 MOST_LAYERS = 12
+HISTOGRAMS: dict[str, Tone] = {"activations": "main", "gradients": "second"}
+RATES: dict[str, tuple[str, Tone]] = {
+    "chosen": ("in use", "second"),
+    "suggested": ("suggested", "faint"),
+}
 
 
 def first_epochs(evidence: Json) -> list[Plot]:
@@ -24,10 +29,9 @@ def first_epochs(evidence: Json) -> list[Plot]:
         losses = numbers(test["losses"])
         # The loss explodes at the high rates, which would flatten all that comes before.
         y = Axis.over("", np.minimum(losses, 1.5 * abs(losses[0])))
-        marks = {"in use": ("chosen", "second"), "suggested": ("suggested", "faint")}
         series = [Series("line", test["rates"], losses)] + [
-            Series("guide", [test[key]] * 2, [y.low, y.high], tone, name)  # type: ignore[arg-type]
-            for name, (key, tone) in marks.items()
+            Series("guide", [test[key]] * 2, [y.low, y.high], tone, name)
+            for key, (name, tone) in RATES.items()
             if test.get(key)
         ]
         x = Axis.over("learning rate", [*test["rates"], test.get("chosen")], log=True)
@@ -44,8 +48,8 @@ def layers(evidence: Json) -> list[tuple[Json, list[Plot]]]:
         (
             found[at],
             [
-                histogram(kind.capitalize(), "", found[at][kind])
-                for kind in ("activations", "gradients")
+                histogram(kind.capitalize(), "", found[at][kind], tone=tone)
+                for kind, tone in HISTOGRAMS.items()
                 if found[at].get(kind) and found[at][kind]["counts"]
             ],
         )
@@ -71,7 +75,7 @@ def learning_curves(evidence: Json) -> list[Plot]:
     def kept(key: str) -> Series:
         epochs = [curve["best_epoch"] for curve in curves]
         values = [np.interp(it["best_epoch"], it["epoch"], numbers(it[key])) for it in curves]
-        return Series("dots", epochs, values, name="best epoch")
+        return Series("dots", epochs, values, name="best")
 
     def plot(title: str, note: str, *lines: list[Series], log: bool = True) -> Plot:
         series = [line for own in lines for line in own]
@@ -80,12 +84,12 @@ def learning_curves(evidence: Json) -> list[Plot]:
 
     train = [Series("line", it["epoch"], it["train_loss"], "second", "training") for it in curves]
     valid = [Series("line", it["epoch"], it["valid_loss"], name="validation") for it in curves]
-    note = "A line for each fold. Training loss is measured with dropout and augmentation on."
-    plots = [plot("Learning curves", note, train, valid, [kept("valid_loss")])]
+    note = "A line a fold. Training loss has dropout and augmentation on."
+    plots = [plot("Learning curves: loss", note, train, valid, [kept("valid_loss")])]
     if (metric := evidence["stop_on"]) != "loss":
         errors = [Series("line", curve["epoch"], curve["error"]) for curve in curves]
-        note = "Lower is better. This picks the best epoch."
-        plots.append(plot(f"Validation error by {metric}", note, errors, [kept("error")]))
+        note = f"By {metric}, which picks the best epoch."
+        plots.append(plot("Validation error", note, errors, [kept("error")]))
     rates = [Series("line", curve["epoch"], curve["rate"]) for curve in curves]
     return [*plots, plot("Learning rate", "At each epoch's first step.", rates, log=False)]
 

@@ -100,8 +100,6 @@ def _judgement(summary: Json) -> tuple[Verdict, str]:
         return "warning", f"Read {counted(warnings, 'warning')} before you trust this model"
     if "test" not in summary:
         return "skipped", "Trained, but not tested on unseen rows"
-    if any(step["verdict"] == "skipped" for step in summary["steps"][:5]):
-        return "skipped", "No fault found, but some checks were skipped"
     return "pass", "No check found a reason to doubt this model"
 
 
@@ -115,16 +113,16 @@ def on_rows(test: Json) -> str:
 def _versus(test: Json, label: str) -> str:
     """`versus` is our error minus the baseline's, so below 0 is ours."""
     versus = test["versus"]
-    name = versus["baseline"]
-    rival = f"the best baseline, {baseline_name(name)} ({label} {figure(test['baselines'][name])})"
+    name, gap = versus["baseline"], versus["score"]
+    score = f"{label} {figure(test['baselines'][name])}"
+    rival = f"{baseline_name(name)} ({score}), the best baseline in validation"
     if versus["low"] is None:
         return f"The test rows cannot tell it from {rival}."
-    if versus["high"] < 0:
-        return f"Clearly better than {rival}."
-    if versus["low"] > 0:
-        return f"Clearly worse than {rival}."
-    side = "Level with" if not versus["score"] else "Ahead of" if versus["score"] < 0 else "Behind"
-    return f"{side} {rival}{', but within noise' if versus['score'] else ''}."
+    if versus["high"] < 0 or versus["low"] > 0:
+        return f"Clearly {'better' if gap < 0 else 'worse'} than {rival}."
+    if not gap:
+        return f"Level with {rival}."
+    return f"{'Ahead of' if gap < 0 else 'Behind'} {rival}, but within noise."
 
 
 def _looks(looks: int) -> str:

@@ -8,11 +8,18 @@ from fitwright.recipe.text import read_values
 from fitwright.report.summary import Json
 from fitwright.report.verdict import leak_warning, worries
 from fitwright.workflow.folder import IDENTITY, RECIPE, SUMMARY, read_json
+from fitwright.workflow.redraw import readable
 
 
 def compare(folders: Sequence[Path]) -> Json:
+    with readable(*folders):
+        return _compare(folders)
+
+
+def _compare(folders: Sequence[Path]) -> Json:
     summaries = [read_json(folder, SUMMARY) for folder in folders]
-    recipes = [given(build(read_values(folder / RECIPE))) for folder in folders]
+    identities = [read_json(folder, IDENTITY) for folder in folders]
+    recipes = list(map(_settings, folders, identities))
     keys = dict.fromkeys(key for recipe in recipes for key in recipe)
     differences = {key: [recipe.get(key) for recipe in recipes] for key in keys}
     runs = [
@@ -26,7 +33,7 @@ def compare(folders: Sequence[Path]) -> Json:
         }
         for folder, summary in zip(folders, summaries, strict=True)
     ]
-    data = [read_json(folder, IDENTITY)["data"][0] for folder in folders]
+    data = [identity["data"][0] for identity in identities]
     tests = [summary["test"]["digest"] for summary in summaries if "test" in summary]
     unlike = {
         "data": data,
@@ -43,6 +50,14 @@ def compare(folders: Sequence[Path]) -> Json:
             if _vary(values)
         ],
     }
+
+
+def _settings(folder: Path, identity: Json) -> Json:
+    """The model's resolved recipe, with the search that was asked for, which it leaves out."""
+    resolved, asked = given(build(read_values(folder / RECIPE))), identity["settings"]
+    resolved.pop("search.trials", None)
+    search = {key: value for key, value in asked.items() if key.startswith("search.")}
+    return resolved | search | {"time limit": identity["time limit"]}
 
 
 def _vary(values: list[object]) -> bool:

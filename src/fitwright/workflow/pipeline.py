@@ -4,7 +4,6 @@ import platform
 import shutil
 import time
 from collections.abc import Generator, Iterator
-from contextlib import closing
 from importlib.metadata import version
 from pathlib import Path
 from typing import Literal
@@ -65,11 +64,8 @@ def train(command: Command, request: Request) -> Path:
         return folder
     problem, prepared = request.set_up(seal="test" in names)
     plan = Plan.of(problem, request.recipe) if "search" in names else None
-    with (
-        request.executor() as executor,
-        files.claimed(folder, identity),
-        closing(Board(folder / files.TENSORBOARD)) as board,
-    ):
+    with request.executor() as executor, files.claimed(folder, identity):
+        board = Board(folder / files.TENSORBOARD)
         checkpoints = Checkpoints(folder / files.CHECKPOINTS)
         watcher = Watcher(request.progress, board)
         runner = Runner(problem, executor, checkpoints, watcher, request.deadline)

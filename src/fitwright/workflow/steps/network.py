@@ -3,6 +3,7 @@
 from fitwright.nn.embedding import input_columns
 from fitwright.nn.network import Skeleton
 from fitwright.report.summary import Step
+from fitwright.report.verdict import counted
 from fitwright.workflow.work import Work
 
 
@@ -10,12 +11,13 @@ def build_network(work: Work) -> Step:
     problem, model, train = work.problem, work.default.model, work.default.train
     slots, outputs = problem.layout(work.default).slots, problem.head(work.default).width
     skeleton, weights = Skeleton.blank(slots, outputs, model, problem.factory)
-    widths = [len(input_columns(slots, model)), *model.layers, outputs]
+    hidden = () if problem.factory else model.layers
+    widths = [len(input_columns(slots, model)), *hidden, outputs]
     count = sum(array.size for array in weights)
-    kind = "Your module" if problem.factory else model.activation if model.layers else "Linear"
+    kind = f"A network of {model.activation} units" if hidden else "A linear model"
     headline = (
-        f"{kind}, {' → '.join(map(str, widths))}: {count:,} weights, trained by "
-        f"{train.optimizer} for up to {train.epochs} epochs."
+        f"{'Your module' if problem.factory else kind}, {' → '.join(map(str, widths))}: "
+        f"{count:,} weights, trained by {train.optimizer} for up to {counted(train.epochs, 'epoch')}."
     )
     if work.board:
         work.board.add_network(skeleton, weights)
