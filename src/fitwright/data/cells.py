@@ -126,8 +126,7 @@ class CellReader:
         else:
             return self._through(cells, lambda different: _read_dates(different, spelling))
         if spelling.missing:
-            codes = to_dates(pl.Series(spelling.missing), bool(spelling.day_first))
-            dates = dates.set(dates.is_in(codes.drop_nulls().to_list()).fill_null(False), None)
+            dates = dates.set(dates.is_in(missing_dates(spelling).to_list()).fill_null(False), None)
         return dates
 
     def _as_numbers(self, cells: pl.Series, spelling: Spelling) -> pl.Series:
@@ -219,6 +218,12 @@ def missing_numbers(missing: tuple[str, ...]) -> list[float]:
         return []
     values = pl.Series(missing).str.replace(",", ".").cast(pl.Float64, strict=False)
     return values.drop_nulls().to_list()
+
+
+def missing_dates(spelling: Spelling) -> pl.Series:
+    return to_dates(
+        pl.Series(spelling.missing, dtype=pl.String), bool(spelling.day_first)
+    ).drop_nulls()
 
 
 def each_value(cells: pl.Series, convert: Callable[[Any], Any]) -> list[Any] | pl.Series:

@@ -11,12 +11,13 @@ from typing import Any
 import numpy as np
 
 from fitwright.data.calendar import WAVES, calendar_waves
+from fitwright.data.ranks import Ranks
 from fitwright.data.schema import Inputs, Schema
 from fitwright.nn.embedding import Features, Slots
 from fitwright.recipe.options import ModelOptions
 
 SAMPLE_ROWS = 100_000  # Enough for any quantile that is used here.
-CHUNK_CELLS = 500_000
+CHUNK_CELLS = 50_000  # Few enough to stay in the processor's cache.
 MOST_LEVELS = 4096
 LARGEST_CELL, LARGEST_SCALED = 1e150, 1e6  # So that no square overflows.
 SQUASH = 3.0
@@ -133,20 +134,19 @@ class Encoder:
             target_scale=np.where(targets.std(0) > 0, targets.std(0), 1.0),
         )
 
+    @cached_property
+    def _ranks(self) -> Ranks:
+        return Ranks(self.knots)
+
     def features(self, numbers: Any, codes: Any, xp: Any = np) -> Features:
         wide, flags = self.layout.expand(numbers, xp)
         wide = xp.where(xp.isnan(wide), self.fill, xp.clip(wide, -LARGEST_CELL, LARGEST_CELL))
         scaled = xp.clip((wide - self.centre) * self.factor, -LARGEST_SCALED, LARGEST_SCALED)
         if self.squashed:
             scaled = scaled / xp.sqrt(1 + scaled * scaled / SQUASH**2)
-        places = np.linspace(0, 1, self.knots.shape[1])
-        ranks = [
-            xp.interp(wide[:, column], knots, places)
-            for column, knots in zip(self.layout.curved.tolist(), self.knots, strict=True)
-        ]
         return Features(
             values=xp.concatenate([part.astype(np.float32) for part in (scaled, *flags)], axis=1),
-            ranks=(xp.stack(ranks).T if ranks else wide[:, :0]).astype(np.float32),
+            ranks=self._ranks(wide[:, self.layout.curved], xp).astype(np.float32),
             levels=xp.asarray(self.level_slots)[codes + self.level_starts],
         )
 

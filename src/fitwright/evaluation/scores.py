@@ -7,7 +7,7 @@ Undefined scores are NaN.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -32,11 +32,11 @@ class Tally(NamedTuple):
     total: np.ndarray
 
 
-def decide(probabilities: np.ndarray, positive: int | None, threshold: float | None) -> np.ndarray:
+def decide(probabilities: Any, positive: int | None, threshold: float | None, xp: Any = np) -> Any:
     """The likeliest class, or the positive one where its probability reaches the threshold."""
     if positive is None or threshold is None:
         return probabilities.argmax(axis=1)
-    return np.where(probabilities[:, positive] >= threshold, positive, 1 - positive)
+    return xp.where(probabilities[:, positive] >= threshold, positive, 1 - positive)
 
 
 def accuracy(answers: Answers) -> ByWeights:

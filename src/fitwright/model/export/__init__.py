@@ -1,0 +1,29 @@
+"""One ONNX graph from raw columns to calibrated prediction, checked before it is written."""
+
+from importlib.util import find_spec
+from pathlib import Path
+
+from fitwright.errors import InputError
+from fitwright.files import written_aside
+from fitwright.limits import MAX_ONNX_WEIGHTS
+from fitwright.model.predictor import Predictor
+
+
+def export_onnx(predictor: Predictor, path: Path) -> float:
+    """Gives the largest gap from `predict`, in probability or in the target's deviations."""
+    if not all(map(find_spec, ("jax2onnx", "onnxruntime"))):
+        raise InputError("Export needs the onnx extra: pip install 'fitwright[onnx]'.")
+    weights = sum(array.size for member in predictor.members for array in member.weights)
+    if weights > MAX_ONNX_WEIGHTS:
+        raise InputError(
+            f"The model has {weights:,} weights, and one ONNX file holds {MAX_ONNX_WEIGHTS:,}. "
+            "Train narrower layers, or one network with --set final=refit."
+        )
+    from fitwright.model.export.check import require_agreement
+    from fitwright.model.export.graph import whole_model
+
+    content = whole_model(predictor).SerializeToString()
+    gap = require_agreement(predictor, content)
+    with written_aside(path) as scratch:
+        scratch.write_bytes(content)
+    return gap

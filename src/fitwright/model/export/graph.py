@@ -1,0 +1,130 @@
+"""Named columns, words and class names around the traced arithmetic, which has no strings."""
+
+import json
+import unicodedata
+from typing import Any
+
+import numpy as np
+import onnx
+import onnx.compose
+import polars as pl
+from onnx import TensorProto, helper, numpy_helper
+
+from fitwright.data.levels import Lookup
+from fitwright.data.schema import Column, Schema
+from fitwright.model.export.arithmetic import OPSET, traced
+from fitwright.model.predictor import Predictor
+
+FORMAT = 1
+OUTPUTS = ("prediction", "probabilities")
+_ML = "ai.onnx.ml"
+
+
+def input_names(schema: Schema) -> dict[str, str]:
+    """Each used column's name in the graph: its own, unless an output has that."""
+    names = {column.name: column.name for column in schema.columns if column.used}
+    for name in names.keys() & OUTPUTS:
+        while names[name] in (*OUTPUTS, *(other for other in names if other != name)):
+            names[name] = f"input_{names[name]}"
+    return names
+
+
+def whole_model(predictor: Predictor) -> onnx.ModelProto:
+    schema, target = predictor.schema, predictor.target
+    names, prefix = input_names(schema), "_"
+    while any(name.startswith(prefix) for name in names):
+        prefix += "_"
+    core = onnx.compose.add_prefix(traced(predictor), f"{prefix}net/", inplace=True)
+    build = _Builder(prefix)
+    if schema.numbers:
+        _join_numbers(build, [names[it.name] for it in schema.numbers], core.graph.input[0].name)
+    if schema.categories:
+        categories = {names[column.name]: column for column in schema.categories}
+        _look_up_words(build, categories, core.graph.input[-1].name)
+    build.nodes += core.graph.node
+    build.constants += core.graph.initializer
+    outputs = _name_outputs(build, predictor, *(value.name for value in core.graph.output))
+    inputs = [
+        _value(names[it.name], TensorProto.STRING if it.kind == "category" else TensorProto.DOUBLE)
+        for it in schema.columns
+        if it.used
+    ]
+    model = helper.make_model_gen_version(
+        helper.make_graph(build.nodes, "fitwright", inputs, outputs, build.constants),
+        producer_name="fitwright",
+        opset_imports=[helper.make_opsetid("", OPSET), helper.make_opsetid(_ML, 2)],
+    )
+    dates = [names[column.name] for column in schema.numbers if column.kind == "date"]
+    facts = {"format": FORMAT, "targets": target.names, "classes": target.classes, "dates": dates}
+    helper.set_model_props(model, {key: json.dumps(value) for key, value in facts.items()})
+    return model
+
+
+class _Builder:
+    def __init__(self, prefix: str) -> None:
+        self.prefix = prefix
+        self.nodes: list[onnx.NodeProto] = []
+        self.constants: list[TensorProto] = []
+
+    def constant(self, values: Any) -> str:
+        name = f"{self.prefix}constant_{len(self.constants)}"
+        self.constants.append(numpy_helper.from_array(np.asarray(values), name))
+        return name
+
+    def node(self, operator: str, *inputs: str, out: str = "", **attributes: Any) -> str:
+        out = out or f"{self.prefix}{operator}_{len(self.nodes)}"
+        self.nodes.append(helper.make_node(operator, inputs, [out], **attributes))
+        return out
+
+
+def _value(name: str, dtype: int, *more_axes: int) -> onnx.ValueInfoProto:
+    return helper.make_tensor_value_info(name, dtype, ["rows", *more_axes])
+
+
+def _join_numbers(build: _Builder, inputs: list[str], out: str) -> None:
+    second_axis = build.constant([1])
+    build.node(
+        "Concat", *(build.node("Unsqueeze", it, second_axis) for it in inputs), axis=1, out=out
+    )
+
+
+def _look_up_words(build: _Builder, columns: dict[str, Column], out: str) -> None:
+    """Splitting a cell no times trims it. An added word keeps a column of blanks one cell wide."""
+    word, codes = build.constant(np.array(["x"], object)), []
+    for name, column in columns.items():
+        cells = build.node("StringSplit", build.node("Concat", name, word, axis=0), maxsplit=0)
+        build.nodes[-1].output.append(f"{cells}_counts")
+        known = _spelt_codes(column)
+        table = {"keys_strings": list(known), "values_int64s": list(known.values())}
+        codes.append(build.node("LabelEncoder", cells, domain=_ML, default_int64=0, **table))
+    joined = build.node("Concat", *codes, axis=1)
+    rows = build.node("Slice", joined, build.constant([0]), build.constant([-1]))
+    build.node("Cast", rows, to=TensorProto.INT32, out=out)
+
+
+def _spelt_codes(column: Column) -> dict[str, int]:
+    """Each level's code, also under the other usual spellings that `predict` takes for it."""
+    spellings = dict.fromkeys(column.spelling.missing)
+    for level in column.levels:
+        digits = level.lstrip("0") or "0"
+        others = (level.title(), level.upper(), digits, f"{digits}.0", f"{level}.0", "0", "1")
+        spellings |= dict.fromkeys([level, unicodedata.normalize("NFD", level), *others])
+    found = Lookup(column.levels, column.spelling).positions(pl.Series(list(spellings)), -1)
+    return {text: at + 1 for text, at in zip(spellings, found.tolist(), strict=True) if at >= 0}
+
+
+def _name_outputs(
+    build: _Builder, predictor: Predictor, predictions: str, decisions: str = ""
+) -> list[onnx.ValueInfoProto]:
+    target, (prediction, probabilities) = predictor.target, OUTPUTS
+    if not target.classes:
+        build.node("Identity", predictions, out=prediction)
+        several = [len(target.names)] if len(target.names) > 1 else []
+        return [_value(prediction, TensorProto.DOUBLE, *several)]
+    labels = build.constant(predictor.classes_)
+    build.node("Gather", labels, decisions, out=prediction)
+    build.node("Identity", predictions, out=probabilities)
+    return [
+        _value(prediction, build.constants[-1].data_type),
+        _value(probabilities, TensorProto.DOUBLE, len(target.classes)),
+    ]
