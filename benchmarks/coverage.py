@@ -65,6 +65,8 @@ def covers(task, metric, dependence, rows, seed):
     found = interval(problem.metric, test, model.predictions(test.inputs), None, seed)
 
     fresh = simulate(task, dependence, FRESH_ROWS, rng)
+    if dependence == "time":  # Other histories of the same period, since the model sees the time.
+        fresh = fresh.with_columns(key=np.resize(test.rows, FRESH_ROWS))
     y = fresh["y"].to_numpy()
     y = y if task == "regression" else np.searchsorted(model.target.classes, y.astype(str))
     true = problem.metric.score(

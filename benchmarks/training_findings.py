@@ -11,6 +11,7 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 
 import equinox as eqx
@@ -221,7 +222,7 @@ def main():
         return f"{sum(flags)} of {len(flags)}" if flags else ""
 
     rows = [(f"`{key[0]}`", key[1], tally(it), tally(cured[key])) for key, it in results.items()]
-    rows.append(("All", "", *(tally(sum(it.values(), [])) for it in (results, cured))))
+    rows.append(("All", "", *(tally([*chain(*it.values())]) for it in (results, cured))))
     print(markdown(pd.DataFrame(rows, columns=["Code", "Planted", "Named", "Gone after the fix"])))
 
 

@@ -98,3 +98,15 @@ def test_wide_tables_and_many_levels_keep_their_signal():
     frame = frame.select(reversed(frame.columns))
     scores = errors(dataset(frame), "rmse")
     assert max(scores["boosted_trees"], scores["linear"]) < 0.8 * scores["constant"]
+
+
+def test_a_time_budget_trains_on_fewer_rows_and_never_reads_the_clock():
+    data = dataset(table(2_400, "regression"))
+    folds = make_folds(data, ValidationOptions(folds=2), 0)
+    hurried, again, ample, unlimited = (
+        fit_baselines(data, folds, 0, 1, seconds)["linear"].out_of_fold[0]
+        for seconds in (0, 0, 60, np.inf)
+    )
+    assert np.array_equal(hurried, again)
+    assert np.array_equal(ample, unlimited)
+    assert 0 < np.abs(hurried - unlimited).mean() < 0.1

@@ -11,10 +11,11 @@ from fitwright.nn.losses import Head, Mixture, all_logits
 from fitwright.training.probe import Probe
 
 ROWS, CANDIDATES = 16, 256
-STEPS, STRIDE = 300, 10
+STEPS, WARMUP, READINGS = 300, 10, 30
+PATIENT_STEPS = 3_000  # For a network that was getting there, as sigmoids under SGD do.
 GOAL, HOPELESS = 0.03, 0.5  # Shares of a constant answer's error.
 # The rate is step 4's concern, so a failure here is tried again at others.
-RATE_FACTORS = (1, 0.2, 10)
+RATE_FACTORS = np.array([1, 0.2, 10])
 
 
 @dataclass(frozen=True)
@@ -33,36 +34,50 @@ class Attempt:
     def best(self) -> float:
         return float(np.fmin.reduce([*self.errors, np.inf]))
 
+    @property
+    def succeeded(self) -> bool:
+        return self.best <= self.goal
+
+    @property
+    def hopeless(self) -> bool:
+        return self.best > HOPELESS * self.constant
+
 
 def memorise(probe: Probe) -> Attempt | None:
     """None if there are no two rows that differ in both inputs and target."""
-    batch, head = _distinct_rows(probe), probe.trainer.blueprint.head
-    y = probe.take(batch).y
+    y = probe.take(batch := _distinct_rows(probe)).y
     if (y == y[0]).all():
         return None
-    settings, attempts = probe.unregularised(), []
-    index = np.arange(STEPS)
-    shape = np.minimum((index + 1) / STRIDE, 1) * (1 - index / STEPS)
-    measure, constant = _constant_error(head, y)
-    for factor in RATE_FACTORS:
-        steps = probe.steps(probe.recipe.train.lr * factor * shape, batch)
-        reading = probe.predict(probe.start, batch)
-        attempt = Attempt(len(batch), measure, constant, [0], [_error(head, reading.outputs, y)])
-        attempts.append(attempt)
-        for first in range(0, STEPS, STRIDE):
-            span = range(first, first + STRIDE)
-            reading = probe.follow(reading.carry, steps, span, batch, settings)
-            attempt.steps.append(span.stop)
-            attempt.errors.append(_error(head, reading.outputs, y))
-            if attempt.best <= attempt.goal:
-                return attempt
-            if not np.isfinite(reading.loss):
-                break
-    return min(attempts, key=lambda it: it.best)
+    attempts = {}
+    for rate in probe.recipe.train.lr * RATE_FACTORS:
+        attempts[rate] = attempt = _attempt(probe, batch, rate, STEPS)
+        if attempt.succeeded:
+            return attempt
+    rate, attempt = min(attempts.items(), key=lambda pair: pair[1].best)
+    if attempt.hopeless:
+        return attempt
+    return min(attempt, _attempt(probe, batch, rate, PATIENT_STEPS), key=lambda it: it.best)
+
+
+def _attempt(probe: Probe, batch: np.ndarray, rate: float, count: int) -> Attempt:
+    head, y, index = probe.trainer.blueprint.head, probe.take(batch).y, np.arange(count)
+    steps = probe.steps(rate * np.minimum((index + 1) / WARMUP, 1) * (1 - index / count), batch)
+    reading, settings = probe.predict(probe.start, batch), probe.unregularised()
+    attempt = Attempt(
+        len(batch), *_constant_error(head, y), [0], [_error(head, reading.outputs, y)]
+    )
+    for first in range(0, count, count // READINGS):
+        span = range(first, first + count // READINGS)
+        reading = probe.follow(reading.carry, steps, span, batch, settings)
+        attempt.steps.append(span.stop)
+        attempt.errors.append(_error(head, reading.outputs, y))
+        if attempt.succeeded or not np.isfinite(reading.outputs).all():
+            break
+    return attempt
 
 
 def check_capacity(attempt: Attempt, probe: Probe) -> list[Finding]:
-    if attempt.best <= attempt.goal:
+    if attempt.succeeded:
         return []
     problem, model = probe.trainer.problem, probe.recipe.model
     if problem.factory or problem.custom_loss:
@@ -83,8 +98,7 @@ def check_capacity(attempt: Attempt, probe: Probe) -> list[Finding]:
         f"{attempt.measure} of {attempt.best:.3g}, where a constant has {attempt.constant:.3g} and "
         f"a sound network gets below {attempt.goal:.2g}. {cause}"
     )
-    hopeless = attempt.best > HOPELESS * attempt.constant
-    return [Finding("cannot-overfit", "error" if hopeless else "warning", message, fix)]
+    return [Finding("cannot-overfit", "error" if attempt.hopeless else "warning", message, fix)]
 
 
 def _distinct_rows(probe: Probe) -> np.ndarray:

@@ -16,7 +16,7 @@ MOST_WARMUP_STEPS = 20
 RANGE_STEPS = 10
 RANGE_RATES = (1e-5, 1e-4, 3e-4, 1e-3, 3e-3, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0)
 # Changes of loss are in units of a constant answer's loss.
-HIGH_START, ABSURD_START = 2.0, 20.0
+RAISED_START, HIGH_START, ABSURD_START = 1.0, 5.0, 20.0  # He's own start can reach 3.
 CLEAR_FALL, CLEAR_RISE, BLOWN_UP = 0.05, 0.15, 100.0
 
 
@@ -66,7 +66,7 @@ def take_first_steps(probe: Probe, expected: float) -> FirstSteps:
 
 def check_initial_loss(first: FirstSteps, recipe: Recipe, custom: bool) -> list[Finding]:
     excess = (first.losses[0] - first.expected) / first.unit
-    if excess < HIGH_START:
+    if excess < RAISED_START:
         return []
     evidence = (
         f"The loss starts at {first.losses[0]:.4g}, where a network that knows nothing has "
@@ -84,7 +84,9 @@ def check_initial_loss(first: FirstSteps, recipe: Recipe, custom: bool) -> list[
     else:
         cause = "Large starting weights make its first answers confident and wrong."
         fix = auto_init(recipe.model, "--set model.output_init=zero")
-    severity: Severity = "warning" if excess < ABSURD_START else "error"
+    severity: Severity = (
+        "note" if excess < HIGH_START else "warning" if excess < ABSURD_START else "error"
+    )
     return [Finding("initial-loss", severity, f"{evidence} {cause}", fix)]
 
 

@@ -1,0 +1,123 @@
+import numpy as np
+import polars as pl
+import pytest
+from made_tables import table, with_code
+from made_work import settings_in, work_on
+
+from fitwright.checks.outcome import check_search_edges, check_test
+from fitwright.evaluation.metrics import METRICS
+from fitwright.search.journal import Trial
+from fitwright.search.space import parse_space
+from fitwright.workflow.steps import regularize
+from fitwright.workflow.steps.baselines import fit_rivals
+from fitwright.workflow.steps.final_fit import fit
+
+ROWS = table(400, "regression")
+ADAM = {
+    "preset": "textbook",
+    "model.layers": [32, 32],
+    "model.output_init": "zero",
+    "train.optimizer": "adam",
+    "train.lr": 0.003,
+    "train.epochs": 15,
+}
+
+
+def outcome(frame, keys):
+    work = work_on(frame, ADAM | keys)
+    return fit(work, work.default, fit_rivals(work)[1])[0].findings
+
+
+@pytest.mark.parametrize("task", ["binary", "multiclass", "regression"])
+def test_only_shuffled_targets_have_no_signal(task):
+    def codes(frame):
+        step = fit_rivals(work_on(frame, {"validation.folds": 2}))[0]
+        return [finding.code for finding in step.findings]
+
+    assert codes(table(200, task)) == []
+    assert codes(table(200, task).with_columns(pl.col("y").shuffle(0))) == ["no-signal"]
+
+
+def test_a_fair_fit_is_neither_too_close_nor_too_loose():
+    assert not {finding.code for finding in outcome(ROWS, {})} & {"overfitting", "underfitting"}
+
+
+def test_memorising_is_named_and_the_fix_removes_it():
+    long = {"train.epochs": 300, "train.lr": 0.005}
+    (finding,) = with_code(outcome(ROWS, long), "overfitting")
+    assert not with_code(outcome(ROWS, long | settings_in(finding)), "overfitting")
+
+
+@pytest.mark.parametrize(
+    "keys", [{"train.epochs": 1, "train.lr": 0.001}, {"regularize.weight_decay": 100}]
+)
+def test_too_little_fit_is_named_and_the_fix_removes_it(keys):
+    (finding,) = outcome(ROWS, keys)
+    assert (finding.code, finding.severity) == ("underfitting", "warning")
+    assert not with_code(outcome(ROWS, keys | settings_in(finding)), "underfitting")
+
+
+def test_more_data_helps_where_the_target_is_intricate():
+    frame = ROWS.with_columns(y=(2 * pl.col("x0")).sin() * pl.col("x1"))
+    assert with_code(outcome(frame, {"train.epochs": 100}), "more-data-helps")
+
+
+def edges(key, form, values, best):
+    trials = [
+        Trial(number, {key: value}, 5, abs(number - best), "complete", 0)
+        for number, value in enumerate(values)
+    ]
+    return check_search_edges(parse_space({key: form}), trials, {best: 1}, METRICS["rmse"])
+
+
+@pytest.mark.parametrize(("best", "wider"), [(0, [1e-6, 1e-5]), (1, None), (2, [1e-3, 1e-2])])
+def test_a_winner_at_the_edge_gets_a_range_beyond_it(best, wider):
+    findings = edges("train.lr", {"log": [1e-5, 1e-3]}, [1.1e-5, 1e-4, 9e-4], best)
+    spaces = [settings_in(finding)["search.space"] for finding in findings]
+    assert spaces == ([{"train.lr": {"log": wider}}] if wider else [])
+
+
+def test_an_edge_with_nothing_beyond_it_is_not_reported():
+    choices = [0.0, 0.3, 0.6]
+    assert edges("regularize.dropout", choices, choices, 0) == []
+    (finding,) = edges("regularize.dropout", choices, choices, 2)
+    assert parse_space(settings_in(finding)["search.space"])["regularize.dropout"].values[1] < 1
+    names = ["relu", "tanh", "elu"]
+    assert edges("model.activation", names, names, 2) == []
+
+
+def result(low, high, selection_gap=0):
+    versus = {"baseline": "boosted_trees", "score": (low + high) / 2, "low": low, "high": high}
+    test = {"score": 0.8, "low": 0.77, "high": 0.82, "selection_gap": selection_gap}
+    return check_test(
+        test | {"versus": versus, "baselines": {"boosted_trees": 0.81}}, METRICS["roc_auc"]
+    )
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "expected"), [(-2, -1, []), (-2, 1, ["note"]), (1, 2, ["warning"])]
+)
+def test_the_baseline_wins_unless_the_network_is_clearly_better(low, high, expected):
+    assert [(it.code, it.severity) for it in result(low, high)] == [
+        ("baseline-wins", severity) for severity in expected
+    ]
+
+
+def test_a_test_score_far_below_the_selection_score_is_named():
+    assert result(-2, -1, 0.02) == result(-2, -1, -0.1) == []
+    (finding,) = result(-2, -1, 0.1)
+    assert finding.code == "selection-gap"
+    assert "selection score of 0.9." in finding.message
+
+
+def test_the_ladder_shows_a_harmful_rung_with_paired_intervals_and_drops_it(monkeypatch):
+    two = {name: regularize.RUNGS[name] for name in ("dropout", "weight decay")}
+    monkeypatch.setattr(regularize, "RUNGS", two)
+    keys = {"regularize.dropout": 0.97, "regularize.weight_decay": 1e-6}
+    none, dropout, decay = regularize.climb(work_on(ROWS, ADAM | keys))[0].evidence["rungs"]
+    assert (dropout["effect"], dropout["kept"]) == ("hurts", False)
+    for name, score in (("change", "validation"), ("training_change", "training")):
+        change = dropout[name]
+        assert 0 < change["low"] < change["score"] < change["high"]
+        assert np.isclose(change["score"], dropout[score] - none[score])
+    assert decay["validation"] == pytest.approx(none["validation"], rel=1e-3)

@@ -1,0 +1,26 @@
+"""What a step is given, made from a frame and recipe keys; and the settings in a finding's fix."""
+
+import re
+import shlex
+
+import yaml
+
+from fitwright.recipe.keys import build
+from fitwright.report.progress import Progress
+from fitwright.training.executors import local_executor
+from fitwright.training.runner import Runner
+from fitwright.workflow.setup import Custom, set_up
+from fitwright.workflow.work import Work
+
+
+def work_on(frame, keys, **custom):
+    recipe = build(keys | {"data.target": "y"})
+    problem = set_up(frame, recipe, Custom(**custom), seal=False)[0]
+    runner = Runner(problem, local_executor(1))
+    return Work(runner, recipe, problem.resolve(recipe), 1, Progress(), None)
+
+
+def settings_in(finding):
+    words = [shlex.split(it)[0] for it in re.findall(r"--set ('.*?'|\S+)", finding.fix)]
+    pairs = [word.split("=", 1) for word in words]
+    return {key: yaml.safe_load(value.rstrip(".,")) for key, value in pairs}
