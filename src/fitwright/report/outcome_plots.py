@@ -105,7 +105,7 @@ def confusion(evidence: Json) -> Json | None:
         "labels": labels,
         "rows": np.stack([counts, shares], axis=-1).tolist(),
         "mix_ups": [
-            (labels[actual], labels[predicted], wrong[actual, predicted], shares[actual, predicted])
+            (labels[actual], labels[predicted], wrong[actual, predicted])
             for actual, predicted in (divmod(cell, len(labels)) for cell in worst)
             if wrong[actual, predicted]
         ],

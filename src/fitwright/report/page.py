@@ -60,7 +60,8 @@ def signed(value: float | None) -> str:
     """A difference, to the two or three digits that it deserves."""
     if value is None:
         return "undefined"
-    return (f"{value:+,.0f}" if abs(value) >= 100 else f"{value:+.2g}").replace("-", "−")
+    text = f"{value:+,.0f}" if abs(value) >= 9.95 else f"{value:+#.2g}" if value else "0"
+    return text.replace("-", "−")
 
 
 def amount(value: float) -> str:

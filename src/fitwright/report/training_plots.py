@@ -77,9 +77,9 @@ def learning_curves(evidence: Json) -> list[Plot]:
         values = [np.interp(it["best_epoch"], it["epoch"], numbers(it[key])) for it in curves]
         return Series("dots", epochs, values, name="best")
 
-    def plot(title: str, note: str, *lines: list[Series], log: bool = True) -> Plot:
+    def plot(title: str, note: str, *lines: list[Series], zero: bool = False) -> Plot:
         series = [line for own in lines for line in own]
-        y = Axis.over("", np.concatenate([numbers(line.y) for line in series]), log=log)
+        y = Axis.over("", [*(value for line in series for value in line.y), *[0] * zero], log=True)
         return Plot(title, x, y, series, note)
 
     train = [Series("line", it["epoch"], it["train_loss"], "second", "training") for it in curves]
@@ -91,7 +91,7 @@ def learning_curves(evidence: Json) -> list[Plot]:
         note = f"By {metric}, which picks the best epoch."
         plots.append(plot("Validation error", note, errors, [kept("error")]))
     rates = [Series("line", curve["epoch"], curve["rate"]) for curve in curves]
-    return [*plots, plot("Learning rate", "At each epoch's first step.", rates, log=False)]
+    return [*plots, plot("Learning rate", "At each epoch's first step.", rates, zero=True)]
 
 
 def _level(x: object, y: float, name: str) -> Series:

@@ -15,9 +15,10 @@ def build_network(work: Work) -> Step:
     widths = [len(input_columns(slots, model)), *hidden, outputs]
     count = sum(array.size for array in weights)
     kind = f"A network of {model.activation} units" if hidden else "A linear model"
+    epochs = counted(train.epochs, "epoch")
     headline = (
         f"{'Your module' if problem.factory else kind}, {' → '.join(map(str, widths))}: "
-        f"{count:,} weights, trained by {train.optimizer} for up to {counted(train.epochs, 'epoch')}."
+        f"{count:,} weights, trained by {train.optimizer} for up to {epochs}."
     )
     if work.board:
         work.board.add_network(skeleton, weights)
