@@ -11,13 +11,17 @@ from fitwright.errors import InputError
 @contextmanager
 def written_aside(path: Path) -> Iterator[Path]:
     """Yield a scratch path beside `path`, and rename it into place if the block succeeds."""
-    scratch = path.with_name(f".{os.getpid()}.part.{path.name}")
+    place = Path(os.path.realpath(path))  # A link stays a link.
+    scratch = place.parent / f".{os.getpid()}.part.{place.name[-100:]}"
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+        if path.is_char_device() or path.is_fifo():  # Renaming would put a file in its place.
+            yield path
+            return
+        place.parent.mkdir(parents=True, exist_ok=True)
         yield scratch
         with scratch.open("rb+") as file:
             os.fsync(file.fileno())
-        scratch.replace(path)
+        scratch.replace(place)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error
     finally:

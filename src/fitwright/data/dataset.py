@@ -1,7 +1,6 @@
 """From a frame to labelled arrays, with the test rows sealed before anything is learnt."""
 
 import hashlib
-import shlex
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -11,13 +10,13 @@ import numpy as np
 import polars as pl
 
 from fitwright.data.cells import infer_spellings, resolve_columns
-from fitwright.data.phrases import listed
+from fitwright.data.phrases import kind_option, listed
 from fitwright.data.roles import Roles, read_roles
 from fitwright.data.schema import Inputs, Schema, infer_schema
 from fitwright.data.split import describe_folds, hold_out, resolve_scheme
 from fitwright.data.structure import add_structure
 from fitwright.data.target import UNKNOWN, Target, infer_target
-from fitwright.errors import InputError
+from fitwright.errors import InputError, nearest_hint
 from fitwright.findings import Finding
 from fitwright.recipe.data import DataOptions
 from fitwright.recipe.validation import ValidationOptions
@@ -60,9 +59,14 @@ class SealedTest:
 
     _frame: pl.DataFrame
     _parse: Callable[[pl.DataFrame], Dataset]
+    _share: float = 1.0
 
     def open(self) -> Dataset:
         return self._parse(self._frame)
+
+    def thinned(self, thin: Callable[[Dataset], Dataset], share: float) -> "SealedTest":
+        """The same test, of which `thin` keeps about this share."""
+        return SealedTest(self._frame, lambda frame: thin(self._parse(frame)), share)
 
     @property
     def digest(self) -> str:
@@ -72,7 +76,7 @@ class SealedTest:
         return hashlib.sha256(rows.to_numpy().tobytes()).hexdigest()[:16]
 
     def __len__(self) -> int:
-        return self._frame.height
+        return round(self._share * self._frame.height)
 
 
 @dataclass(frozen=True)
@@ -141,6 +145,12 @@ def labelled(frame: pl.DataFrame, schema: Schema, target: Target, data: DataOpti
         time_column=data.time_column if set(data.time_column) <= set(frame.columns) else (),
     )
     spellings = {column.name: column.spelling for column in schema.columns}
+    for name in {data.weight, data.group} - {None, *spellings, *frame.columns}:
+        raise InputError(f"There is no column {name!r}. {nearest_hint(str(name), frame.columns)}")
+    # Training may not have read these as numbers, or not have had them at all.
+    read = {column.name for column in schema.columns if column.reason != "dropped"}
+    fresh = [name for name in frame.columns if name in {data.weight, data.group} - read]
+    spellings |= infer_spellings(frame[fresh], present) if fresh else {}
     roles, findings = read_roles(frame, spellings, target, present)
     if data.weight != present.weight:
         message = f"These rows have no weight column {data.weight!r}, so each counts the same."
@@ -225,7 +235,7 @@ def _reading_findings(schema: Schema, target: Target) -> list[Finding]:
         names = listed(map(repr, keys))
         message = f"Left out as identifiers, which a model could only memorise: {names}."
         kind = "numeric" if identifiers[0].spelling.kind == "number" else "category"
-        fix = f"To use one, give --set {shlex.quote(f'data.kinds={{{keys[0]!r}: {kind}}}')}."
+        fix = f"To use one, give {kind_option(keys[0], kind)}."
         findings.append(Finding("identifier", "note", message, fix, tuple(keys)))
     return findings
 

@@ -1,5 +1,7 @@
 """Naming a few things in a message."""
 
+import json
+import shlex
 from collections.abc import Iterable
 
 
@@ -7,3 +9,9 @@ def listed(items: Iterable[str], most: int = 6) -> str:
     items = list(items)
     more = f" and {len(items) - most:,} more" if len(items) > most else ""
     return ", ".join(items[:most]) + more
+
+
+def kind_option(column: str, kind: str) -> str:
+    """The option that sets a column's kind, safe to paste whatever the column is called."""
+    setting = f"data.kinds={{{json.dumps(column, ensure_ascii=False)}: {kind}}}"
+    return f"--set {shlex.quote(setting)}"

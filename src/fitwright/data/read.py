@@ -25,14 +25,14 @@ _LARGE_BYTES = 8_000_000
 _TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
 
 
-def read_table(path: Path, options: DataOptions) -> pl.DataFrame:
+def read_table(path: Path, options: DataOptions, trained: Sequence[str] = ()) -> pl.DataFrame:
     """Every row, with its cells as spelt. Empty rows, and a last row of totals, are not data.
 
     In a large text file, features that are plain decimals throughout come as floats, which halves
-    their memory and the time to type them.
+    their memory and the time to type them. `trained` are the columns of a model's training file.
     """
     batches, cells, layout = [], 0, None
-    for batch, layout in _batches(path, options, (), limits.MAX_TABLE_BYTES):  # noqa: B007
+    for batch, layout in _batches(path, options, trained, limits.MAX_TABLE_BYTES):  # noqa: B007
         cells += batch.height * batch.width
         check_cells_fit(path, cells)
         batches.append(batch)
@@ -43,7 +43,7 @@ def read_table(path: Path, options: DataOptions) -> pl.DataFrame:
         raise InputError(f"{path} has no rows of data.")
     if layout is None:
         return frame
-    return _without_total(frame.drop(_void(frame, layout)))
+    return _without_total(frame.drop(_void(frame, layout, trained)))
 
 
 def stream_table(path: Path, options: DataOptions, names: Sequence[str]) -> Iterator[pl.DataFrame]:
@@ -56,7 +56,7 @@ def stream_table(path: Path, options: DataOptions, names: Sequence[str]) -> Iter
     for batch, layout in _batches(path, options, names, None):
         if layout:
             if void is None:
-                void = [name for name in _void(batch, layout) if name not in names]
+                void = _void(batch, layout, names)
             batch = batch.drop(void)
             filled = (~_blank_rows(batch)).arg_true()
             end = filled[-1] + 1 if len(filled) else 0
@@ -168,9 +168,9 @@ def _blank_rows(batch: pl.DataFrame) -> pl.Series:
     return pl.repeat(False, batch.height, eager=True).scatter(rows, True)
 
 
-def _void(frame: pl.DataFrame, layout: Layout) -> list[str]:
+def _void(frame: pl.DataFrame, layout: Layout, trained: Sequence[str]) -> list[str]:
     """Columns with neither a name nor a value."""
-    unnamed = (frame[name] for name in layout.unnamed)
+    unnamed = (frame[name] for name in layout.unnamed.difference(trained))
     return [column.name for column in unnamed if not _first_cell(column) and _blank(column).all()]
 
 

@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict
 
 from fitwright.data.dates import MAY_BE_DATE, iso_dates, to_dates, to_times
 from fitwright.data.numbers import MISSING_WORDS, UNIT, Mark, bare, shows_point, to_numbers
+from fitwright.data.phrases import kind_option
 from fitwright.errors import InputError
 from fitwright.recipe.data import DataOptions
 
@@ -262,4 +263,4 @@ def _are_numbers(
 
 
 def _kind_hint(name: str) -> str:
-    return f'If the column holds codes, give --set "data.kinds={{{name!r}: category}}".'
+    return f"If the column holds codes, give {kind_option(name, 'category')}."

@@ -12,6 +12,7 @@ from fitwright import limits
 from fitwright.data.cells import CellReader, each_value, find_column, word
 from fitwright.data.codes import missing_code
 from fitwright.data.levels import Lookup
+from fitwright.data.phrases import kind_option
 from fitwright.data.spelling import Spelling, is_filled, trim, trimmed
 from fitwright.errors import InputError, nearest_hint
 from fitwright.recipe.data import DataOptions
@@ -113,7 +114,7 @@ def _check_amounts(name: str, reader: CellReader, options: DataOptions) -> None:
     if reader.spellings[name].kind != "number":
         raise InputError(
             f"Regression needs numbers, but the target {name!r} holds words, codes or dates. Give "
-            f'--task classification, or --set "data.kinds={{{name!r}: numeric}}".'
+            f"--task classification, or {kind_option(name, 'numeric')}."
         )
     values = reader.numbers(name)
     values = values[~np.isnan(values)]

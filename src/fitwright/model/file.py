@@ -126,8 +126,12 @@ def _rebuild(description: dict[str, Any], tensors: Tensors, factory: Factory | N
         members.append(
             Member(encoder, options, skeleton, weights, head, calibration, saved["share"])
         )
+    schema = Schema.model_validate(description["schema"])
+    widths = {(len(it.layout.missing_codes), len(it.level_starts)) for it in encoders.values()}
+    if widths != {(len(schema.numbers), len(schema.categories))}:
+        raise InputError("It is damaged: its columns do not fit its networks.")
     return Predictor(
-        schema=Schema.model_validate(description["schema"]),
+        schema=schema,
         target=Target.model_validate(description["target"]),
         recipe=build(description["recipe"]),
         members=tuple(members),

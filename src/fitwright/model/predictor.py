@@ -1,7 +1,7 @@
 """A trained model, as users hold it."""
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
@@ -9,17 +9,22 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from fitwright.data.frames import as_frame
 from fitwright.data.profile import Profile
-from fitwright.data.read import read_table
+from fitwright.data.read import read_table, stream_table
 from fitwright.data.schema import Inputs, Schema
 from fitwright.data.target import Target
 from fitwright.errors import InputError
 from fitwright.evaluation.scores import decide
+from fitwright.findings import Finding
 from fitwright.model.member import BLOCKS, Member, blend, blend_mixtures, block_outputs
 from fitwright.nn.losses import Mixture
+from fitwright.recipe.data import DataOptions
 from fitwright.recipe.options import Recipe
+
+FILE_LAYOUT = ("header", "separator", "encoding", "sheet")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,6 +37,7 @@ class Predictor:
     members: tuple[Member, ...]
     threshold: float | None
     profile: Profile  # What the training columns looked like, to tell drift.
+    file_layout: DataOptions | None = None  # For files to come, where detecting it is not enough.
 
     def __repr__(self) -> str:
         names = ", ".join(map(repr, self.target.names))
@@ -81,12 +87,26 @@ class Predictor:
 
         save(self, Path(path))
 
+    def batches(self, path: Path) -> Iterator[pl.DataFrame]:
+        """A file to predict for, with a row for each of its rows."""
+        return stream_table(path, *self._reading)
+
+    def table(self, path: Path) -> pl.DataFrame:
+        """A file to score, read as a training file is."""
+        return read_table(path, *self._reading)
+
+    @property
+    def _reading(self) -> tuple[DataOptions, list[str]]:
+        """How the training file was laid out says nothing of another, but its names do."""
+        layout = {key: getattr(self.file_layout, key, None) for key in FILE_LAYOUT}
+        return self.recipe.data.model_copy(update=layout), [it.name for it in self.schema.columns]
+
     def inputs(self, data: Any) -> Inputs:
-        is_path = isinstance(data, str | PathLike)
-        frame = read_table(Path(data), self.recipe.data) if is_path else as_frame(data)
-        inputs = self.schema.inputs(frame)
-        if inputs.unfamiliar:
-            warnings.warn(describe_unfamiliar(inputs.unfamiliar), stacklevel=3)
+        if isinstance(data, str | PathLike):
+            data = pl.concat(self.batches(Path(data)), how="diagonal_relaxed")
+        inputs = self.schema.inputs(as_frame(data))
+        for finding in unfamiliar_findings(inputs.unfamiliar):
+            warnings.warn(finding.message, stacklevel=3)
         return inputs
 
     def predictions(self, inputs: Inputs) -> np.ndarray:
@@ -137,9 +157,10 @@ def interval_ends(coverage: float) -> list[float]:
     return [(1 - coverage) / 2, (1 + coverage) / 2]
 
 
-def describe_unfamiliar(counts: dict[str, int]) -> str:
+def unfamiliar_findings(counts: dict[str, int]) -> list[Finding]:
     listed = ", ".join(f"{count:,} in {name!r}" for name, count in list(counts.items())[:8])
     more = f" and {len(counts) - 8} more columns" if len(counts) > 8 else ""
-    return (
+    message = (
         f"Cells unlike any in training (new, blank or unreadable) count as unknown: {listed}{more}."
     )
+    return [Finding("unfamiliar-cells", "note", message, columns=tuple(counts))] if counts else []

@@ -11,7 +11,7 @@ from jax import Array
 from numpy.random import Generator
 
 from fitwright.errors import InputError, nearest_hint
-from fitwright.limits import MAX_WEIGHTS
+from fitwright.limits import BYTES_PER_WEIGHT, MAX_WEIGHTS, memory_bytes
 from fitwright.nn.activations import ACTIVATIONS
 from fitwright.nn.custom import CustomBody, Factory
 from fitwright.nn.embedding import Embedding, Features, Slots, input_columns
@@ -69,6 +69,11 @@ def require_buildable(slots: Slots, outputs: int, options: ModelOptions) -> None
         raise InputError(
             f"The network would have {weights:,} weights, over the limit of {MAX_WEIGHTS:,}. "
             "Make model.layers narrower, or drop columns."
+        )
+    if weights > 1e6 and weights * BYTES_PER_WEIGHT > (memory := memory_bytes()):
+        raise InputError(
+            f"The network would have {weights:,} weights, too many for the {memory / 1e9:.1f} GB "
+            "of memory here. Make model.layers narrower, or drop columns."
         )
 
 

@@ -5,12 +5,9 @@ from pathlib import Path
 import numpy as np
 
 from fitwright.data.dataset import Dataset, labelled
-from fitwright.data.read import read_table
-from fitwright.errors import InputError
 from fitwright.evaluation.intervals import interval
 from fitwright.evaluation.metrics import METRICS, Metric, choose_metric
-from fitwright.model.predictor import Predictor, describe_unfamiliar
-from fitwright.findings import Finding
+from fitwright.model.predictor import Predictor, unfamiliar_findings
 from fitwright.report.summary import Json, plain
 
 
@@ -32,21 +29,10 @@ def scored(
 
 def evaluate(predictor: Predictor, path: Path) -> Json:
     recipe, target = predictor.recipe, predictor.target
-    metric, frame = choose_metric(recipe.metric, target), read_table(path, recipe.data)
-    for name in (recipe.data.weight, recipe.data.group):
-        if (
-            name
-            and name not in frame.columns
-            and name not in (c.name for c in predictor.schema.columns)
-        ):
-            raise InputError(f"{path} has no column {name!r}.")
+    metric, frame = choose_metric(recipe.metric, target), predictor.table(path)
     rows = labelled(frame, predictor.schema, target, recipe.data)
     findings = [*rows.findings, *predictor.profile.drift(predictor.schema, rows.inputs)]
-    if rows.inputs.unfamiliar:
-        message = describe_unfamiliar(rows.inputs.unfamiliar)
-        findings.append(
-            Finding("unfamiliar-cells", "note", message, "", tuple(rows.inputs.unfamiliar))
-        )
+    findings += unfamiliar_findings(rows.inputs.unfamiliar)
     predictions = predictor.predictions(rows.inputs)
     result = scored(metric, rows, predictions, predictor.threshold, recipe.seed)
     head = {"task": target.task, "metric": metric.name, "metric_label": metric.label}

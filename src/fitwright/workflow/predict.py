@@ -5,38 +5,37 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from fitwright.data.cells import find_column
-from fitwright.data.read import stream_table
-from fitwright.data.schema import Inputs
+from fitwright.data.schema import Inputs, Schema
 from fitwright.data.write import write_batches
-from fitwright.errors import InputError
+from fitwright.errors import InputError, nearest_hint
 from fitwright.findings import Finding
-from fitwright.model.predictor import Predictor, describe_unfamiliar, interval_ends
+from fitwright.model.predictor import FILE_LAYOUT, Predictor, interval_ends, unfamiliar_findings
 from fitwright.recipe.keys import Values, build, given
 
 USUAL_COVERAGE = 0.9
+_LAYOUT = tuple(f"data.{key}" for key in FILE_LAYOUT)
+_CHANGEABLE = ("threshold", "metric", "seed", "data.weight", "data.group", *_LAYOUT)
+_OUTPUT_CELLS = _SAMPLE_CELLS = 2_000_000
 
 
 def with_settings(predictor: Predictor, values: Values) -> Predictor:
     """The same model with another threshold, metric, or way of reading files."""
     if fixed := [key for key in values if key not in _CHANGEABLE]:
         raise InputError(f"{fixed[0]} was settled in training, and cannot be changed now.")
-    # How the training file was laid out says nothing of this one.
-    own = {key: value for key, value in given(predictor.recipe).items() if key not in _LAYOUT}
-    recipe = build(own | values)
+    layout = build({key: value for key, value in values.items() if key in _LAYOUT}).data
+    recipe = build(given(predictor.recipe) | values)
+    predictor = replace(predictor, recipe=recipe, file_layout=layout)
     if "threshold" not in values:
-        return replace(predictor, recipe=recipe)
+        return predictor
     if predictor.target.task != "binary":
         raise InputError(
             f"A threshold needs two classes, and this task is {predictor.target.task}."
         )
-    return replace(predictor, recipe=recipe, threshold=recipe.threshold)
-
-
-_LAYOUT = ("data.header", "data.separator", "data.encoding", "data.sheet")
-_CHANGEABLE = ("threshold", "metric", "seed", "data.weight", "data.group", *_LAYOUT)
+    return replace(predictor, threshold=recipe.threshold)
 
 
 def predict_file(
@@ -54,28 +53,57 @@ def predict_file(
     if coverage is not None or predictor.has_mixture:
         ends = interval_ends(USUAL_COVERAGE if coverage is None else coverage)
         levels = dict(zip(("low", "high"), ends, strict=True)) | levels
-    schema, rows = predictor.schema, 0
-    unfamiliar: Counter[str] = Counter()
-    drift: list[Finding] = []
+    schema, seen = predictor.schema, _Seen()
+    step = _OUTPUT_CELLS // max(len(predictor.target.classes), 1 + len(levels))
 
     def batches() -> Iterator[pl.DataFrame]:
-        nonlocal rows
-        names = [column.name for column in schema.columns]
-        for frame in stream_table(path, predictor.recipe.data, names):
-            ids = [it.name for it in schema.columns if it.kind == "id" and it.name in frame.columns]
-            kept = dict.fromkeys([*ids, *(find_column(frame, name, names) for name in keep)])
-            inputs = schema.inputs(frame)
-            rows += len(inputs)
-            unfamiliar.update(inputs.unfamiliar)
-            drift[:] = drift or predictor.profile.drift(schema, inputs)
-            results = _results(predictor, inputs, levels)
-            clashes = {name: f"input_{name}" for name in kept if name in results.columns}
-            yield frame[list(kept)].rename(clashes).hstack(results) if kept else results
+        kept = None
+        for batch in predictor.batches(path):
+            kept = _carried(schema, batch, keep) if kept is None else kept
+            inputs = schema.inputs(batch)
+            seen.add(inputs)
+            for first in range(0, len(inputs), step):
+                rows = slice(first, first + step)
+                results = _results(predictor, inputs.take(rows), levels)
+                clashes = {name: f"input_{name}" for name in kept if name in results.columns}
+                yield batch[rows, kept].rename(clashes).hstack(results) if kept else results
 
     write_batches(batches(), out)
-    if unfamiliar:
-        drift.append(Finding("unfamiliar-cells", "note", describe_unfamiliar(unfamiliar)))
-    return rows, drift
+    drift = predictor.profile.drift(schema, seen.sample())
+    return seen.rows, drift + unfamiliar_findings(seen.unfamiliar)
+
+
+def _carried(schema: Schema, batch: pl.DataFrame, keep: Sequence[str]) -> list[str]:
+    names = [column.name for column in schema.columns]
+    ids = [it.name for it in schema.columns if it.kind == "id" and it.name in batch.columns]
+    try:
+        return list(dict.fromkeys([*ids, *(find_column(batch, name, names) for name in keep)]))
+    except InputError:
+        absent = next(name for name in keep if name not in batch.columns)
+        hint = nearest_hint(absent, batch.columns)
+        raise InputError(f"There is no column {absent!r} to keep. {hint}") from None
+
+
+class _Seen:
+    """Counts, and an even sample of the rows so far: one batch of a sorted file would drift."""
+
+    def __init__(self) -> None:
+        self.rows, self.unfamiliar = 0, Counter[str]()
+        self._share, self._parts, self._rng = 1.0, list[Inputs](), np.random.default_rng(0)
+
+    def add(self, inputs: Inputs) -> None:
+        self.rows += len(inputs)
+        self.unfamiliar.update(inputs.unfamiliar)
+        self._parts.append(self._thinned(inputs, self._share))
+        while sum(it.numbers.size + it.codes.size for it in self._parts) > _SAMPLE_CELLS:
+            self._share, self._parts = self._share / 2, [self._thinned(self.sample(), 0.5)]
+
+    def sample(self) -> Inputs:
+        numbers = np.concatenate([part.numbers for part in self._parts])
+        return Inputs(numbers, np.concatenate([part.codes for part in self._parts]), {})
+
+    def _thinned(self, inputs: Inputs, share: float) -> Inputs:
+        return inputs.take(self._rng.random(len(inputs)) < share)
 
 
 def _results(predictor: Predictor, inputs: Inputs, levels: dict[str, float]) -> pl.DataFrame:
