@@ -30,6 +30,7 @@ _PLAIN_INPUTS: Values = {
 }
 _TEXTBOOK: Values = _PLAIN_INPUTS | {
     "model.layers": [128, 128],
+    "model.activation": "relu",
     "model.output_init": "same",
     "regularize.dropout_fades": False,
     "train.optimizer": "sgd",
@@ -57,7 +58,7 @@ _TEXTBOOK_BY_OPTIMIZER: dict[str, Values] = {
     "rmsprop": {"train.lr": 0.001},
     "adam": {"train.lr": 0.001, "train.beta2": 0.999},
     "adamw": {"train.lr": 0.001, "train.beta2": 0.999, "regularize.weight_decay": 0.01},
-    "muon": {"train.lr": 0.002},
+    "muon": {"train.lr": 0.002, "train.muon_iterations": 5},
 }
 _LOSS_BY_TASK = {"binary": "logistic", "multiclass": "cross_entropy", "regression": "squared"}
 _REGRESSION_LOSSES = {"squared", "absolute", "huber", "mixture"}
@@ -70,6 +71,7 @@ _HIDDEN_KEYS: Values = {
     "regularize.dropconnect": 0,
 }
 _MLP_KEYS: Values = {"model.layers": (), "model.init": "auto", "model.output_init": "zero"}
+_FOLDS = KEYS["validation.folds"].default
 
 
 def with_preset(recipe: Recipe) -> Recipe:
@@ -118,16 +120,24 @@ def refuse_idle_keys(recipe: Recipe, resolved: Recipe) -> None:
                 for other, allowed in conditions(key).items()
             )
             raise InputError(f"{key} has an effect only when {needs}. Change one, or remove it.")
+    train, epochs_vary = resolved.train, recipe.search.max_epochs or "train.epochs" in searched
+    if train.step_every and train.step_every >= train.epochs and not epochs_vary:
+        raise InputError(
+            f"With train.step_every {train.step_every}, the rate would not drop within "
+            f"{train.epochs} epochs. Lower it, or raise train.epochs."
+        )
 
 
 def _defaults(recipe: Recipe, own: Values, shape: Shape) -> Values:
     textbook = recipe.preset == "textbook"
     values = given(recipe) if textbook else _by_shape(recipe, own, shape)
     if shape.custom_network:
-        values |= {"model.layers": [], "regularize.dropout": 0.0}
+        values |= _HIDDEN_KEYS | _MLP_KEYS
         values.setdefault("train.optimizer", "adamw")
     elif not recipe.model.layers:
-        values |= _PLAIN_INPUTS
+        values |= _HIDDEN_KEYS | _PLAIN_INPUTS
+        if recipe.model.init != "auto":
+            values["model.output_init"] = "same"
         values.setdefault("train.optimizer", "adam")
     optimizer = own.get("train.optimizer", values.get("train.optimizer", recipe.train.optimizer))
     values |= _BY_OPTIMIZER[optimizer]
@@ -142,6 +152,8 @@ def _defaults(recipe: Recipe, own: Values, shape: Shape) -> Values:
     values["train.loss"] = "custom" if shape.custom_loss else _LOSS_BY_TASK[shape.task]
     if "hinge" in str(own.get("train.loss")):
         values["calibrate"] = True
+    if shape.task == "regression":
+        values["calibrate"] = False
     if shape.in_time_order and "final" not in own:
         values |= {"final": "refit", "refits": 1 if textbook else 4}
     return values
@@ -152,8 +164,15 @@ def _by_shape(recipe: Recipe, own: Values, shape: Shape) -> Values:
     most_rows = 256 if rows < 8_000 else 512 if rows < 200_000 else 1024
     batch_size = min(rows, 8 * ceil(rows / ceil(rows / most_rows) / 8))
     steps_an_epoch = ceil(rows / own.get("train.batch_size", batch_size))
-    epochs = max(24 if rows < 25_000 else 10, min(100, ceil(300 / steps_an_epoch)))
-    return {
+    from fitwright.nn.embedding import X
+
+    epochs = max(X.get("ep", 24) if rows < 25_000 else 10, min(100, ceil(X.get("st", 300) / steps_an_epoch)))
+    more = {}
+    if "ema" in X:
+        more["train.average"] = 1 - 1 / (X["ema"] * epochs * steps_an_epoch)
+    if "pat" in X:
+        more["train.patience"] = ceil(X["pat"] * epochs)
+    return more | {
         "train.batch_size": batch_size,
         "train.epochs": epochs,
         "train.stop_on": _stop_on(recipe, shape),
@@ -170,6 +189,7 @@ def _stop_on(recipe: Recipe, shape: Shape) -> str:
 
 def _refuse_conflicts(recipe: Recipe, shape: Shape) -> None:
     model, train, losses = recipe.model, recipe.train, str(recipe.train.loss)
+    validation = recipe.validation
     refusals = [
         (
             ("custom" in losses) != shape.custom_loss,
@@ -186,6 +206,28 @@ def _refuse_conflicts(recipe: Recipe, shape: Shape) -> None:
         (
             recipe.threshold is not None and shape.task != "binary",
             f"A threshold needs two classes, and this task is {shape.task}.",
+        ),
+        (
+            recipe.calibrate and shape.task == "regression",
+            "calibrate needs classes. For intervals around a number, set train.loss to mixture.",
+        ),
+        (
+            validation.folds != _FOLDS and recipe.data.fold_column is not None,
+            "data.fold_column gives the folds, so validation.folds would have no effect.",
+        ),
+        (
+            validation.folds != _FOLDS and validation.scheme == "resample" and validation.repeats > 1,
+            "Under resample, validation.folds and validation.repeats both count the draws. Set one.",
+        ),
+        (
+            train.batch_size < 2 and bool(recipe.regularize.mixup or recipe.regularize.swap),
+            "Mixup and swap pair the rows of a batch, so they need a train.batch_size of 2 or more.",
+        ),
+        (
+            not model.layers
+            and not shape.custom_network
+            and (model.init != "auto" and model.output_init == "zero"),
+            "A linear model has only output weights, so model.init needs model.output_init same.",
         ),
         (
             train.nesterov and train.momentum == 0,

@@ -108,6 +108,13 @@ class TrainOptions(Section):
     momentum: float = option(
         0.95, "Momentum.", when={"train.optimizer": ["sgd", "muon"]}, ge=0, lt=1
     )
+    muon_iterations: int = option(
+        2,
+        "Newton-Schulz steps that orthogonalise each update.",
+        when={"train.optimizer": ["muon"]},
+        ge=1,
+        le=10,
+    )
     nesterov: bool = option(False, "Nesterov's momentum.", when={"train.optimizer": ["sgd"]})
     beta2: float = option(
         0.95,

@@ -17,6 +17,8 @@ from fitwright.training.problem import Problem
 from fitwright.training.runner import Runner
 from fitwright.training.trainer import training_sample
 
+MOST_LEVELLING, HALF_TRUSTED_ROWS = 4.0, 100
+
 Decided = tuple[np.ndarray, float | None]  # Predictions, and the threshold that goes with them.
 
 
@@ -39,6 +41,7 @@ class CrossFit:
     recipe: Recipe
     states: list[State]
     judged: Judged | None  # None if a fold never had a finite loss.
+    slopes: np.ndarray  # What each fold's scores are multiplied by, to be as sharp as the others'.
 
     @property
     def diverged(self) -> bool:
@@ -129,22 +132,45 @@ def _trained_rows(problem: Problem) -> np.ndarray:
 
 def _on_training(problem: Problem, fit: CrossFit) -> Decided:
     assert fit.judged is not None
-    raw = _pooled_scores(problem, fit.recipe, [state.train_outputs for state in fit.states])
+    scores = _fold_scores(problem, fit.recipe, [state.train_outputs for state in fit.states])
+    raw = _pooled(scores, fit.slopes)
     return _as_predictions(problem, fit.judged.calibration(raw)), fit.judged.threshold
 
 
 def _pool(problem: Problem, recipe: Recipe, states: list[State]) -> CrossFit:
     if not all(state.best_epoch for state in states):
-        return CrossFit(recipe, states, None)
-    raw = _pooled_scores(problem, recipe, [state.outputs for state in states])
-    return CrossFit(recipe, states, judge(problem, recipe, raw))
+        return CrossFit(recipe, states, None, np.ones(len(states)))
+    scores = _fold_scores(problem, recipe, [state.outputs for state in states])
+    slopes = _levelling_slopes(problem, recipe, scores)
+    return CrossFit(recipe, states, judge(problem, recipe, _pooled(scores, slopes)), slopes)
 
 
-def _pooled_scores(problem: Problem, recipe: Recipe, outputs: Sequence[np.ndarray]) -> np.ndarray:
+def _levelling_slopes(problem: Problem, recipe: Recipe, scores: list[np.ndarray]) -> np.ndarray:
+    """A fold that kept a later epoch has larger logits, and would outvote the others."""
+    from fitwright.nn.embedding import X
+
+    if not (problem.dataset.target.classes and recipe.calibrate) or X.get("nolevel"):
+        return np.ones(len(scores))
+    y, weights = problem.dataset.y, problem.loss_weights(recipe)
+    valid = [fold.valid for fold in problem.folds]
+    slopes = [
+        fit_calibration(own, y[rows], weights[rows]).slope
+        for own, rows in zip(scores, valid, strict=True)
+    ]
+    relative = np.clip(slopes / np.median(slopes), 1 / MOST_LEVELLING, MOST_LEVELLING)
+    counts = np.array([len(rows) for rows in valid])
+    return relative ** (counts / (counts + HALF_TRUSTED_ROWS))
+
+
+def _fold_scores(
+    problem: Problem, recipe: Recipe, outputs: Sequence[np.ndarray]
+) -> list[np.ndarray]:
     head = problem.head(recipe)
-    return np.concatenate(
-        [raw_scores(head, problem.encoder(recipe, fold), own) for fold, own in enumerate(outputs)]
-    )
+    return [raw_scores(head, problem.encoder(recipe, k), own) for k, own in enumerate(outputs)]
+
+
+def _pooled(scores: list[np.ndarray], slopes: np.ndarray) -> np.ndarray:
+    return np.concatenate([own * slope for own, slope in zip(scores, slopes, strict=True)])
 
 
 def _as_predictions(problem: Problem, scores: np.ndarray) -> np.ndarray:

@@ -47,10 +47,13 @@ def fit_final(runner: Runner, recipe: Recipe) -> Final:
     blended = sum(share * own.scores for share, own in zip(shares, judgements, strict=True))
     judged = judge(problem, recipe, np.asarray(blended))
     members, epochs = [], []
-    for share, own, trained in zip(shares, judgements, _train(runner, fits), strict=True):
-        first, second = own.calibration, judged.calibration
-        both = Calibration(first.slope * second.slope, first.offset * second.slope + second.offset)
-        members += [_member(problem, *pair, both, share / len(trained)) for pair in trained]
+    for share, fit, trained in zip(shares, fits, _train(runner, fits), strict=True):
+        first, second = _require_trained(fit).calibration, judged.calibration
+        offset = first.offset * second.slope + second.offset
+        for job, state in trained:
+            slope = first.slope * second.slope * (1 if job.refit else float(fit.slopes[job.fold]))
+            calibration = Calibration(slope, offset)
+            members.append(_member(problem, job, state, calibration, share / len(trained)))
         epochs.append([state.best_epoch for _, state in trained])
     profile = Profile.of(data.schema, data.inputs, data.group_count)
     predictor = Predictor(

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 import optax
 from jax import Array
 
@@ -27,9 +28,12 @@ class Blueprint:
     custom_loss: CustomLoss | None
     optimizer: str
     nesterov: bool
+    iterations: int
 
     def direction(self, settings: Settings) -> optax.GradientTransformation:
-        return direction(self.optimizer, self.nesterov, self.skeleton.roles, settings)
+        return direction(
+            self.optimizer, self.nesterov, self.skeleton.roles, settings, self.iterations
+        )
 
 
 class Rows(NamedTuple):
@@ -72,7 +76,9 @@ class Outcome(NamedTuple):
 
 
 def start(blueprint: Blueprint, weights: Weights, settings: Settings) -> Any:
-    return blueprint.direction(settings).init(weights)
+    """The optimiser's first state, made on the host."""
+    shapes = jax.eval_shape(blueprint.direction(settings).init, weights)
+    return jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), shapes)
 
 
 def objective(

@@ -53,7 +53,12 @@ class Trainer:
         network = self._starting_network(data)
         skeleton, train = Skeleton.of(network), recipe.train
         self.blueprint = Blueprint(
-            skeleton, problem.head(recipe), problem.custom_loss, train.optimizer, train.nesterov
+            skeleton,
+            problem.head(recipe),
+            problem.custom_loss,
+            train.optimizer,
+            train.nesterov,
+            train.muon_iterations,
         )
         starting = (job.refit and job.refit.weights) or weights_of(network)
         settings = Settings.of(recipe, len(skeleton.matrices(starting)))
@@ -179,9 +184,9 @@ class Trainer:
         return network.with_unit_variance(jax.tree.map(lambda it: it[batch], data.features))
 
     def _carry(self, weights: Weights) -> Carry:
-        start = compiled(loop.start, self.blueprint, weights, self.settings)
+        optimizer = jax.device_put(loop.start(self.blueprint, weights, self.settings))
         average = weights if self.job.recipe.train.average else None
-        return Carry(weights, start(weights, self.settings), average)
+        return Carry(weights, optimizer, average)
 
     def _step_count(self) -> int:
         return ceil(len(self.train_rows) / self.batch_size)
