@@ -18,7 +18,7 @@ from fitwright.nn.custom import Factory
 from fitwright.nn.losses import CustomLoss
 from fitwright.recipe.keys import Values, build
 from fitwright.recipe.text import RecipeSource, read_values
-from fitwright.workflow.clock import deadline_after
+from fitwright.workflow.clock import seconds_of
 from fitwright.workflow.fit import fit
 from fitwright.workflow.setup import Custom
 
@@ -54,7 +54,7 @@ class _Net(BaseEstimator):
         return tags
 
     def _fit(self, X: Any, y: pl.DataFrame, task: str, sample_weight: Any, groups: Any) -> None:
-        deadline = deadline_after(self.time_limit)
+        seconds = seconds_of(self.time_limit)
         frame = as_frame(_checked(X))
         validate_data(self, X, skip_check_array=True)
         self._columns = frame.columns
@@ -77,7 +77,7 @@ class _Net(BaseEstimator):
                 named = _named(np.asarray(column), key.removeprefix("data."), columns=1)
                 frame, (values[key],) = _joined(frame, named)
         custom = Custom(self.factory, self.loss, self.metric)
-        fitted = fit(frame, build(values | self._seed(values)), custom, self.n_jobs, deadline)
+        fitted = fit(frame, build(values | self._seed(values)), custom, self.n_jobs, seconds)
         self.predictor_ = fitted.predictor
         self.recipe_ = fitted.predictor.recipe
         self.validation_score_ = fitted.score

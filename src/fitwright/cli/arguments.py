@@ -99,7 +99,8 @@ class _Version(argparse.Action):
 def parser() -> argparse.ArgumentParser:
     top = _Parser(
         prog="fitwright",
-        description="Train a neural network as a careful expert would, and learn whether to trust it.",
+        description="Train a neural network as a careful expert would, "
+        "and learn whether to trust it.",
         epilog="Start with: fitwright run data.csv --target COLUMN",
     )
     top.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")

@@ -7,7 +7,7 @@ from math import inf, isfinite
 from statistics import fmean
 
 from fitwright.errors import InputError, TrainingError
-from fitwright.recipe.keys import Values, differences, given
+from fitwright.recipe.keys import Values, differences, given, in_effect
 from fitwright.recipe.options import Recipe
 from fitwright.search import methods, portfolio
 from fitwright.search.ensemble import PICKS_A_MEMBER, clearly_better, greedy_blend
@@ -187,7 +187,8 @@ def _choose(plan: Plan, runner: Runner, finalists: list[Trial]) -> tuple[Recipe,
         {"share": count, "set": differences(fits[k].recipe, plan.default)}
         for k, count in picks.most_common()
     ]
-    return problem.resolve(plan.default, {"ensemble": members}), shares
+    # With every key set, no default can shift in answer to a member's own keys.
+    return problem.resolve(plan.default, in_effect(plan.default) | {"ensemble": members}), shares
 
 
 def _explain_failure(evaluator: Evaluator) -> None:

@@ -21,7 +21,7 @@ try:
 except ImportError:
     raise InputError("--cluster needs Dask. Install fitwright with its `cluster` extra.") from None
 
-CONNECT_SECONDS, WORKER_SECONDS = 10, 30
+CONNECT_SECONDS, WORKER_SECONDS, POLL_SECONDS = 10, 30.0, 5
 
 
 class _Holder(distributed.WorkerPlugin):
@@ -63,7 +63,7 @@ class Cluster:
             pool = self.client.get_executor(pure=False)
             jobs = {pool.submit(_run_job, rows, folds, task, seconds): task.job for task in tasks}
             while jobs:
-                done, _ = futures.wait(jobs, CONNECT_SECONDS, futures.FIRST_COMPLETED)
+                done, _ = futures.wait(jobs, POLL_SECONDS, futures.FIRST_COMPLETED)
                 for future in done:
                     listener.on_end(jobs.pop(future), future.result())
                 if not done:  # Dask itself would wait for ever for a worker to come back.

@@ -82,7 +82,7 @@ class _Batch:
         self._saved: dict[str, float] = {}
 
     def on_epoch(self, trainer: Trainer) -> None:
-        if self.runner.watcher:
+        if self.runner.watcher is not None:
             self.runner.watcher.on_epoch(trainer)
         key, now = trainer.job.key, time.monotonic()
         due = now - self._saved.setdefault(key, now) >= CHECKPOINT_SECONDS
@@ -93,7 +93,7 @@ class _Batch:
     def on_end(self, job: Job, state: State) -> None:
         self.states[job.key] = state
         self._save(job.key, state)
-        if self.runner.watcher:
+        if self.runner.watcher is not None:
             self.runner.watcher.on_end(job, state)
 
     def _save(self, key: str, state: State) -> None:

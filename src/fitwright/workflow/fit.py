@@ -1,5 +1,6 @@
 """Training one recipe in memory, with no test set and no run folder: what the estimators do."""
 
+import time
 from dataclasses import dataclass
 
 import polars as pl
@@ -25,9 +26,10 @@ class Fitted:
 
 
 def fit(
-    frame: pl.DataFrame, recipe: Recipe, custom: Custom, workers: int | None, deadline: float
+    frame: pl.DataFrame, recipe: Recipe, custom: Custom, workers: int | None, seconds: float
 ) -> Fitted:
-    problem, prepared = set_up(frame, recipe, custom, seal=False)
+    deadline = time.monotonic() + seconds
+    problem, prepared = set_up(frame, recipe, custom, seal=False, seconds=seconds)
     final = search_and_fit(Runner(problem, local_executor(workers), deadline=deadline), recipe)
     history = [pl.DataFrame(state.history) for state in final.fits[0].states]
     findings = prepared.findings + divergence_findings(final.fits)

@@ -3,15 +3,17 @@
 import platform
 import shutil
 import time
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator
+from dataclasses import replace
 from importlib.metadata import version
+from math import inf
 from pathlib import Path
 from typing import Literal
 
 from fitwright.data.dataset import Prepared
 from fitwright.files import write_text
 from fitwright.model.file import FILE_NAME
-from fitwright.recipe.keys import in_effect
+from fitwright.recipe.keys import Values, in_effect
 from fitwright.recipe.text import to_yaml
 from fitwright.report.summary import FORMAT, STEP_NAMES, Json, Step, summarise, to_json
 from fitwright.report.tensorboard import Board
@@ -22,9 +24,10 @@ from fitwright.training.executors import usable_workers
 from fitwright.training.final import Final
 from fitwright.training.runner import Runner
 from fitwright.workflow import folder as files
+from fitwright.workflow.clock import SAFETY_SHARE, WRITING_SECONDS, testing_seconds
 from fitwright.workflow.redraw import write_report
 from fitwright.workflow.request import Request
-from fitwright.workflow.steps.baselines import fit_rivals
+from fitwright.workflow.steps.baselines import Rival, fit_rivals
 from fitwright.workflow.steps.data import audit
 from fitwright.workflow.steps.final_fit import fit
 from fitwright.workflow.steps.first_epochs import first_epochs
@@ -42,8 +45,7 @@ STEPS_OF: dict[Command, tuple[str, ...]] = {
     "train": ("data", "network", "final-fit"),
     "tune": ("data", "network", "search", "final-fit"),
 }
-# Kept back from a time limit for the test, the model file and the page.
-CLOSING_SECONDS, CLOSING_SHARE = 1.5, 0.04
+FEWEST_SECONDS_TO_CHECK = 5.0  # With less left, the time goes to the model, not to steps 4 and 5.
 
 
 def check(request: Request) -> Json:
@@ -69,7 +71,7 @@ def train(command: Command, request: Request) -> Path:
         checkpoints = Checkpoints(folder / files.CHECKPOINTS)
         watcher = Watcher(request.progress, board)
         runner = Runner(problem, executor, checkpoints, watcher, request.deadline)
-        runner = runner.until(runner.after_share(1 - CLOSING_SHARE) - CLOSING_SECONDS)
+        runner = runner.until(runner.after_share(1 - SAFETY_SHARE) - WRITING_SECONDS)
         steps = _training(_work(request, runner, board), prepared, plan, folder)
         summary, evidence = _follow(command, request, steps)
         summary["folder"] = str(folder)
@@ -80,23 +82,34 @@ def train(command: Command, request: Request) -> Path:
     return folder
 
 
-def _checks(work: Work, prepared: Prepared, everything: bool = True) -> Generator[Step, None, dict]:
+def _checks(work: Work, prepared: Prepared) -> Iterator[Step]:
     yield audit(work, prepared.findings, prepared.split)
     yield build_network(work)
-    if not everything:
-        return {}
-    step, rivals = fit_rivals(work)
-    yield step
+    yield fit_rivals(work)[0]
     yield first_epochs(work)
     yield overfit(work)
-    return rivals
 
 
-def _training(work: Work, prepared: Prepared, plan: Plan | None, folder: Path) -> Iterator[Step]:
+def _training(whole: Work, prepared: Prepared, plan: Plan | None, folder: Path) -> Iterator[Step]:
     sealed, journal = prepared.test, Journal(folder / files.TRIALS)
-    rivals = yield from _checks(work, prepared, everything=sealed is not None)
-    recipe, lessons = work.default, {}
+    work, recipe = whole, whole.default
+    rivals: dict[str, Rival] = {}
+    lessons: Values = {}
+    yield audit(work, prepared.findings, prepared.split)
+    yield build_network(work)
     if sealed is not None:
+        step, rivals = fit_rivals(work)
+        if (deadline := work.runner.deadline) < inf:
+            baselines = [rival.model for rival in rivals.values()]
+            deadline -= testing_seconds(work.problem.dataset, len(sealed), baselines)
+            work = replace(work, runner=work.runner.until(deadline))
+        yield step
+        if work.runner.seconds_left > FEWEST_SECONDS_TO_CHECK:
+            yield first_epochs(work)
+            yield overfit(work)
+        else:
+            reason = "Skipped: the time limit left no room."
+            yield from (Step(name, reason, skipped=True) for name in ("first-epochs", "overfit"))
         step, lessons = climb(work)
         yield step
     if plan is not None:
@@ -104,10 +117,10 @@ def _training(work: Work, prepared: Prepared, plan: Plan | None, folder: Path) -
         yield step
     step, final = fit(work, recipe, rivals)
     final.predictor.save(folder / FILE_NAME)
-    write_text(folder / files.RECIPE, _recipe_text(final))
+    write_text(folder / files.RECIPE, _recipe_text(final, timed=work.runner.deadline < inf))
     yield step
     if sealed is not None:
-        yield open_test(work, sealed, final, rivals, folder)
+        yield open_test(whole, sealed, final, rivals, folder)
 
 
 def _work(request: Request, runner: Runner, board: Board | None) -> Work:
@@ -135,11 +148,13 @@ def _follow(command: Command, request: Request, steps: Iterator[Step]) -> tuple[
     return summarise(head, done, seconds), {step.name: step.evidence for step in done}
 
 
-def _recipe_text(final: Final) -> str:
+def _recipe_text(final: Final, timed: bool) -> str:
     values = in_effect(final.predictor.recipe)
     values = {key: value for key, value in values.items() if not key.startswith("search.")}
     epochs = "; ".join(", ".join(map(str, own)) for own in final.epochs)
+    hurried = "# It trains in full whatever --time cut short, so that model may differ.\n" * timed
     return (
         "# The same command with --recipe on this file trains the same model, without a search.\n"
+        f"{hurried}"
         f"# The epoch whose weights each network kept: {epochs}.\n"
     ) + to_yaml(values | {"search.trials": 0})

@@ -24,7 +24,7 @@ from fitwright.report.progress import Progress
 from fitwright.report.summary import Json
 from fitwright.training.executors import Executor, local_executor, usable_workers
 from fitwright.training.problem import Problem
-from fitwright.workflow.clock import deadline_after
+from fitwright.workflow.clock import seconds_of
 from fitwright.workflow.setup import Custom, set_up
 
 
@@ -43,7 +43,7 @@ class Request:
 
     def __post_init__(self) -> None:
         """These are refused before a large file is read."""
-        deadline_after(self.time)
+        seconds_of(self.time)
         usable_workers(self.workers)
 
     @property
@@ -52,7 +52,7 @@ class Request:
 
     @property
     def deadline(self) -> float:
-        return deadline_after(self.time, self.began)
+        return self.began + seconds_of(self.time)
 
     @cached_property
     def _frames(self) -> list[pl.DataFrame]:
@@ -64,13 +64,17 @@ class Request:
             for it in sources
         ]
 
-    def set_up(self, *, seal: bool) -> tuple[Problem, Prepared]:
+    def set_up(self, *, seal: bool, fits: int = 1) -> tuple[Problem, Prepared]:
+        """`fits` is how many models share the time limit."""
         if self.test is not None and not seal:
             raise InputError("Only `run` opens a test set. Score this model with `evaluate`.")
         frame, test_frame = [*self._frames, None][:2]
         del self.__dict__["_frames"]  # The parsed arrays take its place in memory.
         assert frame is not None
-        return set_up(frame, self.recipe, self.custom, seal=seal, test_frame=test_frame)
+        seconds = seconds_of(self.time) / fits
+        return set_up(
+            frame, self.recipe, self.custom, seal=seal, test_frame=test_frame, seconds=seconds
+        )
 
     def identity(self, command: str) -> Json:
         """All that decides the result. Equal identities are the same run."""
@@ -78,7 +82,7 @@ class Request:
             "command": command,
             "data": [_digest(frame) for frame in self._frames],
             "settings": given(self.recipe),
-            "time limit": self.time and deadline_after(self.time, 0),
+            "time limit": self.time and seconds_of(self.time),
             "version of fitwright": version("fitwright"),
             # Code cannot be compared with its earlier self, so it is never taken to be the same.
             "code of your own": None if self.custom == Custom() else uuid.uuid4().hex,

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from math import inf
 from typing import Any
 
 import polars as pl
 
-from fitwright.data.dataset import Prepared, prepare
+from fitwright.data.cells import find_column
+from fitwright.data.dataset import Dataset, Prepared, prepare
 from fitwright.data.split import make_folds
 from fitwright.errors import InputError
 from fitwright.evaluation.metrics import choose_metric, custom_metric, implied_task
@@ -16,6 +18,7 @@ from fitwright.recipe.defaults import task_of_loss, with_preset
 from fitwright.recipe.options import Recipe
 from fitwright.training.final import member_recipes
 from fitwright.training.problem import Problem
+from fitwright.workflow.clock import within_time
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,7 @@ def set_up(
     *,
     seal: bool,
     test_frame: pl.DataFrame | None = None,
+    seconds: float = inf,
 ) -> tuple[Problem, Prepared]:
     """The problem holds no test rows. They stay in `Prepared.test`, for step 9 alone."""
     validation = with_preset(recipe).validation
@@ -42,7 +46,10 @@ def set_up(
     prepared = prepare(
         frame, recipe.data, validation, task, recipe.seed, seal=seal, test_frame=test_frame
     )
+    prepared = within_time(prepared, recipe, seconds, own_test=test_frame is not None)
     dataset = prepared.train
+    if test_frame is not None:
+        _require_columns(test_frame, dataset)
     if custom.metric is None:
         metric = choose_metric(recipe.metric, dataset.target)
     elif recipe.metric is None:
@@ -56,3 +63,16 @@ def set_up(
     problem = Problem(dataset, folds, metric, custom.factory, custom.loss)
     member_recipes(problem, problem.resolve(recipe))
     return problem, prepared
+
+
+def _require_columns(test_frame: pl.DataFrame, dataset: Dataset) -> None:
+    """By the names alone, so that a wrong test file is refused before training and not after."""
+    columns = dataset.schema.columns
+    known = [column.name for column in columns]
+    try:
+        for name in [*dataset.target.names, *(column.name for column in columns if column.used)]:
+            find_column(test_frame, name, known)
+    except InputError as error:
+        raise InputError(f"The test file cannot be used. {error}") from None
+    if test_frame.is_empty():
+        raise InputError("The test file has no rows.")

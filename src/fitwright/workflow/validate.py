@@ -9,11 +9,13 @@ from dataclasses import replace
 import numpy as np
 
 from fitwright.data.split import Fold, make_folds
+from fitwright.evaluation.metrics import METRICS
 from fitwright.recipe.options import Recipe
 from fitwright.recipe.validation import ValidationOptions
 from fitwright.report.summary import Json, plain
 from fitwright.training.problem import Problem
 from fitwright.training.runner import Runner
+from fitwright.workflow.clock import WRITING_SECONDS, scoring_seconds
 from fitwright.workflow.evaluate import scored
 from fitwright.workflow.fit import search_and_fit
 from fitwright.workflow.request import Request
@@ -22,25 +24,28 @@ MOST_BAGGED = 10  # With more outer folds than this, one inner hold-out each is 
 
 
 def cross_validate(request: Request) -> Json:
-    problem, prepared = request.set_up(seal=False)
+    problem, prepared = request.set_up(seal=False, fits=request.recipe.validation.folds)
     recipe, metric, dataset = request.recipe, problem.metric, problem.dataset
-    predictions = []
+    predictions, decided = [], False
+    deadline = request.deadline - scoring_seconds(dataset, len(problem.held_out)) - WRITING_SECONDS
     with request.executor() as executor:
         for done, outer in enumerate(problem.folds):
             request.progress.working("outer folds", done / len(problem.folds))
-            runner = Runner(_inner(problem, recipe, outer), executor, deadline=request.deadline)
+            runner = Runner(_inner(problem, recipe, outer), executor, deadline=deadline)
             runner = runner.until(runner.after_share(1 / (len(problem.folds) - done)))
             predictor = search_and_fit(runner, recipe).predictor
             own = predictor.predictions(dataset.inputs.take(outer.valid))
-            if metric.needs_threshold and predictor.threshold is not None:
+            if decided := predictor.threshold is not None and recipe.threshold is None:
                 own = np.eye(2)[predictor.decisions(own)]  # Each fold has its own threshold.
             predictions.append(own)
     pooled = dataset.take(problem.held_out)
     if pooled.groups is None and pooled.times is None:
         pooled = replace(pooled, groups=problem.held_out)  # A repeated row is no new evidence.
     result = scored(metric, pooled, np.concatenate(predictions), recipe.threshold, recipe.seed)
-    if metric.needs_threshold:
-        result["metrics"] = {metric.name: result["score"]}
+    if decided:  # No probabilities were pooled, so only the metrics of decisions stand.
+        result["metrics"] = {
+            name: score for name, score in result["metrics"].items() if METRICS[name].needs_threshold
+        }
     folds = [
         {"rows": len(fold.valid), "score": problem.score(metric, fold.valid, own, recipe.threshold)}
         for fold, own in zip(problem.folds, predictions, strict=True)
