@@ -3,16 +3,14 @@
 python benchmarks/data_findings.py --data DIR    (DIR holds index.csv and the tables it lists)
 """
 
-import argparse
-import csv
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import numpy as np
 import polars as pl
+from tables import parser, tables
 
 from fitwright.checks.data import check_data
 from fitwright.checks.drift import check_drift
@@ -195,19 +193,16 @@ def findings_for(case: Case, target: str, seed: int) -> tuple[list[Finding], flo
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
-    arguments = parser.parse_args()
-    with (arguments.data / "index.csv").open(encoding="utf-8") as index:
-        entries = [entry for entry in csv.DictReader(index) if entry["kind"] == "table"]
+    options = parser(__doc__)
+    options.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
+    arguments = options.parse_args()
 
     named, missed = Counter(), defaultdict(list)
     print("Errors and warnings on the tables as they are")
-    for entry in entries:
-        name, target = Path(entry["file"]).name.split(".")[0], entry["target"]
+    for entry in tables(arguments.data, arguments.tables):
+        name, target = entry.name, entry.target
         options = DataOptions(target=target)
-        frame = read_table(arguments.data / entry["file"], options)
+        frame = read_table(entry.path, options)
         typed = parse_cells(frame, infer_spellings(frame, options))
         typed = typed.unique([c for c in typed.columns if c != target], maintain_order=True)
         raised, times = Counter(), []
@@ -219,7 +214,7 @@ def main() -> None:
             times.append(seconds)
             rng = np.random.default_rng(seed)
             sample = typed[rng.permutation(typed.height)[:PLANTED_ROWS]]
-            table = Table(sample, target, entry["task"] == "regression", rng)
+            table = Table(sample, target, entry.task == "regression", rng)
             for code, plants in PLANTS.items():
                 for plant in plants:
                     if (case := plant(table)) is None:

@@ -121,3 +121,11 @@ def test_a_linear_model_is_not_asked_to_memorise():
     work = work_on(ROWS, PLAIN)
     linear = work.problem.resolve(work.default, {"model.layers": []})
     assert overfit(replace(work, default=linear)).verdict == "skipped"
+
+
+def test_outliers_outside_the_watched_rows_raise_no_alarm():
+    work = work_on(ROWS, PLAIN)
+    unwatched = int(Probe(work.problem, work.default).rows[-1])
+    wild = ROWS.clone()
+    wild[unwatched, "y"] = 1e4
+    assert codes(first_epochs(work_on(wild, PLAIN))) == []

@@ -62,13 +62,14 @@ def memorise(probe: Probe) -> Attempt | None:
 def _attempt(probe: Probe, batch: np.ndarray, rate: float, count: int) -> Attempt:
     head, y, index = probe.trainer.blueprint.head, probe.take(batch).y, np.arange(count)
     steps = probe.steps(rate * np.minimum((index + 1) / WARMUP, 1) * (1 - index / count), batch)
-    reading, settings = probe.predict(probe.start, batch), probe.unregularised()
+    carry, settings = probe.start, probe.unregularised()
+    reading = probe.predict(carry, batch)
     attempt = Attempt(
         len(batch), *_constant_error(head, y), [0], [_error(head, reading.outputs, y)]
     )
     for first in range(0, count, count // READINGS):
         span = range(first, first + count // READINGS)
-        reading = probe.follow(reading.carry, steps, span, batch, settings)
+        carry, reading = probe.follow(carry, steps, span, batch, settings)
         attempt.steps.append(span.stop)
         attempt.errors.append(_error(head, reading.outputs, y))
         if attempt.succeeded or not np.isfinite(reading.outputs).all():

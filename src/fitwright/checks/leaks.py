@@ -60,9 +60,8 @@ def unexplained(y: np.ndarray, groups: np.ndarray | None, order: np.ndarray, lag
     shares = np.bincount(y) / len(y)
     borders = lag * (np.count_nonzero(shares) - 1)  # Even an exact mapping changes class here.
     by_chance = len(one) * (1 - shares @ shares) - borders
-    return (
-        max(np.count_nonzero(y[one] != y[other]) - borders, 0) / by_chance if by_chance > 15 else 1
-    )
+    changes = max(int(np.count_nonzero(y[one] != y[other]) - borders), 0)
+    return changes / float(by_chance) if by_chance > 15 else 1
 
 
 def _target_leaks(

@@ -9,59 +9,70 @@ from fitwright.checks.layers import Layer, auto_init
 from fitwright.findings import Finding, Severity
 from fitwright.recipe.options import Recipe
 from fitwright.training.loop import Carry
-from fitwright.training.probe import Probe
+from fitwright.training.probe import Inspection, Probe, Reading
 
-STEPS, READINGS = 60, 10
+STEPS, STRIDE = 60, 6
 MOST_WARMUP_STEPS = 20
 RANGE_STEPS = 10
 RANGE_RATES = (1e-5, 1e-4, 3e-4, 1e-3, 3e-3, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0)
 # Changes of loss are in units of a constant answer's loss.
 RAISED_START, HIGH_START, ABSURD_START = 1.0, 5.0, 20.0  # He's own start can reach 3.
 CLEAR_FALL, CLEAR_RISE, BLOWN_UP = 0.05, 0.15, 100.0
+STANDARD_ERRORS = 3
 
 
 @dataclass(frozen=True)
 class FirstSteps:
     expected: float  # The loss of the best constant answer.
-    losses: list[float]  # On fixed training rows: at the start, then every few steps.
+    unit: float
     carry: Carry  # The last one with a finite loss.
-    range_losses: np.ndarray  # After a few steps from the start at each of RANGE_RATES.
+    readings: list[Reading]  # On fixed training rows: at the start, then every few steps.
+    swept: list[Reading]  # After a few steps from the start at each of RANGE_RATES.
 
     @property
-    def unit(self) -> float:
-        return max(abs(self.expected), 1e-9)
+    def losses(self) -> list[float]:
+        return [reading.loss for reading in self.readings]
 
     @property
-    def fall(self) -> float:
-        """To the lowest of the later readings, since at the peak rate the loss is noisy."""
-        return (self.losses[0] - min(self.losses[len(self.losses) // 2 :])) / self.unit
+    def range_losses(self) -> np.ndarray:
+        return np.array([it.loss if isfinite(it.loss) else np.inf for it in self.swept])
 
     @property
-    def best_fall(self) -> float:
-        return float(self.losses[0] - self.range_losses.min()) / self.unit
+    def settled(self) -> Reading:
+        """The lowest of the later readings, since at the peak rate the loss is noisy."""
+        return min(self.readings[len(self.readings) // 2 :], key=lambda reading: reading.loss)
 
     @property
     def suggested_rate(self) -> float:
         """Below the range test's best, which is right for ten steps and too bold for many."""
         return RANGE_RATES[max(int(self.range_losses.argmin()) - 1, 0)]
 
+    def fall(self, reading: Reading) -> float:
+        return (self.readings[0].loss - reading.loss) / self.unit
 
-def take_first_steps(probe: Probe, expected: float) -> FirstSteps:
+    def differs(self, reading: Reading) -> bool:
+        """Whether the change from the start rests on more than a few of the rows."""
+        change = reading.losses - self.readings[0].losses
+        return bool(abs(change.mean()) > STANDARD_ERRORS * change.std() / np.sqrt(len(change)))
+
+
+def take_first_steps(probe: Probe, inspection: Inspection) -> FirstSteps:
     train = probe.recipe.train
     warmup = np.clip(train.warmup * probe.planned_steps, 1, MOST_WARMUP_STEPS)
     steps = probe.steps(train.lr * np.minimum(np.arange(1, STEPS + 1) / warmup, 1))
-    carry, losses, stride = probe.start, [probe.predict(probe.start).loss], STEPS // READINGS
-    for first in range(0, STEPS, stride):
-        reading = probe.follow(carry, steps, range(first, first + stride))
-        losses.append(reading.loss)
+    carry, readings = probe.start, [probe.predict(probe.start)]
+    for first in range(0, STEPS, STRIDE):
+        moved, reading = probe.follow(carry, steps, range(first, first + STRIDE))
+        readings.append(reading)
         if not isfinite(reading.loss):
             break
-        carry = reading.carry
+        carry = moved
     swept = [
-        probe.follow(probe.start, probe.steps(np.full(RANGE_STEPS, rate)), range(RANGE_STEPS)).loss
+        probe.follow(probe.start, probe.steps(np.full(RANGE_STEPS, rate)), range(RANGE_STEPS))[1]
         for rate in RANGE_RATES
     ]
-    return FirstSteps(expected, losses, carry, np.where(np.isfinite(swept), swept, np.inf))
+    unit = max(abs(inspection.constant_loss), abs(inspection.usual_loss), 1e-9)
+    return FirstSteps(inspection.constant_loss, unit, carry, readings, swept)
 
 
 def check_initial_loss(first: FirstSteps, recipe: Recipe, custom: bool) -> list[Finding]:
@@ -95,35 +106,36 @@ def check_descent(first: FirstSteps, probe: Probe, layers: list[Layer]) -> list[
     rate, (start, *_, end) = probe.recipe.train.lr, first.losses
     if not isfinite(start):
         return []
+    fall, best = first.fall(first.settled), int(first.range_losses.argmin())
     own_code = probe.trainer.problem.factory or probe.trainer.problem.custom_loss
     lower = f"Give --set train.lr={min(first.suggested_rate, rate / 10):g}."
-    taken = (len(first.losses) - 1) * STEPS // READINGS
+    taken = (len(first.losses) - 1) * STRIDE
     course = f"In {taken} steps at a rate of {rate:g}, the loss went from {start:.4g} to {end:.4g}."
     if not np.isfinite(first.range_losses).any():
-        message = f"{course} It does so at every rate, so the gradients are not finite."
+        message = f"{course} It does so at every rate, so the rate is not the cause."
         fix = auto_init(probe.recipe.model, "--set model.scaling=robust")
         if own_code:
             fix = "Look in your own code for a logarithm, root or division at or below zero."
         return [Finding("diverged", "error", message, fix)]
-    if not isfinite(end) or -first.fall > BLOWN_UP:
+    if not isfinite(end) or -fall > BLOWN_UP:
         message = f"{course} The rate is so high that each step overshoots further."
         return [Finding("diverged", "error", message, lower)]
-    if layers and not any(layer.gradient_rms for layer in layers) and first.fall < CLEAR_FALL:
+    if layers and not any(layer.gradient_rms for layer in layers) and fall < CLEAR_FALL:
         message = f"{course} Every layer's gradient is exactly zero, so no rate can help."
         fix = auto_init(probe.recipe.model)
         if own_code:
             fix = "Look for a stop_gradient, rounding or argmax in your module or loss."
         return [Finding("not-learning", "error", message, fix)]
-    if -first.fall > CLEAR_RISE:
+    if -fall > CLEAR_RISE and first.differs(first.settled):
         message = f"{course} The rate is too high for it to settle."
         return [Finding("not-learning", "error", message, lower)]
     # A slow start is no fault if the run is long enough to make up for it.
-    reach = first.fall * max(probe.planned_steps / STEPS, 3)
-    if first.best_fall > CLEAR_FALL and first.fall < CLEAR_FALL and reach < first.best_fall:
-        best = RANGE_RATES[first.range_losses.argmin()]
+    reach, possible = fall * max(probe.planned_steps / STEPS, 3), first.fall(first.swept[best])
+    if fall < CLEAR_FALL < possible and reach < possible and first.differs(first.swept[best]):
+        side = "low" if rate < RANGE_RATES[best] else "high"
         message = (
-            f"{course} At {best:g} it reaches {first.range_losses.min():.4g} in {RANGE_STEPS} "
-            f"steps, so the rate is too {'low' if rate < best else 'high'}."
+            f"{course} At {RANGE_RATES[best]:g} it reaches {first.range_losses[best]:.4g} in "
+            f"{RANGE_STEPS} steps, so the rate is too {side}."
         )
         fix = f"Give --set train.lr={first.suggested_rate:g}."
         return [Finding("not-learning", "error", message, fix)]

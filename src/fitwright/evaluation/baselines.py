@@ -20,6 +20,8 @@ from fitwright.evaluation.metrics import Predictions
 _TRAINING_CELLS = 5_000_000  # A fold with more is sampled, down to no fewer rows than:
 _TRAINING_ROWS = 4_000
 _CELLS_A_SECOND, _HURRIED_ROWS = 300_000, 1_000  # Of one core, for all five learners.
+# Below this much time for each row that must be predicted, a slow learner is left out.
+_ROW_SECONDS = {"boosted_trees": 6e-6, "nearest_neighbours": 12e-6}
 _FEWEST_TO_CHOOSE_BY = 30  # Fewer validation rows would choose by noise, and flatter the score.
 _MOST_TO_CHOOSE_BY = 10_000
 _BLOCK_CELLS = 2_000_000
@@ -43,7 +45,7 @@ class Baseline:
 def fit_baselines(
     dataset: Dataset, folds: list[Fold], seed: int, workers: int, seconds: float = inf
 ) -> dict[str, Baseline]:
-    """`seconds` is met by training on fewer rows, by an estimate and never by the clock."""
+    """`seconds` is met with fewer rows and learners, by an estimate and never by the clock."""
     refit = dataset.times is not None
     jobs = [*folds, Fold(np.arange(len(dataset)), np.arange(0))] if refit else folds
     kept = [len(folds)] if refit else range(min(len(folds), _MOST_AVERAGED))
@@ -51,11 +53,13 @@ def fit_baselines(
     # Boosting grows a tree for each class.
     pace = _CELLS_A_SECOND / (1 + len(dataset.target.classes) / 6)
     cells = min(_TRAINING_CELLS, max(seconds, 0) * pace / ceil(len(jobs) / workers))
+    spare = max(seconds, 1) * workers / to_predict
+    learners = {name: it for name, it in LEARNERS.items() if _ROW_SECONDS.get(name, 0) < spare}
 
     def fit(number: int) -> dict[str, tuple[Predictions, Predict | None]]:
         rng = np.random.default_rng([seed, number])
         lesson = _lesson(dataset, jobs[number], to_predict, cells, rng)
-        models = {name: learner(lesson) for name, learner in LEARNERS.items()}
+        models = {name: learner(lesson) for name, learner in learners.items()}
         valid = jobs[number].valid if number < len(folds) else np.arange(1)
         return {
             name: (_in_blocks(model, dataset.inputs, valid), model if number in kept else None)
@@ -70,7 +74,7 @@ def fit_baselines(
             [model for result in results if (model := result[name][1])],
             workers,
         )
-        for name in LEARNERS
+        for name in learners
     }
 
 

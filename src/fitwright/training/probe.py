@@ -25,9 +25,13 @@ SAMPLED_ROWS, WATCHED_ROWS, INSPECTED_ROWS = 4_096, 1_024, 256
 
 
 class Reading(NamedTuple):
-    carry: Carry
     outputs: np.ndarray  # For the watched rows, as at prediction.
-    loss: float
+    losses: np.ndarray  # Weighted, so that their mean is the loss.
+
+    @property
+    def loss(self) -> float:
+        with np.errstate(invalid="ignore"):
+            return float(self.losses.mean())
 
 
 @dataclass(frozen=True)
@@ -37,7 +41,8 @@ class Inspection:
     inputs: np.ndarray  # Of the first layer.
     activations: list[np.ndarray]  # [rows, units] for each hidden layer. A user's module has none.
     gradients: dict[str, np.ndarray]  # Of each layer's weights, from the first to the output.
-    constant_loss: float  # Of the best constant answer, on the watched rows.
+    constant_loss: float  # Of the best constant answer, on the watched rows,
+    usual_loss: float  # and on all training rows, where the outliers are.
 
 
 class Probe:
@@ -80,7 +85,7 @@ class Probe:
         span: range,
         watched: np.ndarray | None = None,
         settings: Settings | None = None,
-    ) -> Reading:
+    ) -> tuple[Carry, Reading]:
         """Take the steps in `span`, which may be none, and then predict the watched rows."""
         trainer, room = self.trainer, len(self._plan.size)
         watched = self.watched if watched is None else watched
@@ -94,10 +99,10 @@ class Probe:
             outcome = trainer.run(arguments)
             carry = outcome.carry
         outputs = np.asarray(outcome.outputs).reshape(checked.size, -1)[: len(watched)]
-        return Reading(carry, outputs, self._mean(outcome.losses, watched))
+        return carry, Reading(outputs, self._weighted(np.ravel(outcome.losses), watched))
 
     def predict(self, carry: Carry, rows: np.ndarray | None = None) -> Reading:
-        return self.follow(carry, self._plan, range(0), rows)
+        return self.follow(carry, self._plan, range(0), rows)[1]
 
     def unregularised(self) -> Settings:
         """Zeros where there were values, since None would be another program."""
@@ -119,11 +124,12 @@ class Probe:
         step = step._replace(rows=rows.astype(np.int32), size=np.float32(len(rows)))
         y = np.asarray(trainer.data.y)
         bias = trainer.blueprint.head.starting_bias(y[self.rows], self._weights(self.rows))
-        arguments = (weights, self.unregularised(), self.take(rows), step, bias, y[self.watched])
+        arguments = (weights, self.unregularised(), self.take(rows), step, bias, y)
         program = compiled(_inspect, trainer.blueprint, *arguments)
         inputs, activations, gradients, losses = jax.device_get(program(*arguments))
         by_name = dict(zip(self.matrices(weights), gradients, strict=True))
-        return Inspection(inputs, list(activations), by_name, self._mean(losses, self.watched))
+        means = [self._weighted(losses[it], it).mean() for it in (self.watched, self.rows)]
+        return Inspection(inputs, list(activations), by_name, *map(float, means))
 
     def matrices(self, weights: Weights) -> dict[str, np.ndarray]:
         skeleton = self.trainer.blueprint.skeleton
@@ -133,9 +139,9 @@ class Probe:
     def _weights(self, rows: np.ndarray) -> np.ndarray:
         return np.asarray(self.trainer.data.weights)[rows].astype(float) + 1e-30
 
-    def _mean(self, losses: Any, rows: np.ndarray) -> float:
-        with np.errstate(invalid="ignore"):
-            return float(np.average(np.ravel(losses)[: len(rows)], weights=self._weights(rows)))
+    def _weighted(self, losses: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        weights = self._weights(rows)
+        return losses[: len(rows)] * weights / weights.mean()
 
 
 def _inspect(

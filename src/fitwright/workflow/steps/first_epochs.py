@@ -22,7 +22,7 @@ BINS = 30
 def first_epochs(work: Work) -> Step:
     probe, custom = Probe(work.problem, work.default), work.problem.factory is not None
     inspection = probe.inspect(with_open_output(probe))
-    first = learning.take_first_steps(probe, inspection.constant_loss)
+    first = learning.take_first_steps(probe, inspection)
     start = layers_of(inspection, probe)
     later = layers_of(probe.inspect(first.carry.weights), probe)
 
@@ -38,8 +38,7 @@ def first_epochs(work: Work) -> Step:
         *descent,
         *check_units(start, later, probe, first.suggested_rate, severity),
     ]
-    stride = learning.STEPS // learning.READINGS
-    steps = [stride * reading for reading in range(len(first.losses))]
+    steps = [learning.STRIDE * reading for reading in range(len(first.losses))]
     headline = (
         f"The loss starts at {figure(first.losses[0])} (expected {figure(first.expected)}) and is "
         f"{figure(first.losses[-1])} after {steps[-1]} steps."
