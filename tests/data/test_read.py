@@ -92,6 +92,8 @@ FORMS = {
     "sep line": "sep=;\n" + text([HEADER, *ROWS], ";"),
     "group names": "where,,money,,\n" + CLEAN,
     "units": text([HEADER, ["", "", "EUR", "pieces", ""], *ROWS]),
+    "one unit": text([HEADER, ["", "", "$", "-", ""], *ROWS]),
+    "padded with NUL": CLEAN.replace("Köln", "Köln\0", 1),
     "blank lines": CLEAN.replace("\n", "\n\n") + "  \n",
     "empty rows below": CLEAN + ",,,,\n" * 3,
     "empty columns": text([["", *row, "", ""] for row in [HEADER, *ROWS]]),
@@ -114,6 +116,8 @@ FORMS = {
     "json lines": "".join(
         json.dumps(dict(zip(HEADER, row, strict=True)), default=str) + "\n" for row in NATIVE
     ),
+    "commented json": "// exported\n"
+    + "".join(json.dumps(dict(zip(HEADER, row, strict=True))) + "\n" for row in ROWS),
     "workbook": workbook(Notes=[["About"]], Data=[[], ["Sales"], HEADER, *NATIVE]),
     "parquet": parquet(NATIVE),
 }
@@ -252,6 +256,13 @@ def test_options_settle_the_header_and_the_separator(tmp_path):
 def test_a_broken_file_is_refused_with_its_cause(content, message, tmp_path):
     with pytest.raises(InputError, match=message):
         typed(saved(tmp_path, content))
+
+
+def test_an_option_names_a_column_in_any_case_unless_that_is_ambiguous(tmp_path):
+    path = saved(tmp_path, "Label,aB,Ab\nx,1,2\ny,3,4\n")
+    assert typed(path, target="label").options.target == ("Label",)
+    with pytest.raises(InputError, match="no column 'ab'"):
+        typed(path, target="ab")
 
 
 def test_a_missing_file_or_a_folder_is_refused(tmp_path):

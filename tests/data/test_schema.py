@@ -1,5 +1,6 @@
 import datetime as dt
 import io
+import shlex
 import subprocess
 import sys
 
@@ -12,7 +13,9 @@ from data.reading import assert_same_inputs, saved, typed
 
 from fitwright.data.cells import parse_cells, parse_times
 from fitwright.data.frames import as_frame
+from fitwright.data.phrases import kind_option
 from fitwright.errors import InputError
+from fitwright.recipe.text import read_assignments
 
 NAN = float("nan")
 RANDOM = np.random.default_rng(0)
@@ -209,6 +212,26 @@ def test_a_new_file_in_another_spelling_is_read_rightly_or_refused():
     ]:
         with pytest.raises(InputError, match="'x'"):
             later(trained, new)
+
+
+def test_a_spreadsheets_day_counts_are_dates_and_its_hard_spaces_are_spaces():
+    found = later(["2020-03-25", "2020-01-01"], ["44193", "44193,75"]).numbers[:, 0]
+    assert found.tolist() == [seconds(2020, 12, 28), seconds(2020, 12, 28, 18)]
+    assert later(["New York", "Bern"] * 2, ["New\xa0York"]).codes.tolist() == [[2]]
+
+
+def test_a_column_with_no_readable_cell_is_refused_but_slips_and_blanks_are_not():
+    with pytest.raises(InputError, match=r"'x' held numbers.*'2020-03-25'"):
+        later(["0.5", "1.5"], ["2020-03-25"] * 10)
+    assert later(["0.5", "1.5"], ["soon"] * 10 + ["1"]).unfamiliar == {"x": 10}
+    assert later(["0.5", "1.5"], ["NA"] * 10).unfamiliar == {"x": 10}
+
+
+def test_a_suggested_option_is_safe_to_paste():
+    name = 'it\'s `id` $(x) "y"'
+    flag, setting = shlex.split(option := kind_option(name, "category"))
+    assert option.startswith("--set '")
+    assert (flag, read_assignments([setting])) == ("--set", {"data.kinds": {name: "category"}})
 
 
 def test_a_date_and_a_time_of_day_make_one_moment():

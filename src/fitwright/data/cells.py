@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from fitwright.data.dates import iso_dates, to_dates, to_times
+from fitwright.data.dates import from_serials, iso_dates, to_dates, to_times
 from fitwright.data.frames import as_text
 from fitwright.data.numbers import Mark, bare, shows_point, to_numbers
 from fitwright.data.spelling import (
@@ -41,6 +41,8 @@ def resolve_columns(frame: pl.DataFrame, options: DataOptions) -> DataOptions:
             return name
         if name.isdecimal() and 1 <= int(name) <= len(names):
             return names[int(name) - 1]
+        if len(alike := [other for other in names if other.casefold() == name.casefold()]) == 1:
+            return alike[0]
         hint = nearest_hint(name, names)
         if names == [str(number) for number in range(1, len(names) + 1)]:
             hint = f"No header was found: give 1 to {len(names)}, or --set data.header=1."
@@ -192,7 +194,8 @@ def _read_dates(cells: pl.Series, spelling: Spelling) -> pl.Series:
     if spelling.time_of_day:
         return to_times(cells)
     order = spelling.day_first
-    saved, other = to_dates(cells, bool(order)), to_dates(cells, not order)
+    serials = from_serials(cells)
+    saved, other = (to_dates(cells, it).fill_null(serials) for it in (bool(order), not order))
     lead = other.null_count() - saved.null_count()
     if order is None and lead:
         return saved if lead > 0 else other
@@ -247,7 +250,7 @@ def word(cell: Any, spelling: Spelling) -> str:
 
 
 def _by_value(text: str) -> str:
-    text = trim(text)
+    text = trim(text).replace("\xa0", " ")
     if text in ("True", "TRUE", "False", "FALSE"):
         return text.lower()
     if text[-1:] == "0" and (match := _DECIMAL.fullmatch(text)) and match[2] is None:
@@ -255,14 +258,17 @@ def _by_value(text: str) -> str:
     return unicodedata.normalize("NFC", text)
 
 
-def find_column(frame: pl.DataFrame, name: str, known: Sequence[str]) -> str:
+def match_column(frame: pl.DataFrame, name: str, known: Sequence[str]) -> str | None:
     """The frame's name for a saved column. Letter case may differ, where that confuses no two."""
     if name in frame:
         return name
-    strangers = [other for other in frame.columns if other not in known]
-    alike = [other for other in strangers if other.casefold() == name.casefold()]
-    if len(alike) == 1:
-        return alike[0]
-    hint = nearest_hint(name, strangers) if strangers else ""
+    alike = [it for it in frame.columns if it.casefold() == name.casefold() and it not in known]
+    return alike[0] if len(alike) == 1 else None
+
+
+def find_column(frame: pl.DataFrame, name: str, known: Sequence[str]) -> str:
+    if (found := match_column(frame, name, known)) is not None:
+        return found
+    hint = nearest_hint(name, sorted(set(frame.columns) - set(known)))
     hint = hint if hint.endswith("?") else ""
     raise InputError(f"The data has no column {name!r}, which the model needs. {hint}".strip())

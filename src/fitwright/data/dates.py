@@ -58,6 +58,12 @@ def to_dates(cells: pl.Series, day_first: bool) -> pl.Series:
     return _with_clock(frame).alias(cells.name)
 
 
+def from_serials(cells: pl.Series) -> pl.Series:
+    """A spreadsheet's dates after they have lost their format: days since 30 December 1899."""
+    days = cells.str.extract(r"^(\d{5}(?:[.,]\d+)?)$").str.replace(",", ".").cast(pl.Float64)
+    return (((days - 25_569) * 86_400).round().cast(pl.Int64) * 10**6).cast(pl.Datetime("us"))
+
+
 def to_times(cells: pl.Series) -> pl.Series:
     """Times of day, as moments of 1 January 1970."""
     frame = cells.to_frame().lazy()

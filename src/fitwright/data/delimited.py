@@ -81,7 +81,7 @@ def _sniff(start: str, trained: Sequence[str]) -> str:
     lines = lines[: max(3, _SNIFF_CHARACTERS // max(map(len, lines), default=1))]
     # Padding is not a run of empty cells.
     sample = "\n".join(line[:_SNIFF_CHARACTERS].strip(" ") for line in lines)
-    sample = re.sub(r" ?([,;|\t]) ?", r"\1", re.sub(" +", " ", sample))
+    sample = re.sub(r" ?([,;|\t]) ?", r"\1", re.sub("[ \0]+", " ", sample))
     # Spaces also occur inside cells, so they separate only where most lines have no other mark.
     marks = [mark for mark in ",;\t|" if 2 * sum(mark in line for line in lines) > len(lines)]
     if not marks or not all(re.search("[,;\t|]", line) for line in lines[:1]):

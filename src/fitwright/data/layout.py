@@ -99,9 +99,15 @@ def _below_header(header: int, rows: dict[int, Row], typed: list[int], width: in
     cells += [""] * (min(width, len(below[0]) if below else 0) - len(cells))
     names = unique_names(cells)
     unnamed = frozenset(name for name, cell in zip(names, cells, strict=True) if not cell)
-    units = rows.get(header + 1, [])
-    has_units = _words(units, typed) >= 2 and not any(map(_VALUE.fullmatch, units))
+    has_units = _are_units(rows.get(header + 1, []), typed)
     return Layout(header + 1 + has_units, tuple(names), unnamed, fewest)
+
+
+def _are_units(row: Row, typed: list[int]) -> bool:
+    """No number, and words over two columns of numbers, or a lone word over one of several."""
+    words = _words(row, typed)
+    is_alone = words == sum(map(_is_word, row)) == 1 and len(typed) > 1
+    return (words >= 2 or is_alone) and not any(map(_VALUE.fullmatch, row))
 
 
 def _find_header(

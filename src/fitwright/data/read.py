@@ -13,7 +13,7 @@ import polars.selectors as cs
 from fitwright import limits
 from fitwright.data.delimited import BLOCK_CHARACTERS, read_delimited, read_lines
 from fitwright.data.frames import as_frame, from_objects
-from fitwright.data.layout import Layout, check_width, unique_names
+from fitwright.data.layout import COMMENT, Layout, check_width, unique_names
 from fitwright.data.memory import check_cells_fit
 from fitwright.data.numbers import bare, to_numbers
 from fitwright.data.source import file_format, naming_damage, open_text
@@ -22,6 +22,7 @@ from fitwright.recipe.data import DataOptions
 
 _BATCH_CELLS = 2_000_000
 _LARGE_BYTES = 8_000_000
+_JSON_START = re.compile(r'((#|//|```).*\n\s*)*(\[\s*[{[]|\{\s*["}])')
 _TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
 
 
@@ -88,9 +89,9 @@ def _batches(
             yield sheet, layout
         else:
             with open_text(path, options.encoding, max_bytes) as text:
-                start = text.read(200).lstrip("\ufeff \n")
+                start = text.read(2000).lstrip("\ufeff \n")
                 text.seek(0)
-                if re.match(r'\[\s*[{[]|\{\s*["}]', start):
+                if _JSON_START.match(start):
                     yield from ((_checked(batch), None) for batch in _json_lines(text, trained))
                 else:
                     is_large = max_bytes is not None and path.stat().st_size > _LARGE_BYTES
@@ -121,7 +122,7 @@ def _json_lines(text: IO[str], trained: Sequence[str]) -> Iterator[pl.DataFrame]
         records = []
         for line in block.removesuffix("\n").split("\n"):
             number += 1
-            if line := line.strip("\ufeff \t"):
+            if (line := line.strip("\ufeff \t")) and not COMMENT.match(line):
                 records.append(_record(decoder, line, number))
                 keys.update(dict.fromkeys(records[-1]))
         names = unique_names(keys)

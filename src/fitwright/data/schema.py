@@ -14,10 +14,12 @@ from fitwright.data.cells import CellReader, find_column, word
 from fitwright.data.codes import missing_code
 from fitwright.data.levels import Lookup
 from fitwright.data.spelling import Spelling
+from fitwright.errors import InputError
 from fitwright.recipe.data import DataOptions
 
 Kind = Literal["numeric", "category", "date", "text", "id", "constant", "empty"]
 
+_MANY_UNREADABLE = 10  # Fewer may be slips, which count as blanks.
 _REASONS = {"id": "identifier", "text": "free text", "constant": "constant", "empty": "empty"}
 _ID_NAME = re.compile(
     r"(?i:(^|[\W_])(id|key|uuid|guid|no\.?|nr\.?|serial)$|^id[\W_]|^(#|index|idx|row|unnamed: 0)$"
@@ -94,12 +96,22 @@ class Schema(BaseModel):
         codes += 1
         unfamiliar = reader.unreadable
         for column, blanks in zip(self.numbers, np.isnan(numbers).sum(0).tolist(), strict=True):
+            if blanks == len(numbers) and unfamiliar.get(column.name, 0) >= _MANY_UNREADABLE:
+                raise _unreadable(column, frame[column.name])
             if blanks and not column.missing:
                 unfamiliar[column.name] = blanks
         for column, new in zip(self.categories, (codes == 0).sum(0).tolist(), strict=True):
             if new:
                 unfamiliar[column.name] = new
         return Inputs(numbers, codes, unfamiliar)
+
+
+def _unreadable(column: Column, cells: pl.Series) -> InputError:
+    held = "dates" if column.kind == "date" else "numbers"
+    return InputError(
+        f"Column {column.name!r} held {held} in training, but none of its cells reads as one now, "
+        f"such as {cells.drop_nulls()[0]!r:.60}. Write it as in training."
+    )
 
 
 def infer_schema(

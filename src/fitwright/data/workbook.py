@@ -24,7 +24,10 @@ def read_workbook(
             names = [options.sheet] if options.sheet else book.sheet_names
             sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in names]
     except CalamineError as error:
-        raise InputError(f"Cannot read the workbook {path}: {error}.") from error
+        raise InputError(
+            f"Cannot read the workbook {path}: {error}. Copy the table alone to a new workbook, or "
+            "save it as CSV."
+        ) from error
     sheets.sort(key=lambda sheet: -sheet.height * sheet.width)
     sheet = sheets[0]
     check_cells_fit(path, sheet.height * sheet.width)

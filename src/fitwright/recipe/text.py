@@ -77,7 +77,8 @@ def _read_file(path: Path) -> Any:
     if len(content) > MAX_RECIPE_BYTES:
         raise InputError(f"The recipe {path} is over the limit of {MAX_RECIPE_BYTES:,} bytes.")
     encoding = chardet.detect(content, include_encodings=ENCODINGS)["encoding"] or "utf-8"
-    return _parse(content.decode(encoding, errors="replace"), f"The recipe {path}") or {}
+    text = content.decode(encoding, errors="replace").replace("\xa0", " ")  # Pasted from a page.
+    return _parse(text, f"The recipe {path}") or {}
 
 
 def read_values(source: RecipeSource) -> Values:

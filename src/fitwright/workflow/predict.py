@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from fitwright.data.cells import find_column
+from fitwright.data.cells import match_column
 from fitwright.data.schema import Inputs, Schema
 from fitwright.data.write import write_batches
 from fitwright.errors import InputError, nearest_hint
@@ -75,13 +75,13 @@ def predict_file(
 
 def _carried(schema: Schema, batch: pl.DataFrame, keep: Sequence[str]) -> list[str]:
     names = [column.name for column in schema.columns]
-    ids = [it.name for it in schema.columns if it.kind == "id" and it.name in batch.columns]
-    try:
-        return list(dict.fromkeys([*ids, *(find_column(batch, name, names) for name in keep)]))
-    except InputError:
-        absent = next(name for name in keep if name not in batch.columns)
-        hint = nearest_hint(absent, batch.columns)
-        raise InputError(f"There is no column {absent!r} to keep. {hint}") from None
+    ids = [column.name for column in schema.columns if column.kind == "id"]
+    found = {name: match_column(batch, name, names) for name in (*ids, *keep)}
+    for name in (name for name in keep if found[name] is None):
+        raise InputError(
+            f"There is no column {name!r} to keep. {nearest_hint(name, batch.columns)}"
+        )
+    return list(dict.fromkeys(filter(None, found.values())))
 
 
 class _Seen:

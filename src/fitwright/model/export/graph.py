@@ -108,7 +108,8 @@ def _spelt_codes(column: Column) -> dict[str, int]:
     for level in column.levels:
         digits = level.lstrip("0") or "0"
         others = (level.title(), level.upper(), digits, f"{digits}.0", f"{level}.0", "0", "1")
-        spellings |= dict.fromkeys([level, unicodedata.normalize("NFD", level), *others])
+        lookalikes = (unicodedata.normalize("NFD", level), level.replace(" ", "\xa0"))
+        spellings |= dict.fromkeys([level, *lookalikes, *others])
     found = Lookup(column.levels, column.spelling).positions(pl.Series(list(spellings)), -1)
     return {text: at + 1 for text, at in zip(spellings, found.tolist(), strict=True) if at >= 0}
 

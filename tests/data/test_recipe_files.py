@@ -1,0 +1,34 @@
+import pytest
+from data.reading import saved
+
+from fitwright.errors import InputError
+from fitwright.limits import MAX_RECIPE_BYTES
+from fitwright.recipe.keys import build
+from fitwright.recipe.text import read_values
+
+RECIPE = "data:\n  target: größe\n  drop: [no, on, 1e3, 007]\ntrain:\n  lr: 1e-3\n"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("space", [" ", "\xa0"])
+def test_a_recipe_saved_on_windows_keeps_its_column_names(encoding, space, tmp_path):
+    content = RECIPE.replace("\n", "\r\n").replace(" ", space).encode(encoding)
+    recipe = build(read_values(saved(tmp_path, content)))
+    assert (recipe.data.target, recipe.data.drop) == (("größe",), ("no", "on", "1e3", "007"))
+    assert recipe.train.lr == 0.001
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("#" * (MAX_RECIPE_BYTES + 1), "over the limit"),
+        ("a: " + "[" * 5000, "nests deeper"),
+        ("a: &a [*a]", "aliases"),
+        ("seed: !!python/object/apply:os.getpid []", "line 1"),
+        ("format: 2", "format 2"),
+    ],
+    ids=["size", "nesting", "aliases", "code", "newer"],
+)
+def test_an_excessive_or_newer_recipe_is_refused(content, message, tmp_path):
+    with pytest.raises(InputError, match=message):
+        read_values(saved(tmp_path, content))
