@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -40,7 +39,7 @@ def look_inside(model: Predictor, data: Any, y: Any = None, member: int = 0) -> 
     flows = _flows(own.skeleton, own.head, own.weights, features, targets, settings)
     return [
         Layer(*jax.device_get((linear.weight, linear.bias, activations, gradients)))
-        for linear, activations, gradients in zip(_linears(body), *flows, strict=True)
+        for linear, activations, gradients in zip(body.linears, *flows, strict=True)
     ]
 
 
@@ -54,10 +53,6 @@ def _answers(model: Predictor, y: Any, rows: int) -> np.ndarray:
     if (values < 0).any() if model.target.classes else np.isnan(values).any():
         raise InputError("y has blanks, or classes that the model does not know.")
     return values
-
-
-def _linears(body: MLP) -> list[Linear]:
-    return [*(layer.linear for layer in body.hidden), body.output]
 
 
 @partial(jax.jit, static_argnums=(0, 1))
@@ -74,11 +69,12 @@ def _flows(
     assert isinstance(body, MLP)
 
     def forward(biases: list[Array]) -> list[Array]:
-        trace = eqx.tree_at(lambda it: [own.bias for own in _linears(it)], body, biases)(x)
+        linears = [Linear(it.weight, bias) for it, bias in zip(body.linears, biases, strict=True)]
+        trace = body.with_linears(linears)(x)
         return [*trace.activations, trace.outputs]
 
     # With a copy of each bias for every row, its gradient is the row's own.
-    biases = [jnp.tile(linear.bias, (len(x), 1)) for linear in _linears(body)]
+    biases = [jnp.tile(linear.bias, (len(x), 1)) for linear in body.linears]
     if y is None:
         return forward(biases), [None] * len(biases)
     backward = jax.grad(lambda biases: head.loss(forward(biases)[-1], y, settings, None).sum())

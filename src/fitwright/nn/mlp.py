@@ -96,6 +96,15 @@ class MLP(eqx.Module):
             trace.append((active, moments))
         return Trace(self.output(x), *zip(*trace, strict=True))
 
+    @property
+    def linears(self) -> list[Linear]:
+        return [*(layer.linear for layer in self.hidden), self.output]
+
+    def with_linears(self, linears: list[Linear]) -> "MLP":
+        if not self.hidden:  # `tree_at` takes an empty tuple for a leaf, and cannot look into it.
+            return eqx.tree_at(lambda mlp: [mlp.output], self, linears)
+        return eqx.tree_at(lambda mlp: mlp.linears, self, linears)
+
     def after(self, trace: Trace) -> "MLP":
         """This network with its running moments moved toward the batch's."""
         if all(moments is None for moments in trace.moments):
@@ -109,10 +118,8 @@ class MLP(eqx.Module):
 
     def with_unit_variance(self, x: Array) -> "MLP":
         """LSUV: from the bottom up, scale each layer so that its output on `x` has variance 1."""
-        layers = []
+        linears = []
         for layer in self.hidden:
-            layer = eqx.tree_at(lambda it: it.linear, layer, layer.linear.with_unit_variance(x))
-            x = layer(x, None)[0]
-            layers.append(layer)
-        scaled = (*layers, self.output.with_unit_variance(x))
-        return eqx.tree_at(lambda mlp: (*mlp.hidden, mlp.output), self, scaled)
+            linears.append(layer.linear.with_unit_variance(x))
+            x = eqx.tree_at(lambda it: it.linear, layer, linears[-1])(x, None)[0]
+        return self.with_linears([*linears, self.output.with_unit_variance(x)])

@@ -44,7 +44,9 @@ def cross_validate(request: Request) -> Json:
     result = scored(metric, pooled, np.concatenate(predictions), recipe.threshold, recipe.seed)
     if decided:  # No probabilities were pooled, so only the metrics of decisions stand.
         result["metrics"] = {
-            name: score for name, score in result["metrics"].items() if METRICS[name].needs_threshold
+            name: score
+            for name, score in result["metrics"].items()
+            if METRICS[name].needs_threshold
         }
     folds = [
         {"rows": len(fold.valid), "score": problem.score(metric, fold.valid, own, recipe.threshold)}

@@ -1,0 +1,82 @@
+"""The contract: every member trains, changes the result, and survives saving and export."""
+
+import json
+from functools import cache
+from typing import Literal, get_args, get_origin
+
+import numpy as np
+import pytest
+from onnx_runs import assert_onnx_agrees
+from techniques.fitting import FRESH, TINY, answers, fitted
+from techniques.members import MEMBERS
+
+import fitwright
+from fitwright.nn.losses import LOSSES
+from fitwright.recipe.keys import KEYS, value_of
+
+
+@cache
+def trained(task, recipe):
+    return fitted(task, json.loads(recipe))
+
+
+def assert_survives(model, tmp_path, exported):
+    model.save(tmp_path / "model.safetensors")
+    loaded = fitwright.load(tmp_path / "model.safetensors")
+    assert np.isfinite(answers(model)).all()
+    np.testing.assert_array_equal(answers(loaded), answers(model))
+    if exported:
+        assert_onnx_agrees(loaded, FRESH, tmp_path)
+    return loaded
+
+
+@pytest.mark.parametrize("member", MEMBERS, ids=str)
+def test_a_member_changes_the_result_and_survives_saving(member, tmp_path):
+    model = trained(member.task, json.dumps(member.on | member.keys))
+    loaded = assert_survives(model, tmp_path, member.exported)
+    without = trained(member.task, json.dumps(member.on))
+    assert np.abs(answers(model) - answers(without)).max() > 1e-4
+    for key in member.keys:
+        assert value_of(loaded.recipe, key) == value_of(model.recipe_, key)
+
+
+def test_no_key_or_choice_is_left_out_of_the_contract():
+    plain = trained("multiclass", "{}").recipe_
+    for key, field in KEYS.items():
+        if key.startswith(("model.", "regularize.", "train.", "final")):
+            tried = [member.keys[key] for member in MEMBERS if key in member.keys]
+            choices = get_args(field.annotation) if get_origin(field.annotation) is Literal else ()
+            assert tried or len(choices) == 1, key
+            for choice in LOSSES if key == "train.loss" else choices:
+                assert choice in [*tried, value_of(plain, key)], (key, choice)
+
+
+EVERY_REGULARISER = {
+    f"regularize.{key}": 0.01
+    for key in ("input_dropout", "dropconnect", "elastic_net", "noise", "swap", "mixup")
+}
+
+
+@pytest.mark.parametrize(
+    ("task", "recipe"),
+    [
+        (
+            "regression",
+            EVERY_REGULARISER
+            | {"model.activation": "maxout", "model.norm": "batch", "model.init": "lsuv"}
+            | {"train.loss": {"mixture": 1, "huber": 1}, "train.average": 0.5, "train.clip": 1},
+        ),
+        (
+            "binary",
+            {"model.activation": "prelu", "model.norm": "layer", "model.norm_position": "after"}
+            | {"model.residual": True, "train.loss": "hinge", "train.class_weight": "balanced"}
+            | {"train.optimizer": "gd", "train.schedule": "plateau", "final": "refit-to-loss"},
+        ),
+    ],
+)
+def test_members_combine_on_the_default_network(task, recipe, tmp_path):
+    small = {"model.layers": TINY["model.layers"], "validation.scheme": "holdout"}
+    model = fitted(task, recipe, base=small | {"train.epochs": 100})
+    assert_survives(model, tmp_path, exported=True)
+    # The noise in these tables allows an RMSE of 0.7 and an AUC of 0.93; a constant has 1.6 and 0.5.
+    assert model.validation_score_ < 1.15 if task == "regression" else model.validation_score_ > 0.8
