@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import ceil, inf
 
 import numpy as np
@@ -20,6 +20,7 @@ from fitwright.evaluation.metrics import Predictions
 _TRAINING_CELLS = 5_000_000  # A fold with more is sampled, down to no fewer rows than:
 _TRAINING_ROWS = 4_000
 _CELLS_A_SECOND, _HURRIED_ROWS = 300_000, 1_000  # Of one core, for all five learners.
+_TREES_A_SECOND = 300  # However few the rows, and on all workers together: it is Python's pace.
 # Below this much time for each row that must be predicted, a slow learner is left out.
 _ROW_SECONDS = {"boosted_trees": 6e-6, "nearest_neighbours": 12e-6}
 _FEWEST_TO_CHOOSE_BY = 30  # Fewer validation rows would choose by noise, and flatter the score.
@@ -59,6 +60,7 @@ def fit_baselines(
     def fit(number: int) -> dict[str, tuple[Predictions, Predict | None]]:
         rng = np.random.default_rng([seed, number])
         lesson = _lesson(dataset, jobs[number], to_predict, cells, rng)
+        lesson = replace(lesson, most_trees=seconds * _TREES_A_SECOND / len(jobs))
         models = {name: learner(lesson) for name, learner in learners.items()}
         valid = jobs[number].valid if number < len(folds) else np.arange(1)
         return {

@@ -38,6 +38,7 @@ class Lesson:
     features: Features
     to_predict: int  # How many rows all folds will predict between them.
     seed: int
+    most_trees: float = _BOOSTED_TREES
 
     def sample(self, rows: float) -> Dataset:
         count = max(int(rows), 1000)
@@ -121,7 +122,8 @@ def boosted_trees(lesson: Lesson) -> Predict:
     if judge is not None and not _regresses(train):
         known = np.flatnonzero(np.isin(judge.y, train.y))
         judge = judge.take(known) if len(known) else None
-    rounds = int(np.clip(_BOOSTED_TREES // outputs, 12, 100 if judge is None else 200))
+    trees = min(lesson.most_trees, _BOOSTED_TREES)
+    rounds = int(np.clip(trees // outputs, 12, 100 if judge is None else 200))
     settings = {
         "max_iter": rounds,
         "learning_rate": float(np.clip(8.5 / rounds, 0.1, 0.3)),
