@@ -18,7 +18,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         from fitwright.cli import commands, process
 
         if argv is None:
-            process.prepare()
+            process.prepare(arguments.command)
         return getattr(commands, arguments.command)(arguments) or 0
     except InputError as error:
         return _fail(str(error), 2)

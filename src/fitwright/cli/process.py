@@ -1,18 +1,33 @@
 """Settings for a process that is ours alone. They are made before JAX or polars is imported."""
 
+import atexit
+import gc
 import os
 import stat
 import warnings
 from contextlib import suppress
+from importlib import import_module
 
 import platformdirs
 
 CACHE_BYTES = 300_000_000
+_HEAVY_IMPORTS = {
+    **dict.fromkeys(["run", "train", "tune", "check"], "fitwright.workflow.pipeline"),
+    **dict.fromkeys(["predict", "evaluate", "export"], "fitwright.model.file"),
+    "cv": "fitwright.workflow.validate",
+}
 
 
-def prepare() -> None:
+def prepare(command: str = "") -> None:
     _fit_threads_to_quota()
     _cache_compiled_programs()
+    if module := _HEAVY_IMPORTS.get(command):
+        # Modules are never garbage, and searching them for it, here and at exit, takes a second.
+        gc.disable()
+        import_module(module)
+        gc.freeze()
+        gc.enable()
+        atexit.register(gc.freeze)
 
 
 def _fit_threads_to_quota() -> None:

@@ -22,7 +22,7 @@ from fitwright.recipe.options import Recipe
 
 _UNITS = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600}
 
-WRITING_SECONDS = 0.9  # For the model file, the page, and Python's exit.
+WRITING_SECONDS = 1.0  # For the model file, the page, and Python's exit.
 SAFETY_SHARE = 0.01
 _STARTING_SECONDS = 14  # Of a whole run, for importing, compiling, checking and closing.
 # A second is counted as this many weights times rows, which leaves five folds some six epochs.
