@@ -122,7 +122,7 @@ def test_compare_shows_scores_leaks_and_only_what_differs(runs, capsys, monkeypa
     shown = flowing(capsys.readouterr().out)
     assert f"{figure(made[2].summary['test']['score'])} (leak?)" in shown
     assert figure(made[3].summary["test"]["score"]) in shown
-    assert "different metrics" in shown
+    assert "differ in their data, metrics" in shown
 
 
 def test_compare_refuses_what_is_not_a_whole_run(runs, tmp_path):

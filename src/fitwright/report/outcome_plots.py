@@ -5,7 +5,7 @@ import numpy as np
 from fitwright.report.plot import Axis, Plot, Series, histogram, numbers
 from fitwright.report.summary import Json, figure
 
-MOST_TARGETS, MOST_CONFUSIONS = 6, 6
+MOST_TARGETS, MOST_CONFUSIONS, FULL_BIN = 6, 6, 10
 DIAGONAL = ([0, 1], [0, 1])
 
 
@@ -53,15 +53,17 @@ def curves(evidence: Json, summary: Json) -> list[Plot]:
             Series("line", cut["threshold"], cut["recall"], "second", "recall"),
         )
     bins = evidence["calibration"]
+    points, full = numbers([bins["predicted"], bins["observed"]]), numbers(bins["rows"]) >= FULL_BIN
+    few = f"under {FULL_BIN} rows" * (not full.all())
     add(
         "Calibration",
         "predicted probability" if binary else "confidence",
         "share that came true",
-        f"On the diagonal, probabilities mean what they say. The smallest bin has "
-        f"{min(bins['rows']):,} of the rows.",
-        Series("guide", *DIAGONAL, "faint", "perfect"),
-        Series("line", bins["predicted"], bins["observed"]),
-        Series("dots", bins["predicted"], bins["observed"]),
+        "On the diagonal, probabilities mean what they say.",
+        Series("guide", *DIAGONAL, "faint"),
+        Series("line", *points[:, full]),
+        Series("dots", *points[:, full]),
+        Series("dots", points[0, ~full], points[1, ~full], "faint", few),
     )
     return plots
 

@@ -37,6 +37,7 @@ def search(evidence: Json, summary: Json) -> Search | None:
     influence = sorted(shares.items(), key=lambda pair: -pair[1]) * (len(peers) >= FEWEST_TRIALS)
     y = _score_axis(label, sign * numbers([it["score"] for it in results]), sign)
     plots = [_progress(results, evidence["chosen"], y, sign)]
+    y = _score_axis(label, sign * scores, sign)
     plots += [_against(key, peers, y) for key, _ in influence[:MOST_PLOTTED]]
     latest = {it["trial"]: it for it in results}.values()
     best = sorted(

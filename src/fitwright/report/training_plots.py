@@ -77,21 +77,25 @@ def learning_curves(evidence: Json) -> list[Plot]:
         values = [np.interp(it["best_epoch"], it["epoch"], numbers(it[key])) for it in curves]
         return Series("dots", epochs, values, name="best")
 
-    def plot(title: str, note: str, *lines: list[Series], zero: bool = False) -> Plot:
+    def plot(title: str, note: str, *lines: list[Series], floor: float = -inf) -> Plot:
         series = [line for own in lines for line in own]
-        y = Axis.over("", [*(value for line in series for value in line.y), *[0] * zero], log=True)
-        return Plot(title, x, y, series, note)
+        values = np.concatenate([numbers(line.y) for line in series])
+        return Plot(title, x, Axis.over("", np.maximum(values, floor), log=True), series, note)
 
     train = [Series("line", it["epoch"], it["train_loss"], "second", "training") for it in curves]
     valid = [Series("line", it["epoch"], it["valid_loss"], name="validation") for it in curves]
     note = "A line a fold. Training loss has dropout and augmentation on."
-    plots = [plot("Learning curves: loss", note, train, valid, [kept("valid_loss")])]
+    # A training loss that falls toward 0 would squeeze the validation curves into one line.
+    best = kept("valid_loss")
+    floor = min(best.y) / 30 if min(best.y) > 0 else -inf
+    plots = [plot("Learning curves: loss", note, train, valid, [best], floor=floor)]
     if (metric := evidence["stop_on"]) != "loss":
         errors = [Series("line", curve["epoch"], curve["error"]) for curve in curves]
         note = f"By {metric}, which picks the best epoch."
         plots.append(plot("Validation error", note, errors, [kept("error")]))
     rates = [Series("line", curve["epoch"], curve["rate"]) for curve in curves]
-    return [*plots, plot("Learning rate", "At each epoch's first step.", rates, zero=True)]
+    y = Axis.over("", [0, *(rate for curve in curves for rate in curve["rate"])])
+    return [*plots, Plot("Learning rate", x, y, rates, "At each epoch's first step.")]
 
 
 def _level(x: object, y: float, name: str) -> Series:

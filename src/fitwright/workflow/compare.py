@@ -41,14 +41,12 @@ def _compare(folders: Sequence[Path]) -> Json:
         "metrics": [summary["metric"] for summary in summaries],
         "test rows": tests,
     }
+    different = ", ".join(what for what, values in unlike.items() if _vary(values))
+    caution = f"These runs differ in their {different}, so their scores cannot be compared."
     return {
         "runs": runs,
         "differences": {key: values for key, values in differences.items() if _vary(values)},
-        "cautions": [
-            f"These runs have different {what}, so their scores cannot be compared directly."
-            for what, values in unlike.items()
-            if _vary(values)
-        ],
+        "cautions": [caution] if different else [],
     }
 
 
