@@ -64,7 +64,7 @@ def test_trials_log_their_settings_and_scores(runs):
     for trial in journal(folder):
         run = folder / f"tensorboard/search/trial-{trial['trial']}"
         assert settings(run) == {"train.lr": trial["params"]["train.lr"]}
-        assert read(run).Scalars("search/score")[-1].value == pytest.approx(trial["score"])
+        assert read(run).Scalars("hparams/score")[-1].value == pytest.approx(trial["score"])
 
 
 def test_every_trial_logs_every_key_as_one_type(tmp_path):
@@ -86,5 +86,5 @@ def test_a_long_search_keeps_every_score_and_only_the_best_trials(tmp_path):
         board.add_trial(replace(trial, trial=number, score=score), plan)
     kept = {path.name for path in tmp_path.glob("search/trial-*")}
     assert kept == {f"trial-{number}" for number in np.argsort(-scores)[:KEPT_TRIALS]}
-    logged = read(tmp_path / "search").Scalars("search/score")
+    logged = read(tmp_path / "search").Scalars("hparams/score")
     assert [it.value for it in logged] == pytest.approx(scores)

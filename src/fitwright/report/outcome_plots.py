@@ -61,7 +61,7 @@ def curves(evidence: Json, summary: Json) -> list[Plot]:
         "share that came true",
         "On the diagonal, probabilities mean what they say.",
         Series("guide", *DIAGONAL, "faint"),
-        Series("line", *points[:, full]),
+        *[Series("line", *points)] * bool(full.all()),
         Series("dots", *points[:, full]),
         Series("dots", points[0, ~full], points[1, ~full], "faint", few),
     )

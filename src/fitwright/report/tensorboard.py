@@ -83,7 +83,8 @@ class Board:
         metric, run = plan.problem.metric, f"search/trial-{trial.trial}"
         self._trials += 1
         self._errors[run] = error = inf if trial.score is None else metric.error(trial.score)
-        score = [] if trial.score is None else [_scalar("search/score", trial.score)]
+        # The table of settings shows the first few tags by name, so the score's must come early.
+        score = [] if trial.score is None else [_scalar("hparams/score", trial.score)]
         # TensorBoard hides a key that some trial lacks, so a trial logs the default's value too.
         keys = TUNABLE if plan.method == "auto" else plan.space  # `auto` may change any of them.
         options = {key: [value_of(plan.default, key)] for key in keys}
@@ -92,7 +93,7 @@ class Board:
         self._write(run, [_event(trial.epochs, [_session(run, trial.params, options), *score])])
         if error < self._best:
             self._best = error
-            score.append(_scalar("search/best_score", trial.score))
+            score.append(_scalar("hparams/best_score", trial.score))
         self._write("search", [_event(self._trials, score)] if score else [])
         if len(self._errors) > KEPT_TRIALS:
             worst = max(self._errors, key=self._errors.__getitem__)
