@@ -15,7 +15,7 @@ TOLERANCE = 1e-4
 
 
 def run_onnx(path, frame):
-    """The graph's outputs by name. Dates in `frame` are polars dates."""
+    """The graph's outputs by name. Dates in `frame` are dates, or text in ISO form."""
     session, frame = onnxruntime.InferenceSession(path), as_frame(frame)
     dates = json.loads(session.get_modelmeta().custom_metadata_map["dates"])
     feed = {}
@@ -24,7 +24,9 @@ def run_onnx(path, frame):
         if wanted.type == "tensor(string)":
             feed[wanted.name] = cells.cast(pl.String).fill_null("").to_numpy()
         else:
-            cells = cells.dt.epoch("us") / 1e6 if wanted.name in dates else cells
+            if wanted.name in dates:
+                moments = cells.str.to_datetime() if cells.dtype == pl.String else cells
+                cells = moments.dt.epoch("us") / 1e6
             feed[wanted.name] = cells.cast(pl.Float64).to_numpy()
     names = [output.name for output in session.get_outputs()]
     return dict(zip(names, session.run(names, feed), strict=True))
