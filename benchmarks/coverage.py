@@ -78,10 +78,13 @@ def covers(task, metric, dependence, rows, seed):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sets", type=int, default=200)
-    sets = range(parser.parse_args().sets)
+    parser.add_argument("--dependence", nargs="+", choices=ROLES, default=list(ROLES))
+    arguments = parser.parse_args()
+    sets = range(arguments.sets)
     rows = [
         (*setting[1:3], setting[3] // 5, f"{np.mean([covers(*setting, it) for it in sets]):.1%}")
         for setting in SETTINGS
+        if setting[2] in arguments.dependence
     ]
     print(markdown(pd.DataFrame(rows, columns=["Metric", "Dependence", "Test rows", "Covered"])))
 

@@ -18,7 +18,9 @@ RANGE_RATES = (1e-5, 1e-4, 3e-4, 1e-3, 3e-3, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0)
 # Changes of loss are in units of a constant answer's loss.
 RAISED_START, HIGH_START, ABSURD_START = 1.0, 5.0, 20.0  # He's own start can reach 3.
 CLEAR_FALL, CLEAR_RISE, BLOWN_UP = 0.05, 0.15, 100.0
+STILL = 0.01
 STANDARD_ERRORS = 3
+SLOWING = 2  # A fall does not keep up its first pace.
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,13 @@ class FirstSteps:
     def suggested_rate(self) -> float:
         """Below the range test's best, which is right for ten steps and too bold for many."""
         return RANGE_RATES[max(int(self.range_losses.argmin()) - 1, 0)]
+
+    @property
+    def is_still(self) -> bool:
+        """Whether each row's loss is nearly where it began."""
+        return bool(
+            np.abs(self.settled.losses - self.readings[0].losses).mean() < STILL * self.unit
+        )
 
     def fall(self, reading: Reading) -> float:
         return (self.readings[0].loss - reading.loss) / self.unit
@@ -120,7 +129,7 @@ def check_descent(first: FirstSteps, probe: Probe, layers: list[Layer]) -> list[
     if not isfinite(end) or -fall > BLOWN_UP:
         message = f"{course} The rate is so high that each step overshoots further."
         return [Finding("diverged", "error", message, lower)]
-    if layers and not any(layer.gradient_rms for layer in layers) and fall < CLEAR_FALL:
+    if layers and not any(layer.gradient_rms for layer in layers):
         message = f"{course} Every layer's gradient is exactly zero, so no rate can help."
         fix = auto_init(probe.recipe.model)
         if own_code:
@@ -131,7 +140,8 @@ def check_descent(first: FirstSteps, probe: Probe, layers: list[Layer]) -> list[
         return [Finding("not-learning", "error", message, lower)]
     # A slow start is no fault if the run is long enough to make up for it.
     reach, possible = fall * max(probe.planned_steps / STEPS, 3), first.fall(first.swept[best])
-    if fall < CLEAR_FALL < possible and reach < possible and first.differs(first.swept[best]):
+    plain = first.is_still or first.differs(first.swept[best])
+    if fall < CLEAR_FALL < possible and reach < SLOWING * possible and plain:
         side = "low" if rate < RANGE_RATES[best] else "high"
         message = (
             f"{course} At {RANGE_RATES[best]:g} it reaches {first.range_losses[best]:.4g} in "
