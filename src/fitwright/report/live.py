@@ -61,7 +61,10 @@ class _Shown(Progress):
     def __rich__(self) -> RenderableType:
         (label, share), doing = self._job, Table.grid(padding=(0, 1))
         if label:
-            doing.add_row(ProgressBar(1, share, width=24), Text(printable(label), "dim"))
+            doing.add_row(
+                ProgressBar(1, share, width=24, complete_style="cyan"),
+                Text(printable(label), "dim"),
+            )
         return _row(self._spinner, self._step, time.monotonic() - self._began, doing)
 
 
