@@ -25,7 +25,7 @@ OPSET = 21
 def traced(predictor: Predictor) -> onnx.ModelProto:
     """From `Inputs`' arrays, without an empty one, to predictions and, for classes, decisions."""
     schema = predictor.schema
-    row = {
+    row: dict[str, np.ndarray] = {
         "numbers": np.zeros(len(schema.numbers), np.float64),
         "codes": np.zeros(len(schema.categories), np.int32),
     }

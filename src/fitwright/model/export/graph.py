@@ -95,7 +95,7 @@ def _look_up_words(build: _Builder, columns: dict[str, Column], out: str) -> Non
         cells = build.node("StringSplit", build.node("Concat", name, word, axis=0), maxsplit=0)
         build.nodes[-1].output.append(f"{cells}_counts")
         known = _spelt_codes(column)
-        table = {"keys_strings": list(known), "values_int64s": list(known.values())}
+        table: dict[str, Any] = {"keys_strings": list(known), "values_int64s": [*known.values()]}
         codes.append(build.node("LabelEncoder", cells, domain=_ML, default_int64=0, **table))
     joined = build.node("Concat", *codes, axis=1)
     rows = build.node("Slice", joined, build.constant([0]), build.constant([-1]))
