@@ -21,6 +21,7 @@ CHUNK_CELLS = 50_000  # Few enough to stay in the processor's cache.
 MOST_LEVELS = 4096
 LARGEST_CELL, LARGEST_SCALED = 1e150, 1e6  # So that no square overflows.
 SQUASH = 3.0
+SPIKY_REPEATS = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -171,11 +172,9 @@ class Encoder:
 
 def _is_spiky(values: np.ndarray) -> bool:
     """Whether values recur so often that each could have an effect of its own."""
-    from fitwright.nn.embedding import X
-
     counts = np.unique(values[~np.isnan(values)], return_counts=True)[1]
     others = np.sort(counts)[:-1]
-    return others.sum() >= X.get("spiky", 8) * len(others) > 0
+    return others.sum() >= SPIKY_REPEATS * len(others) > 0
 
 
 def _spread(ordered: np.ndarray, scaling: str) -> tuple[float, float, float]:

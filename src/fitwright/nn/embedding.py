@@ -14,7 +14,7 @@ from fitwright.recipe.options import ModelOptions
 MOST_ONE_HOT = 16
 LEVEL_SIZE = 8
 START_SCALE = 0.1
-X = {}
+USUAL_BINS = 48  # Curves of more bins are scaled to start as tall as these.
 
 
 class Features(NamedTuple):
@@ -90,16 +90,13 @@ class Embedding(eqx.Module):
         return x if self.gate is None else x * self.gate
 
     def _heights(self, rises: np.ndarray) -> Array:
-        """Each curve at its knots. Summed rises learn smooth shapes first; spikes learn the rest."""
+        """Each curve at its knots. Summed rises learn smooth shapes, and spikes the rest."""
         bins = self.options.bins
-        signs = (np.tri(bins + 1, bins, k=-1) - 0.5) * np.sqrt(X.get("rs", 48) / bins)
+        signs = (np.tri(bins + 1, bins, k=-1) - 0.5) * np.sqrt(USUAL_BINS / bins)
         heights = jnp.einsum("kb,cbs->cks", signs.astype(np.float32), rises)
         if self.spikes is None:
             return heights
-        return (
-            heights
-            + self.spikes * X.get("loc", 1) * np.array(self.slots.spiky, np.float32)[:, None, None]
-        )
+        return heights + self.spikes * np.array(self.slots.spiky, np.float32)[:, None, None]
 
 
 def _look_up(table: Any, rows: Array) -> Array:

@@ -26,6 +26,7 @@ _PLAIN_INPUTS: Values = {
     "model.embedding": "none",
     "model.gate": False,
     "regularize.dropout": 0.0,
+    "regularize.input_dropout": 0.0,
     "regularize.weight_decay": 0.0,
 }
 _TEXTBOOK: Values = _PLAIN_INPUTS | {
@@ -45,7 +46,7 @@ _TEXTBOOK: Values = _PLAIN_INPUTS | {
     "calibrate": False,
 }
 _BY_OPTIMIZER: dict[str, Values] = {
-    "gd": {"train.lr": 0.1, "train.epochs": 500, "regularize.weight_decay": 0.0},
+    "gd": {"train.epochs": 500, "regularize.weight_decay": 0.0},
     "sgd": {"train.lr": 0.05, "train.momentum": 0.9, "regularize.weight_decay": 0.0},
     "rmsprop": {"train.lr": 0.003, "train.beta2": 0.99, "regularize.weight_decay": 0.0},
     "adam": {"train.lr": 0.005, "regularize.weight_decay": 0.0},
@@ -145,10 +146,14 @@ def _defaults(recipe: Recipe, own: Values, shape: Shape) -> Values:
         values |= _TEXTBOOK_BY_OPTIMIZER.get(optimizer, {})
     elif not recipe.model.layers and not shape.custom_network and optimizer in ("adam", "adamw"):
         values["train.lr"] = 0.05  # With no hidden layer, each weight has much further to go.
+    if optimizer == "gd":
+        values["train.lr"] = _full_batch_rate(shape)
     if own.get("train.schedule") in ("constant", "step", "plateau"):
         values["train.warmup"] = 0.0
-    if "regularize.dropout" in own:
+    if own.get("regularize.dropout") or own.get("regularize.input_dropout"):
         values["regularize.dropout_fades"] = False
+    if "regularize.dropout" in own and "regularize.dropout_fades" not in own:
+        values["regularize.input_dropout"] = 0.0  # Whoever sets the dropout gets that alone.
     values["train.loss"] = "custom" if shape.custom_loss else _LOSS_BY_TASK[shape.task]
     if "hinge" in str(own.get("train.loss")):
         values["calibrate"] = True
@@ -160,23 +165,47 @@ def _defaults(recipe: Recipe, own: Values, shape: Shape) -> Values:
 
 
 def _by_shape(recipe: Recipe, own: Values, shape: Shape) -> Values:
-    rows = shape.rows
+    """Rules chosen by measurement, which docs/architecture.md lists with their reasons."""
+    rows, columns = shape.rows, shape.columns
     most_rows = 256 if rows < 8_000 else 512 if rows < 200_000 else 1024
     batch_size = min(rows, 8 * ceil(rows / ceil(rows / most_rows) / 8))
     steps_an_epoch = ceil(rows / own.get("train.batch_size", batch_size))
-    from fitwright.nn.embedding import X
-
-    epochs = max(X.get("ep", 24) if rows < 25_000 else 10, min(100, ceil(X.get("st", 300) / steps_an_epoch)))
-    more = {}
-    if "ema" in X:
-        more["train.average"] = 1 - 1 / (X["ema"] * epochs * steps_an_epoch)
-    if "pat" in X:
-        more["train.patience"] = ceil(X["pat"] * epochs)
-    return more | {
+    epochs = max(
+        _within(round(3e6 / rows), 4, 10),
+        min(24, ceil(400_000 / rows)),
+        min(100, ceil(300 / steps_an_epoch)),
+    )
+    # Dropping whole cells pays where columns are many enough to stand in for each other.
+    spare_columns = _within((columns - 8) / 16, 0, 1) * min(1, 100 * columns / rows)
+    values: Values = {
+        "model.embedding_size": 4 if columns <= 100 else 2 if columns <= 300 else 1,
+        "regularize.dropout_fades": True,
+        "regularize.input_dropout": round(4 * spare_columns) / 20,
         "train.batch_size": batch_size,
         "train.epochs": epochs,
         "train.stop_on": _stop_on(recipe, shape),
     }
+    if columns > 1000 and "model.bins" not in own and "model.embedding_size" not in own:
+        values["model.embedding"] = "none"
+    if recipe.train.schedule in ("linear", "cosine") and recipe.train.optimizer != "gd":
+        # Averaged weights score as if the rate had already fallen, so a job can leave early.
+        epochs = own.get("train.epochs", epochs)
+        values["train.average"] = round(max(0, 1 - 20 / (epochs * steps_an_epoch)), 5)
+        values["train.patience"] = max(3, ceil(0.3 * epochs))
+    return values
+
+
+def _within(value: float, low: float, high: float) -> float:
+    return min(max(value, low), high)
+
+
+def _full_batch_rate(shape: Shape) -> float:
+    """Least squares on standardised columns is stable below 1/columns, however they correlate.
+
+    A logistic loss curves an eighth as much.
+    """
+    most, stable = (0.05, 1) if shape.task == "regression" else (0.2, 8)
+    return min(most, float(f"{0.9 * stable / shape.columns:.2g}"))
 
 
 def _stop_on(recipe: Recipe, shape: Shape) -> str:

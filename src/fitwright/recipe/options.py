@@ -68,7 +68,7 @@ class ModelOptions(Section):
 
 class RegularizeOptions(Section):
     dropout: float = option(0.1, "The share of hidden units dropped.", ge=0, lt=1)
-    dropout_fades: bool = option(True, "Lower `dropout` steadily to zero by the last step.")
+    dropout_fades: bool = option(True, "Lower `dropout` and `input_dropout` steadily to zero.")
     input_dropout: float = option(0.0, "The share of inputs dropped.", ge=0, lt=1)
     dropconnect: float = option(0.0, "The share of hidden weights dropped in a step.", ge=0, lt=1)
     l1: Penalty = option(0.0, "λ in λ‖W‖₁. A list gives one λ a layer, the output layer last.")

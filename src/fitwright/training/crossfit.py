@@ -147,9 +147,7 @@ def _pool(problem: Problem, recipe: Recipe, states: list[State]) -> CrossFit:
 
 def _levelling_slopes(problem: Problem, recipe: Recipe, scores: list[np.ndarray]) -> np.ndarray:
     """A fold that kept a later epoch has larger logits, and would outvote the others."""
-    from fitwright.nn.embedding import X
-
-    if not (problem.dataset.target.classes and recipe.calibrate) or X.get("nolevel"):
+    if not (problem.dataset.target.classes and recipe.calibrate):
         return np.ones(len(scores))
     y, weights = problem.dataset.y, problem.loss_weights(recipe)
     valid = [fold.valid for fold in problem.folds]

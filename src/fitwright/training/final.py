@@ -112,13 +112,14 @@ def _to_loss_jobs(problem: Problem, fit: CrossFit) -> list[Job]:
     train, regularize, jobs = fit.recipe.train, fit.recipe.regularize, []
     for fold, state in enumerate(fit.states):
         best = state.history[state.best_epoch - 1]
+        fade = max(0.0, 1 - best.progress * regularize.dropout_fades)
         changes = {
             "train.schedule": "constant",
             "train.warmup": 0.0,
             "train.lr": max(best.rate, LOWEST_RATE_SHARE * train.lr),
             "train.epochs": state.best_epoch,  # The cap.
-            "regularize.dropout": regularize.dropout
-            * (1 - best.progress * regularize.dropout_fades),
+            "regularize.dropout": regularize.dropout * fade,
+            "regularize.input_dropout": regularize.input_dropout * fade,
             "regularize.dropout_fades": False,
         }
         refit = Refit(weights=state.best, until_loss=state.train_loss)

@@ -53,6 +53,7 @@ class Steps(NamedTuple):
     seed: Any
     rate: Any
     dropout: Any
+    fade: Any  # The share of the input dropout that is left.
     mix: Any  # Mixup's share, or None.
     pull: Any  # How far the moving average moves toward the weights, or None.
 
@@ -88,6 +89,8 @@ def objective(
     network, noise = blueprint.skeleton.fill(weights), Noise(step.seed)
     real = (jnp.arange(len(batch.y)) < step.size).astype(jnp.float32)
     columns = input_columns(network.embedding.slots, network.embedding.options)
+    if settings.input_dropout is not None:
+        settings = settings._replace(input_dropout=settings.input_dropout * step.fade)
     x = augment(network.embedding(batch.features), columns, noise.stream(0), settings, step.mix)
     trace = network.body(x, Training(noise.stream(1), real, step.dropout, settings.dropconnect))
 

@@ -8,7 +8,6 @@ import jax.numpy as jnp
 import optax
 from jax import Array
 
-from fitwright.nn.embedding import X
 from fitwright.nn.network import Role
 from fitwright.training.settings import Settings
 
@@ -25,7 +24,6 @@ def direction(
         optax.identity() if settings.clip is None else optax.clip_by_global_norm(settings.clip),
         _muon(roles, settings, iterations) if name == "muon" else _rule(name, nesterov, settings),
         optax.add_decayed_weights(settings.weight_decay, [role in DECAYED for role in roles]),
-        optax.stateless(lambda u, p: [m * X.get(r, 1) for m, r in zip(u, roles)]),
     )
 
 

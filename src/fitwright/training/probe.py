@@ -74,6 +74,7 @@ class Probe:
             seed=rng.integers(2**32, size=count, dtype=np.uint32),
             rate=rates.astype(np.float32),
             dropout=each(self.recipe.regularize.dropout * (batch is None)),
+            fade=each(1),
             mix=mix if mix is None or batch is None else each(1),
             pull=None if plan.pull is None else each(1),
         )

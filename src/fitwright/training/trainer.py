@@ -11,7 +11,6 @@ import numpy as np
 from fitwright.data.split import Fold
 from fitwright.model.calibration import Calibration, fit_calibration, softmax
 from fitwright.model.member import raw_scores
-from fitwright.nn.embedding import X
 from fitwright.nn.network import Network, Skeleton, Weights, weights_of
 from fitwright.training import loop, schedules
 from fitwright.training.jobs import Ending, Epoch, Job, State
@@ -113,7 +112,7 @@ class Trainer:
         stride = (self._planned - begun) / count
         progress = begun + index * stride
         rates = schedules.rates(recipe.train, progress, stride, done, len(self.drops))
-        dropout = regularize.dropout * (1 - progress * regularize.dropout_fades)
+        fade = (1 - progress * regularize.dropout_fades).astype(np.float32)
         mix = pull = None
         if regularize.mixup:
             mix = rng.beta(regularize.mixup, regularize.mixup, room).astype(np.float32)
@@ -124,7 +123,8 @@ class Trainer:
             size=((index + 1) * rows // count - starts).astype(np.float32),
             seed=rng.integers(2**32, size=room, dtype=np.uint32),
             rate=rates.astype(np.float32),
-            dropout=dropout.astype(np.float32),
+            dropout=regularize.dropout * fade,
+            fade=fade,
             mix=mix,
             pull=pull,
         )
@@ -140,12 +140,7 @@ class Trainer:
         self.history.append(Epoch(train_loss, loss, error, rate, self._planned, now - self._began))
         self.carry = outcome.carry
         keeps_last = self.job.refit or not self.best_epoch
-        if finite and (
-            keeps_last
-            or error
-            < min(it.error for it in self.history[:-1])
-            * (1 + X.get("tol", 0) / len(self.fold.valid) ** 0.5)
-        ):
+        if finite and (keeps_last or error < self.history[self.best_epoch - 1].error):
             self.best_epoch, self.best, self.outputs = len(self.history), self.carry.used, outputs
         if self._on_plateau():
             self.drops.append(len(self.history))
