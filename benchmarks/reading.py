@@ -1,6 +1,6 @@
 """Time reading and typing beside pandas.read_csv, and the small cases that count toward a fit.
 
-python benchmarks/reading.py [--megabytes 500] [--repeats 3]
+python benchmarks/reading.py [--megabytes 500] [--repeats 3] [--cpu] [--large-only]
 """
 
 import argparse
@@ -47,28 +47,28 @@ def type_table(frame, options=OPTIONS, arrays=True):
     return schema
 
 
-def best_seconds(work, repeats):
+def best_seconds(work, repeats, clock=time.perf_counter):
     times = []
     for _ in range(repeats):
-        start = time.perf_counter()
+        start = clock()
         work()
-        times.append(time.perf_counter() - start)
+        times.append(clock() - start)
     return min(times)
 
 
-def large_file(folder, megabytes, repeats):
+def large_file(folder, megabytes, repeats, clock):
     path = folder / "large.csv"
     with path.open("wb") as file:
         while (size := file.tell()) < megabytes * 1e6:
             mixed_table(50_000, seed=size).write_csv(file, include_header=not size)
-    theirs = best_seconds(lambda: pd.read_csv(path), repeats)
+    theirs = best_seconds(lambda: pd.read_csv(path), repeats, clock)
     print(f"{size / 1e6:.0f} MB CSV, pandas {pd.__version__} read_csv: {theirs:.2f} s")
     cases = {
         "read and type": lambda: type_table(read_table(path, OPTIONS), arrays=False),
         "read, type and build arrays": lambda: type_table(read_table(path, OPTIONS)),
     }
     for name, work in cases.items():
-        ours = best_seconds(work, repeats)
+        ours = best_seconds(work, repeats, clock)
         print(f"  {name}: {ours:.2f} s, {ours / theirs:.2f} times pandas")
 
 
@@ -97,8 +97,12 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--megabytes", type=int, default=500, help="0 skips the large file")
     parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--cpu", action="store_true", help="time the large file in CPU seconds")
+    parser.add_argument("--large-only", action="store_true")
     arguments = parser.parse_args()
+    clock = time.process_time if arguments.cpu else time.perf_counter
     with tempfile.TemporaryDirectory() as scratch:
-        small_cases(Path(scratch), arguments.repeats)
+        if not arguments.large_only:
+            small_cases(Path(scratch), arguments.repeats)
         if arguments.megabytes:
-            large_file(Path(scratch), arguments.megabytes, arguments.repeats)
+            large_file(Path(scratch), arguments.megabytes, arguments.repeats, clock)
