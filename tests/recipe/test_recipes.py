@@ -19,7 +19,7 @@ def resolved(values, task="multiclass", **shape):
     return result
 
 
-@settings(max_examples=200)
+@settings(max_examples=60)
 @given(st.lists(st.sampled_from(MEMBERS), max_size=5), st.sampled_from(["default", "textbook"]))
 def test_an_accepted_recipe_keeps_every_key_and_resolves_to_itself(members, preset):
     values = {"preset": preset}

@@ -25,7 +25,7 @@ def each(key, values, on=None, **more):
 UNSTEADY = {"train.lr": 0.2, "train.epochs": 40}
 PLATEAU = UNSTEADY | {"train.schedule": "plateau", "train.plateau_patience": 0}
 STEP, BINS = {"train.schedule": "step"}, {"model.embedding": "bins"}
-MIXTURE = {"train.loss": "mixture"}
+MIXTURE, LINEAR = {"train.loss": "mixture"}, {"model.layers": [], "model.output_init": "same"}
 
 MEMBERS = [
     *each("model.layers", [[]], exported=True),
@@ -36,9 +36,9 @@ MEMBERS = [
     *each("model.init", [name for name in INITIALISERS if name not in ("he", "lsuv")]),
     *each("model.init", ["he"], {"model.activation": "tanh"}),
     *each("model.init", ["lsuv"], {"model.init": "orthogonal"}),
-    *each("model.init", ["lsuv"], {"model.layers": [], "model.init": "orthogonal"}),
+    *each("model.init", ["lsuv"], LINEAR | {"model.init": "orthogonal"}),
     *each("model.init_scale", [0.5], {"model.init": "normal"}),
-    *each("model.output_init", ["zero"]),
+    *each("model.output_init", ["same"]),
     *each("model.norm", ["batch", "layer"], exported=True),
     *each("model.norm_position", ["after"], {"model.norm": "batch"}, exported=True),
     *each("model.residual", [True], exported=True),
@@ -72,7 +72,7 @@ MEMBERS = [
     *each("train.optimizer", ["gd", "rmsprop", "adam", "adamw", "muon"]),
     *each("train.lr", [0.02]),
     *each("train.momentum", [0.0]),
-    *each("train.muon_iterations", [5], {"train.optimizer": "muon"}),
+    *each("train.muon_iterations", [1], {"train.optimizer": "muon"}),
     *each("train.nesterov", [True]),
     *each("train.beta2", [0.5], {"train.optimizer": "adam"}),
     *each("train.schedule", ["step", "cosine", "linear"]),

@@ -17,7 +17,8 @@ from fitwright.recipe.keys import KEYS, value_of
 
 @cache
 def trained(task, recipe):
-    return fitted(task, json.loads(recipe))
+    # From a zero output the first epochs surely gain, so that the last of them is the one kept.
+    return fitted(task, {"model.output_init": "zero", "train.lr": 0.03} | json.loads(recipe))
 
 
 def assert_survives(model, tmp_path, exported):
@@ -78,5 +79,5 @@ def test_members_combine_on_the_default_network(task, recipe, tmp_path):
     small = {"model.layers": TINY["model.layers"], "validation.scheme": "holdout"}
     model = fitted(task, recipe, base=small | {"train.epochs": 100})
     assert_survives(model, tmp_path, exported=True)
-    # The noise in these tables allows an RMSE of 0.7 and an AUC of 0.93; a constant has 1.6 and 0.5.
+    # The tables' noise allows an RMSE of 0.7 and an AUC of 0.93. A constant has 1.6 and 0.5.
     assert model.validation_score_ < 1.15 if task == "regression" else model.validation_score_ > 0.8

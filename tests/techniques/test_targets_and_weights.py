@@ -18,7 +18,8 @@ def test_targets_of_unlike_scales_are_each_learnt(loss, tmp_path):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(2600, 3))
     Y = (X[:, :2] + rng.normal(0, 0.2, (2600, 2))) * [1e-3, 1e4] + [0, 1e6]
-    recipe = TINY | LINEAR | {"train.loss": loss, "train.lr": 0.005}
+    recipe = TINY | LINEAR | {"train.loss": loss, "train.lr": 0.02, "train.optimizer": "adam"}
+    recipe |= {"train.epochs": 150}
     NetRegressor(recipe).fit(X[:600], Y[:600]).save(tmp_path / "model.safetensors")
     model, X, Y = load(tmp_path / "model.safetensors"), X[600:], Y[600:]
     assert (r2_score(Y, model.predict(X), multioutput="raw_values") > 0.94).all()

@@ -40,8 +40,7 @@ class Mixture(NamedTuple):
     @classmethod
     def of(cls, outputs: Any, targets: int, xp: Any = jnp) -> "Mixture":
         parts = outputs.reshape(outputs.shape[0], -1, 1 + 2 * targets)
-        logits = parts[..., 0] - parts[..., 0].max(-1, keepdims=True)
-        log_shares = logits - xp.log(xp.exp(logits).sum(-1, keepdims=True))
+        log_shares = parts[..., 0] - _log_sum_exp(parts[..., 0], xp)
         spreads = xp.logaddexp(parts[..., 1 + targets :], 0) + SMALLEST_SPREAD
         return cls(log_shares, parts[..., 1 : 1 + targets], spreads)
 
@@ -51,8 +50,14 @@ class Mixture(NamedTuple):
     def log_likelihood(self, y: Any, xp: Any = jnp) -> Any:
         z = (y[:, None] - self.means) / self.spreads
         each = self.log_shares - (z * z / 2 + xp.log(self.spreads * (2 * np.pi) ** 0.5)).sum(-1)
-        top = each.max(-1)
-        return top + xp.log(xp.exp(each - top[:, None]).sum(-1))
+        return _log_sum_exp(each, xp)[:, 0]
+
+
+def _log_sum_exp(x: Any, xp: Any) -> Any:
+    top = x.max(-1, keepdims=True)
+    if xp is jnp:  # The shift cancels, and the gradient of a maximum is dear.
+        top = jax.lax.stop_gradient(top)
+    return top + xp.log(xp.exp(x - top).sum(-1, keepdims=True))
 
 
 def all_logits(outputs: Any, xp: Any = jnp) -> Any:

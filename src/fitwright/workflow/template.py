@@ -1,4 +1,4 @@
-"""The recipe's keys in words: a commented recipe for one's own data, and the reference page."""
+"""The recipe's keys in words, and a commented recipe for one's own data."""
 
 import textwrap
 from collections.abc import Iterator
@@ -9,7 +9,6 @@ from fitwright.nn.activations import ACTIVATIONS
 from fitwright.nn.initialisers import INITIALISERS
 from fitwright.nn.losses import LOSSES
 from fitwright.recipe.keys import KEYS, conditions, flatten, given, nest
-from fitwright.recipe.options import Recipe
 from fitwright.recipe.text import FORMAT, inline
 from fitwright.workflow.describe import describe_task
 from fitwright.workflow.request import Request
@@ -60,16 +59,3 @@ def commented_recipe(request: Request) -> str:
                 *(it for key in content for it in entry(f"{name}.{key}", "  ")),
             ]
     return "\n".join(lines) + "\n"
-
-
-def reference_tables() -> str:
-    """The tables of docs/recipe.md."""
-    defaults, sections = flatten(Recipe().model_dump(mode="json")), {}
-    for key in KEYS:
-        section, _, name = key.rpartition(".")
-        row = f"| `{name}` | `{inline(defaults[key])}` | {explain(key)} |"
-        sections.setdefault(f"`{section}`" if section else "Top level", []).append(row)
-    return "\n".join(
-        f"### {title}\n\n| Key | Default | Meaning |\n|---|---|---|\n" + "\n".join(rows) + "\n"
-        for title, rows in sections.items()
-    )
