@@ -1,15 +1,24 @@
-"""The default search: a few bold variants of the recipe, then draws around it.
+"""The default search: bold moves, each made from the best recipe so far.
 
 Every candidate trains to its end. Under a decaying rate, early scores favour whatever learns
 fastest, and a blend gains most from networks that are good in different ways.
 """
 
-from collections.abc import Iterator
-from itertools import count
+from collections.abc import Callable, Iterator
+from itertools import count, islice, pairwise
+
+import numpy as np
 
 from fitwright.recipe.keys import Values, value_of
 from fitwright.recipe.options import Recipe
-from fitwright.search.space import Dimension, Space, draw
+from fitwright.search.methods import Proposal, Rounds
+from fitwright.search.space import Dimension, Space
+
+TRIALS = 8  # Without a time limit.
+# The most that a trial may cost, in default fits. It grows as a search goes on.
+FIRST_COST, COST_A_TRIAL = 3.0, 1.0
+
+Move = Callable[[Values], Values]
 
 
 def default_space(recipe: Recipe, pinned: set[str]) -> Space:
@@ -26,32 +35,93 @@ def default_space(recipe: Recipe, pinned: set[str]) -> Space:
     return {key: dimension for key, dimension in space.items() if key not in pinned}
 
 
-def default_trials(cells: int) -> int:
-    """The effort follows the table's size alone, so that a seed reproduces the run."""
-    return 12 if cells < 100_000 else 8
+def _times(key: str, factor: float, low: float, high: float) -> Move:
+    """A value that is zero goes to `low`."""
+    return lambda at: {key: float(f"{min(max(at[key] * factor, low), high):.3g}")}
 
 
-def candidates(recipe: Recipe, space: Space, pinned: set[str], lessons: Values) -> Iterator[Values]:
-    """`lessons` are the regularisers that helped in step 6."""
-    start = {key: value_of(recipe, key) for key in space}
-    start = {key: list(it) if isinstance(it, tuple) else it for key, it in start.items()}
-    yield start
-    variants = [lessons, *_variants(recipe)]
-    free = [{k: v for k, v in variant.items() if k not in pinned} for variant in variants]
-    free = [variant for variant in free if variant]
-    for trial in count(1):
-        own = start | free.pop(0) if free else draw(space, recipe.seed, trial)
-        yield own if "train.draw" in pinned else own | {"train.draw": trial}
+def _longer(factor: float) -> Move:
+    return lambda at: {"train.epochs": max(1, round(at["train.epochs"] * factor))}
 
 
-def _variants(recipe: Recipe) -> list[Values]:
-    epochs, layers = recipe.train.epochs, recipe.model.layers
-    if recipe.preset == "textbook" or not layers:
-        return []
-    return [
-        {"train.epochs": 2 * epochs, "regularize.dropout": 0.2},
-        {"train.epochs": -(-epochs // 2), "regularize.weight_decay": 0.3},
-        {"model.embedding": "none", "train.epochs": 2 * epochs},
-        {"model.activation": "swish"},
-        {"model.layers": [2 * width for width in layers]},
-    ]
+def _wider(factor: float) -> Move:
+    return lambda at: {"model.layers": [max(8, int(it * factor)) for it in at["model.layers"]]}
+
+
+def _other(key: str, one: object, other: object) -> Move:
+    return lambda at: {key: other if at[key] == one else one}
+
+
+def _all(*moves: Move) -> Move:
+    return lambda at: {key: value for move in moves for key, value in move(at).items()}
+
+
+# Those that paid most often come first.
+_TRACED: list[Move] = [
+    _longer(2.5),
+    _times("regularize.input_dropout", 2, 0.1, 0.5),
+    _all(_times("train.lr", 2, 0, 10), _times("regularize.weight_decay", 2, 0.01, 1)),
+    _all(_longer(2), _times("regularize.dropout", 2, 0.1, 0.5)),
+    _times("train.lr", 0.4, 0, 10),
+    _times("regularize.dropout", 0, 0, 0),
+    _times("regularize.input_dropout", 0, 0, 0),
+    _times("regularize.weight_decay", 4, 0.01, 1),
+]
+_RESHAPING: list[Move] = [
+    _other("model.embedding", "none", "bins"),
+    _all(_other("model.bins", 192, 12), lambda at: {"model.embedding": "bins"}),
+    _wider(2),
+    _other("model.activation", "gelu", "relu"),
+    _all(_other("model.bins", 12, 48), lambda at: {"model.embedding": "bins"}),
+    _other("model.norm", "layer", "none"),
+    lambda at: {"model.layers": at["model.layers"][1:] or at["model.layers"]},
+    _other("regularize.mixup", 0.3, 0.0),
+]
+_MOVES = [move for pair in zip(_TRACED, _RESHAPING, strict=True) for move in pair]
+_HIDDEN = ("model.layers", "model.activation", "model.norm", "regularize.dropout")
+_INPUTS = ("model.embedding", "model.bins", "regularize.input_dropout", "regularize.mixup")
+_KEYS = ("train.lr", "train.epochs", "regularize.weight_decay", *_HIDDEN, *_INPUTS)
+
+
+def climb(
+    recipe: Recipe, columns: int, pinned: set[str], lessons: Values, trials: int | None
+) -> Rounds:
+    """The default, then what helped in step 6, then each move; after that, moves in pairs."""
+    fixed = pinned | set(() if recipe.model.layers else (*_HIDDEN, *_INPUTS))
+    if recipe.preset == "textbook":
+        fixed |= {"model.embedding", "model.bins"}
+    best = {key: value_of(recipe, key) for key in (*_KEYS, *lessons)}
+    best["model.layers"] = list(best["model.layers"])
+    usual, moves = _cost(best, columns), _moves(lessons, recipe.seed)
+    params, lowest, seen = best, np.inf, []
+
+    def moved(move: Move, most: float) -> Values:
+        new = best | {key: value for key, value in move(best).items() if key not in fixed}
+        if (excess := _cost(new, columns) / (most * usual)) > 1 and "train.epochs" not in fixed:
+            new["train.epochs"] = max(1, int(new["train.epochs"] / excess))
+        return new
+
+    for trial in islice(count(), trials):
+        seen.append(params)
+        # Other starting weights and shuffles make trials better partners in a blend.
+        drawn = params | {"train.draw": trial}
+        (error,) = yield [Proposal(trial, {k: it for k, it in drawn.items() if k not in fixed})]
+        if error < lowest:
+            best, lowest = params, error
+        most = FIRST_COST + COST_A_TRIAL * max(0, trial + 2 - TRIALS)
+        options = (moved(move, most) for move in islice(moves, 10 * len(_MOVES)))
+        if not (params := next((it for it in options if it not in seen), {})):
+            return
+
+
+def _moves(lessons: Values, seed: int) -> Iterator[Move]:
+    yield lambda at: lessons
+    yield from _MOVES
+    rng = np.random.default_rng([seed, 5])
+    while True:
+        yield _all(*(_MOVES[k] for k in rng.choice(len(_MOVES), 2, replace=False)))
+
+
+def _cost(values: Values, columns: int) -> float:
+    widths = [3 * columns, *values["model.layers"], 1]
+    return values["train.epochs"] * sum(a * b for a, b in pairwise(widths))

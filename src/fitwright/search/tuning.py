@@ -87,9 +87,8 @@ class Plan:
         if self.method == "grid":
             return methods.in_turn(methods.grid(self.space, options.trials), None)
         if self.method == "auto":
-            usual = None if timed else portfolio.default_trials(shape.rows * shape.columns)
-            candidates = portfolio.candidates(self.default, self.space, self.pinned, lessons)
-            return methods.in_turn(candidates, options.trials or usual)
+            trials = options.trials or (None if timed else portfolio.TRIALS)
+            return portfolio.climb(self.default, shape.columns, self.pinned, lessons, trials)
         trials = options.trials or (enough if timed else DEFAULT_TRIALS)
         if self.method == "bayes":
             return methods.bayes(self.space, seed, trials)
