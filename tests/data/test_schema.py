@@ -1,6 +1,7 @@
 import datetime as dt
 import io
 import shlex
+import weakref
 import subprocess
 import sys
 
@@ -225,6 +226,14 @@ def test_a_column_with_no_readable_cell_is_refused_but_slips_and_blanks_are_not(
         later(["0.5", "1.5"], ["2020-03-25"] * 10)
     assert later(["0.5", "1.5"], ["soon"] * 10 + ["1"]).unfamiliar == {"x": 10}
     assert later(["0.5", "1.5"], ["NA"] * 10).unfamiliar == {"x": 10}
+
+
+def test_a_batch_is_freed_at_once_and_not_by_the_collector():
+    schema, batch = typed({"x": ["0,5", "1,5"]}).schema, pl.DataFrame({"x": ["1,250"]})
+    schema.inputs(batch)
+    watched = weakref.ref(batch)
+    del batch
+    assert watched() is None
 
 
 def test_a_suggested_option_is_safe_to_paste():

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -103,7 +103,6 @@ class CellReader:
     def __init__(self, frame: pl.DataFrame, spellings: Mapping[str, Spelling]) -> None:
         self.frame, self.spellings = frame, spellings
         self.unreadable: dict[str, int] = {}
-        self._file_mark = cache(self._find_file_mark)
 
     def numbers(self, name: str) -> np.ndarray:
         """Float64 with NaN for missing; a date as seconds since 1970."""
@@ -140,7 +139,7 @@ class CellReader:
         values = cells.cast(pl.Float64, strict=False)
         if values.null_count() == cells.null_count() and (
             shows_point(cells)
-            or (spelling.decimal == "point" and self._file_mark() != "comma")
+            or (spelling.decimal == "point" and self._file_mark != "comma")
             or not cells.str.contains(".", literal=True).any()
         ):
             return values
@@ -162,7 +161,7 @@ class CellReader:
         mark, doubtful = reading.evident_mark, reading.doubtful
         if mark is None and len(doubtful):
             is_saved_decimal = ("," in doubtful[0]) == (spelling.decimal == "comma")
-            mark = None if spelling.settled else self._file_mark()
+            mark = None if spelling.settled else self._file_mark
             if mark is None and not (is_saved_decimal or spelling.grouped or spelling.settled):
                 raise InputError(
                     f"In column {cells.name!r}, {doubtful[0]!r} could have a decimal mark or a "
@@ -171,7 +170,8 @@ class CellReader:
                 )
         return reading.under(mark or spelling.decimal)
 
-    def _find_file_mark(self) -> Mark | None:
+    @cached_property
+    def _file_mark(self) -> Mark | None:
         """The decimal mark that the first rows show, if they show only one."""
         names = [
             name
