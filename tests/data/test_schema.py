@@ -1,9 +1,9 @@
 import datetime as dt
 import io
 import shlex
-import weakref
 import subprocess
 import sys
+import weakref
 
 import numpy as np
 import pandas as pd
