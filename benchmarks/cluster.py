@@ -15,6 +15,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+import psutil
 from distributed import Client, LocalCluster
 from sklearn.datasets import load_breast_cancer
 
@@ -35,17 +36,23 @@ SEARCH = {
 }
 
 
+def processor_seconds():
+    """Of this process, which holds the scheduler, and of the workers."""
+    ours = psutil.Process()
+    return sum(sum(it.cpu_times()[:2]) for it in [ours, *ours.children(recursive=True)])
+
+
 def milliseconds_a_job(executor, epochs, jobs):
-    """Of one worker's time, for the default network. The first of four rounds compiles."""
+    """Of processor time, for the default network. The first of four rounds compiles."""
     recipe = build({"data.target": "target", "train.epochs": epochs})
     problem = set_up(as_frame(ROWS), recipe, Custom(), seal=False)[0]
     recipes = [problem.resolve(recipe, {"train.draw": draw}) for draw in range(jobs)]
     rounds = []
     for _ in range(4):
-        began = time.monotonic()
+        began = processor_seconds()
         Runner(problem, executor).run([Job(it, 0) for it in recipes])
-        rounds.append(time.monotonic() - began)
-    return 1000 * np.median(rounds[1:]) * executor.workers / jobs
+        rounds.append(processor_seconds() - began)
+    return 1000 * np.median(rounds[1:]) / jobs
 
 
 def kill_midway(pid, journal):
@@ -67,7 +74,7 @@ def main():
         tempfile.TemporaryDirectory() as scratch,
     ):
         with connect(address := dask.scheduler_address) as cluster:
-            for epochs, jobs in [(1, 30), (24, 10)]:
+            for epochs, jobs in [(1, 30), (24, 6)]:
                 here, there = (milliseconds_a_job(it, epochs, jobs) for it in (Threads(2), cluster))
                 print(f"{epochs} epochs: {here:.0f} ms a job in threads, {there:.0f} through Dask")
 

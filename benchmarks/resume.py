@@ -11,9 +11,11 @@ import sys
 import tempfile
 import time
 from collections import Counter
+from math import inf
 from pathlib import Path
 
 import numpy as np
+import psutil
 from sklearn.datasets import load_wine
 
 import fitwright
@@ -29,7 +31,7 @@ RECIPE = {
 COMMAND = """
 import sys
 from fitwright.cli import main, process
-process.prepare()
+process.prepare("run")
 from fitwright.training import runner
 runner.CHECKPOINT_SECONDS = 0
 sys.exit(main())
@@ -39,7 +41,7 @@ sys.exit(main())
 def start(home, name):
     """A run, once it has claimed its folder. Before that, a kill has nothing to break."""
     words = ["run", "wine.csv", "--recipe", "recipe.yaml", "--out", f"{name}/run"]
-    process = subprocess.Popen(
+    process = psutil.Popen(
         [sys.executable, "-c", COMMAND, *words],
         cwd=home,
         env=os.environ | {"XDG_CACHE_HOME": str(home / "cache")},
@@ -47,8 +49,17 @@ def start(home, name):
         stderr=subprocess.DEVNULL,
     )
     while not (home / name / "run/run.json").exists() and process.poll() is None:
-        time.sleep(0.002)
+        time.sleep(0.01)
     return process
+
+
+def work_until(process, folder, seconds=inf):
+    """Wait for this much processor time, or the run's end. The clock would follow the load."""
+    began, used = sum(process.cpu_times()[:2]), 0
+    while used < seconds and not (folder / "summary.json").exists() and process.poll() is None:
+        time.sleep(0.005)
+        used = sum(process.cpu_times()[:2]) - began
+    return used
 
 
 def lines(folder):
@@ -70,17 +81,16 @@ def main():
         rows.to_csv(home / "wine.csv", index=False)
         (home / "recipe.yaml").write_text(json.dumps(RECIPE))
         for name in ("compiling", "unbroken"):
-            process, began = start(home, name), time.time()
+            span = work_until(process := start(home, name), home / name / "run")
             assert process.wait() == 0
         unbroken = fitwright.Run(home / "unbroken/run")
-        span = (unbroken.folder / "summary.json").stat().st_mtime - began
         expected, equal, places, attempt = outcome(unbroken, rows), 0, Counter(), 0
         while places.total() < kills:
             process = start(home, str(attempt := attempt + 1))
-            time.sleep(rng.uniform(0, span))
+            work_until(process, folder := home / f"{attempt}/run", rng.uniform(0, span))
             process.kill()
             process.wait()
-            if ((folder := home / f"{attempt}/run") / "summary.json").exists():
+            if (folder / "summary.json").exists():
                 continue  # Too late to count as a kill.
             kept = lines(folder)
             done = len(kept) == len(expected[1])
