@@ -90,9 +90,9 @@ class _Parser(argparse.ArgumentParser):
 
 class _Version(argparse.Action):
     def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
-        import fitwright
+        from importlib.metadata import version
 
-        print(f"fitwright {fitwright.__version__}")
+        print(f"fitwright {version('fitwright')}")
         parser.exit()
 
 

@@ -128,7 +128,7 @@ def _request(arguments: Namespace) -> Iterator["Request"]:
     from fitwright.workflow.request import Request
 
     names = ("test", "out", "time", "workers", "cluster", "began")
-    options = {name: getattr(arguments, name, None) for name in names}
+    options: dict[str, Any] = {name: getattr(arguments, name, None) for name in names}
     recipe = build(_values(arguments))
     with live_progress() as progress:
         yield Request(arguments.data, recipe, progress=progress, **options)

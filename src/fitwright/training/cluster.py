@@ -32,7 +32,7 @@ class _Holder(distributed.WorkerPlugin):
 
 
 def _run_job(rows: str, folds: str, task: Task, seconds: float) -> State:
-    plugins = distributed.get_worker().plugins
+    plugins: dict[str, Any] = distributed.get_worker().plugins
     holder = plugins[folds]
     if holder.content.dataset is None:  # The worker then keeps the encoders that it fits.
         holder.content = replace(holder.content, dataset=plugins[rows].content)
