@@ -1,4 +1,4 @@
-"""The docs stay true: their examples run, their recipes are valid and their links lead somewhere."""
+"""The docs stay true: their examples run, their recipes are valid and their links work."""
 
 import re
 import runpy

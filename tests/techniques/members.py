@@ -22,7 +22,7 @@ def each(key, values, on=None, **more):
 
 
 # At this rate the validation loss rises now and then, which stopping and plateaus need.
-UNSTEADY = {"train.lr": 0.2, "train.epochs": 40}
+UNSTEADY = {"train.lr": 0.1, "train.epochs": 40}
 PLATEAU = UNSTEADY | {"train.schedule": "plateau", "train.plateau_patience": 0}
 STEP, BINS = {"train.schedule": "step"}, {"model.embedding": "bins"}
 MIXTURE, LINEAR = {"train.loss": "mixture"}, {"model.layers": [], "model.output_init": "same"}
@@ -76,7 +76,7 @@ MEMBERS = [
     *each("train.nesterov", [True]),
     *each("train.beta2", [0.5], {"train.optimizer": "adam"}),
     *each("train.schedule", ["step", "cosine", "linear"]),
-    *each("train.schedule", ["plateau"], UNSTEADY | {"train.lr": 0.6}),
+    *each("train.schedule", ["plateau"], UNSTEADY),
     *each("train.plateau_patience", [30], PLATEAU),
     *each("train.step_every", [1], STEP),
     *each("train.drop_factor", [2], STEP),

@@ -6,6 +6,7 @@ from typing import Literal, get_args, get_origin
 
 import numpy as np
 import pytest
+from made_tables import table
 from onnx_runs import assert_onnx_agrees
 from techniques.fitting import FRESH, TINY, answers, fitted
 from techniques.members import MEMBERS
@@ -17,8 +18,8 @@ from fitwright.recipe.keys import KEYS, value_of
 
 @cache
 def trained(task, recipe):
-    # From a zero output the first epochs surely gain, so that the last of them is the one kept.
-    return fitted(task, {"model.output_init": "zero", "train.lr": 0.03} | json.loads(recipe))
+    # With enough rows and a zero output, each of the first epochs gains, so the last is kept.
+    return fitted(task, {"model.output_init": "zero"} | json.loads(recipe), table(600, task))
 
 
 def assert_survives(model, tmp_path, exported):

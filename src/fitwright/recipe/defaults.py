@@ -245,12 +245,13 @@ def _refuse_conflicts(recipe: Recipe, shape: Shape) -> None:
             "data.fold_column gives the folds, so validation.folds would have no effect.",
         ),
         (
-            validation.folds != _FOLDS and validation.scheme == "resample" and validation.repeats > 1,
-            "Under resample, validation.folds and validation.repeats both count the draws. Set one.",
+            validation.scheme == "resample"
+            and (validation.folds != _FOLDS and validation.repeats > 1),
+            "Under resample, validation.folds and validation.repeats both count the draws.",
         ),
         (
             train.batch_size < 2 and bool(recipe.regularize.mixup or recipe.regularize.swap),
-            "Mixup and swap pair the rows of a batch, so they need a train.batch_size of 2 or more.",
+            "Mixup and swap pair the rows of a batch, so train.batch_size must be 2 or more.",
         ),
         (
             not model.layers

@@ -39,7 +39,7 @@ class ValidationOptions(Section):
     )
     inner_folds: int | None = option(
         None,
-        "For `cv`: the folds within each outer fold, on which all choices are made. 1 is a hold-out.",
+        "For `cv`: the folds within each outer fold, which make all choices. 1 is a hold-out.",
         ge=1,
         le=100,
     )
