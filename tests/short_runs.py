@@ -17,6 +17,7 @@ SHORT = {
     "train.optimizer": "adamw",
     "train.batch_size": 32,
     "train.epochs": 6,
+    "train.patience": None,
     "validation.folds": 2,
 }
 RATES = {"train.lr": {"log": [0.003, 0.1]}}
