@@ -98,7 +98,11 @@ def main():
             resumed = fitwright.run(
                 home / "wine.csv", recipe=home / "recipe.yaml", out=folder, progress=False
             )
-            equal += outcome(resumed, rows) == expected and lines(folder)[: len(kept)] == kept
+            same = [a == b for a, b in zip(outcome(resumed, rows), expected, strict=True)]
+            same.append(lines(folder)[: len(kept)] == kept)
+            equal += all(same)
+            if not all(same):
+                print(f"Kill {attempt}: equal predictions, trials, test, kept lines? {same}")
     print(f"{equal} of {kills} resumed runs equal the unbroken one. Killed: {dict(places)}.")
     return int(equal < kills)
 
