@@ -140,7 +140,7 @@ def _defaults(recipe: Recipe, own: Values, shape: Shape) -> Values:
         if recipe.model.init != "auto":
             values["model.output_init"] = "same"
         values.setdefault("train.optimizer", "adam")
-    optimizer = own.get("train.optimizer", values.get("train.optimizer", recipe.train.optimizer))
+    optimizer = (values | own).get("train.optimizer", recipe.train.optimizer)
     values |= _BY_OPTIMIZER[optimizer]
     if textbook:
         values |= _TEXTBOOK_BY_OPTIMIZER.get(optimizer, {})
