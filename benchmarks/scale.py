@@ -28,7 +28,7 @@ def measure(rows):
         "Rows": f"{rows:,}",
         "Seconds": f"{time.perf_counter() - began:.1f}",
         "Peak GB, with the data": f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.2f}",
-        f"RMSE (noise is {NOISE})": f"{np.sqrt(np.mean((model.predict(X_test) - y_test) ** 2)):.4f}",
+        f"RMSE (noise is {NOISE})": f"{np.mean((model.predict(X_test) - y_test) ** 2) ** 0.5:.4f}",
     }
 
 

@@ -76,7 +76,10 @@ def optuna_worker(table, journal, seed, trials):
         return table.error(truth, predicted.numpy(), classes)
 
     def objective(trial):
-        width, depth = trial.suggest_int("width", 32, 512, log=True), trial.suggest_int("depth", 1, 4)
+        width, depth = (
+            trial.suggest_int("width", 32, 512, log=True),
+            trial.suggest_int("depth", 1, 4),
+        )
         dropout = trial.suggest_float("dropout", 0, 0.5)
         hidden = [
             part

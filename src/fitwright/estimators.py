@@ -65,7 +65,9 @@ class _Net(BaseEstimator):
                 f"{type(self).__name__} cannot take a recipe whose task is {data.task}."
             )
         if len(data.target) == y.width:
-            frame, y.columns = frame.drop(data.target, strict=False), list(data.target)
+            y = y.rename(dict(zip(y.columns, data.target, strict=True)))
+            if hasattr(self, "feature_names_in_"):  # An array's columns are all features.
+                frame = frame.drop(data.target, strict=False)
         extras = {"data.weight": sample_weight, "data.group": groups}
         check_consistent_length(
             frame, y, *(np.asarray(v) for v in extras.values() if v is not None)

@@ -13,7 +13,8 @@ from fitwright.cli import main
 
 DATA = ["data.csv", "--target", "y"]
 QUICK = [*DATA, *as_options(SHORT)]
-BLEND = short(search__space=RATES, search__method="random", search__trials=6, search__ensemble=3)
+SPACE = RATES | {"train.epochs": [4, 5]}
+BLEND = short(search__space=SPACE, search__method="random", search__trials=6, search__ensemble=3)
 STEPS = ["data", "network", "baselines", "first-epochs", "overfit"]
 STEPS += ["regularize", "search", "final-fit", "test"]
 FILES = ["summary.json", "recipe.yaml", "model.safetensors"]
@@ -151,3 +152,16 @@ def test_training_that_fails_exits_with_1_and_one_line(cli):
     ended = cli("train", *QUICK, "--set", "train.lr=1e30")
     assert (ended.status, ended.out) == (1, "")
     assert ended.err.splitlines()[-1].startswith("fitwright: Training diverged")
+
+
+def test_evaluate_finds_a_column_that_was_given_by_its_place(cli):
+    ROWS.with_columns(Amount=np.arange(len(ROWS)) % 3 + 1.0).write_csv("data.csv")
+    answer(cli("train", *QUICK, "--weight", 7, "--out", "run", "--json"))
+    by_place = answer(cli("evaluate", "run", "data.csv", "--json"))
+    assert by_place == answer(cli("evaluate", "run", "data.csv", "--weight", "Amount", "--json"))
+
+
+def test_cv_names_a_leak(cli):
+    ROWS.with_columns(outcome=pl.col("y")).write_csv("data.csv")
+    findings = answer(cli("cv", *QUICK, "--json"))["findings"]
+    assert ["outcome"] in [it["columns"] for it in findings if it["code"] == "target-leak"]

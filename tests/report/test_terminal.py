@@ -4,11 +4,12 @@ from copy import deepcopy
 import pytest
 from rich.cells import cell_len
 
+from fitwright.data.phrases import figure
 from fitwright.errors import InputError
 from fitwright.findings import Finding
 from fitwright.recipe.keys import build
 from fitwright.report import terminal
-from fitwright.report.summary import Step, figure
+from fitwright.report.summary import Step
 from fitwright.report.verdict import in_words
 from fitwright.workflow.compare import compare
 from fitwright.workflow.describe import inspect

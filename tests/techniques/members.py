@@ -56,6 +56,7 @@ MEMBERS = [
     *each("regularize.elastic_net", [0.05]),
     *each("regularize.l1_ratio", [0.9], {"regularize.elastic_net": 0.05}),
     *each("regularize.weight_decay", [0.1]),
+    *each("regularize.gate_sparsity", [1], {"model.gate": True, "train.optimizer": "adam"}),
     *each("regularize.noise", [0.3]),
     *each("regularize.swap", [0.2]),
     *each("regularize.mixup", [0.4]),

@@ -7,6 +7,7 @@ from math import isfinite
 import numpy as np
 
 from fitwright.data.dataset import Dataset
+from fitwright.data.phrases import figure
 from fitwright.data.split import Fold
 from fitwright.findings import Finding
 from fitwright.recipe.options import Recipe
@@ -35,9 +36,11 @@ def check_fit(problem: Problem, final: Final, baselines: Mapping[str, np.ndarray
     trained = training_score(problem, fit)
     rival, rival_score = _best_baseline(problem, fit.recipe, baselines)
     behind = _excess(final.judged.error, metric.error(rival_score)) > CLEARLY
-    scores = f"{metric.label} is {trained:.4g} on training rows and {fit.score:.4g} out of fold"
+    scores = (
+        f"{metric.label} is {figure(trained)} on training rows and {figure(fit.score)} out of fold"
+    )
     if behind:
-        scores += f", where the {rival} baseline has {rival_score:.4g}"
+        scores += f", where the {rival} baseline has {figure(rival_score)}"
     best_epoch, epochs, rebound, late_fall, gap = np.median([_curve(it) for it in fit.states], 0)
 
     if gap > WIDE_GAP and (rebound > CLEARLY or behind):
@@ -68,7 +71,7 @@ def check_more_data(runner: Runner, fit: CrossFit) -> list[Finding]:
     rng = np.random.default_rng(recipe.seed)
     folds = [Fold(_half(problem.dataset, it.train, rng), it.valid) for it in problem.folds[:count]]
     cost = sum(state.history[-1].seconds for state in fit.states[:count])
-    hurried = any(len(state.history) < recipe.train.epochs for state in fit.states)
+    hurried = any(state.ending == "out of time" for state in fit.states)
     if isfinite(runner.deadline) and (hurried or runner.seconds_left < 2 * cost + 1):
         return []
     if fit.judged is None or min(len(fold.train) for fold in folds) < FEWEST_TO_HALVE:
@@ -86,8 +89,8 @@ def check_more_data(runner: Runner, fit: CrossFit) -> list[Finding]:
         return []
     message = (
         f"Going from half of the training rows to all of them took {problem.metric.label} from "
-        f"{half.score:.4g} to {problem.score(problem.metric, rows, *new):.4g}, so more rows would "
-        "likely help again."
+        f"{figure(half.score)} to {figure(problem.score(problem.metric, rows, *new))}, "
+        "so more rows would likely help again."
     )
     return [Finding("more-data-helps", "note", message, "Collect more rows like these.")]
 

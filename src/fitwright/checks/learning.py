@@ -6,6 +6,7 @@ from math import isfinite
 import numpy as np
 
 from fitwright.checks.layers import Layer, auto_init
+from fitwright.data.phrases import figure
 from fitwright.findings import Finding, Severity
 from fitwright.recipe.options import Recipe
 from fitwright.training.loop import Carry
@@ -89,8 +90,8 @@ def check_initial_loss(first: FirstSteps, recipe: Recipe, custom: bool) -> list[
     if excess < RAISED_START:
         return []
     evidence = (
-        f"The loss starts at {first.losses[0]:.4g}, where a network that knows nothing has "
-        f"{first.expected:.4g}."
+        f"The loss starts at {figure(first.losses[0])}, where a network that knows nothing has "
+        f"{figure(first.expected)}."
     )
     if not isfinite(first.expected):
         cause = "Your loss is not finite even for a constant answer."
@@ -119,7 +120,10 @@ def check_descent(first: FirstSteps, probe: Probe, layers: list[Layer]) -> list[
     own_code = probe.trainer.problem.factory or probe.trainer.problem.custom_loss
     lower = f"Give --set train.lr={min(first.suggested_rate, rate / 10):g}."
     taken = (len(first.losses) - 1) * STRIDE
-    course = f"In {taken} steps at a rate of {rate:g}, the loss went from {start:.4g} to {end:.4g}."
+    course = (
+        f"In {taken} steps at a rate of {rate:g}, "
+        f"the loss went from {figure(start)} to {figure(end)}."
+    )
     if not np.isfinite(first.range_losses).any():
         message = f"{course} It does so at every rate, so the rate is not the cause."
         fix = auto_init(probe.recipe.model, "--set model.scaling=robust")
@@ -144,7 +148,7 @@ def check_descent(first: FirstSteps, probe: Probe, layers: list[Layer]) -> list[
     if fall < CLEAR_FALL < possible and reach < SLOWING * possible and plain:
         side = "low" if rate < RANGE_RATES[best] else "high"
         message = (
-            f"{course} At {RANGE_RATES[best]:g} it reaches {first.range_losses[best]:.4g} in "
+            f"{course} At {RANGE_RATES[best]:g} it reaches {figure(first.range_losses[best])} in "
             f"{RANGE_STEPS} steps, so the rate is too {side}."
         )
         fix = f"Give --set train.lr={first.suggested_rate:g}."

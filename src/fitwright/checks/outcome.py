@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from fitwright.checks.fit import check_fit, check_more_data
+from fitwright.data.phrases import figure
 from fitwright.errors import InputError
 from fitwright.evaluation.metrics import METRICS, Metric
 from fitwright.findings import Finding
@@ -50,9 +51,9 @@ def check_signal(
     by_chance = problem.score(metric, rows, chance, None)
     message = (
         f"No baseline clearly beats a constant answer: the best, {_spoken(best)}, has "
-        f"{metric.label} {scores[best]:.4g} against {by_chance:.4g}. The columns may say nothing "
-        "about the target, the labels may be out of step with their rows, or the rows may be too "
-        "few to tell."
+        f"{metric.label} {figure(scores[best])} against {figure(by_chance)}. The columns may say "
+        "nothing about the target, the labels may be out of step with their rows, or the rows may "
+        "be too few to tell."
     )
     fix = "Check --target, and that no column was sorted apart from the rest. Add rows or columns."
     return [Finding("no-signal", "warning", message, fix, problem.dataset.target.names)]
@@ -72,7 +73,7 @@ def check_search_edges(
         values = [it.params[key] for it in tried]
         if not ordered or len(set(values)) < FEWEST_TRIALS:
             continue
-        low, high = min(dimension.values), max(dimension.values)
+        low, high = min(*dimension.values, *values), max(*dimension.values, *values)
         warp = np.log if dimension.scale in ("log", "choice") and low > 0 else np.asarray
         place = (warp(best.params[key]) - warp(low)) / (warp(high) - warp(low))
         upper = place > 0.5
@@ -126,7 +127,7 @@ def _baseline_wins(test: Mapping[str, Any], metric: Metric) -> list[Finding]:
     name, undecided = versus["baseline"], not isfinite(versus["high"])
     if not isfinite(versus["score"]) or versus["score" if undecided else "high"] < 0:
         return []
-    scores = f"{metric.label} {test['baselines'][name]:.4g} against {test['score']:.4g}"
+    scores = f"{metric.label} {figure(test['baselines'][name])} against {figure(test['score'])}"
     if versus["low"] > 0:
         message = (
             f"The {_spoken(name)} baseline beat the network on the test rows, {scores}, by more "
@@ -147,9 +148,9 @@ def _selection_gap(test: Mapping[str, Any], metric: Metric) -> list[Finding]:
         return []
     selection = test["score"] + (gap if metric.higher_is_better else -gap)
     message = (
-        f"The test {metric.label}, {test['score']:.4g}, is clearly worse than the selection score "
-        f"of {selection:.4g}. The search may have fitted the folds' noise, or the test rows differ "
-        "from the training rows."
+        f"The test {metric.label}, {figure(test['score'])}, is clearly worse than the selection "
+        f"score of {figure(selection)}. The search may have fitted the folds' noise, or the test "
+        "rows differ from the training rows."
     )
     fix = "Quote the test score. If rows share a subject or a time, give --group or --time-column."
     return [Finding("selection-gap", "warning", message, fix)]

@@ -61,7 +61,7 @@ def init(arguments: Namespace) -> None:
         write_text(arguments.out, text)
         _tell(f"Wrote {arguments.out}. Use it with --recipe.")
     else:
-        print(text, end="")
+        sys.stdout.buffer.write(text.encode())  # Redirected on Windows, `print` has no λ.
 
 
 def predict(arguments: Namespace) -> None:

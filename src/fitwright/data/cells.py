@@ -28,7 +28,7 @@ from fitwright.recipe.data import DataOptions
 __all__ = ["Spelling", "infer_spellings", "parse_cells", "parse_times", "resolve_columns"]
 
 _FEW_CELLS = 256  # Up to here, a Python loop is quicker than a polars query.
-_DECIMAL = re.compile(r"([-+]?(?:0|[1-9]\d*))[.,](?:0*|(\d*[1-9])0*)")
+_DECIMAL = re.compile(r"([-+]?(?:0|[1-9]\d*))[.,](?!000$)(?:0*|(\d*[1-9])0*)")  # Not 5,000.
 
 
 def resolve_columns(frame: pl.DataFrame, options: DataOptions) -> DataOptions:

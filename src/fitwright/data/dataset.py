@@ -85,7 +85,6 @@ class Prepared:
     test: SealedTest | None
     findings: list[Finding]
     split: str
-    data: DataOptions  # With columns given by number turned into names.
 
 
 def prepare(
@@ -132,7 +131,7 @@ def prepare(
     train = Dataset(schema, target, inputs, **vars(roles), unused=_unused_cells(frame, schema))
     findings += _reading_findings(schema, target) + structure
     sentence = _describe_split(train, test, test_frame is not None, data, validation)
-    return Prepared(train, test, findings, sentence, data)
+    return Prepared(train, test, findings, sentence)
 
 
 def labelled(frame: pl.DataFrame, schema: Schema, target: Target, data: DataOptions) -> Dataset:

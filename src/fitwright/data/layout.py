@@ -89,7 +89,7 @@ def find_layout(head: list[Row], options: DataOptions, trained: Sequence[str]) -
 
 def _below_header(header: int, rows: dict[int, Row], typed: list[int], width: int) -> Layout:
     cells = list(rows[header])
-    cells[0] = cells[0].removeprefix("# ")
+    cells[0] = re.sub(r"^# (?!of )", "", cells[0])  # NumPy's comment mark, but not "# of rooms".
     if cells[0] == "#" and len(cells) == width + 1:
         del cells[0]
     below = [row for at, row in rows.items() if at > header]
@@ -130,8 +130,8 @@ def _find_header(
         above.append(at)
     if not typed:
         # Among words alone, a first row whose cells come again below it is data.
-        first, *rest = [row for row in rows.values() if _is_data(row, width)] or [[]]
-        again = sum(cell in cells for cell, *cells in zip(first, *rest, strict=True))
+        top, *rest = [row for row in rows.values() if _is_data(row, width)] or [[]]
+        again = sum(cell in cells for cell, *cells in zip(top, *rest, strict=True))
         if 2 * again > width or (len(expected) > 1 and not known):
             return None
     # Titles and groups above the names, and units below them, have fewer different cells.
@@ -183,7 +183,14 @@ def _extent(row: Row) -> int:
 
 
 def _ends_filled(rows: list[Row], width: int) -> bool:
-    return any(len(row) == width and row[-1] for row in rows)
+    """Whether the spare cell is data, after row names, or follows a trailing separator."""
+    filled = sum(len(row) == width and bool(row[-1]) for row in rows)
+    if 0 < 2 * filled <= len(rows):
+        raise InputError(
+            "Rows have one more cell than the header has names, and it is unclear which. "
+            "Give the first or the last column a name."
+        )
+    return filled > 0
 
 
 def _is_word(cell: str) -> bool:

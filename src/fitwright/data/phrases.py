@@ -1,8 +1,16 @@
-"""Naming a few things in a message."""
+"""Writing numbers and names in a message."""
 
 import json
 import shlex
 from collections.abc import Iterable
+from math import isfinite
+
+
+def figure(value: float | None) -> str:
+    """A number as people read it."""
+    if value is None or not isfinite(value):
+        return "undefined"
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:#.4g}"
 
 
 def listed(items: Iterable[str], most: int = 6) -> str:

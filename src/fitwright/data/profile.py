@@ -5,7 +5,7 @@ import math
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
-from fitwright.data.phrases import listed
+from fitwright.data.phrases import figure, listed
 from fitwright.data.schema import Column, Inputs, Schema
 from fitwright.findings import Finding
 
@@ -50,12 +50,12 @@ class NumberProfile(_Record):
         low, high = self.edges[0], self.edges[-1]
         beyond = np.mean((values < low) | (values > high))
         if beyond > max(BEYOND_RANGE, 8 * noise**2):  # So rare an event has little noise.
-            return float(beyond), f"{beyond:.0%} outside the range {low:.4g} to {high:.4g}"
+            return float(beyond), f"{beyond:.0%} outside the range {figure(low)} to {figure(high)}"
         moved = np.abs(_shares_below(values, np.array(self.edges)) - self.shares).max()
         if moved > max(MOVED, noise):
             now = values[(_QUANTILES[[0, -1]] * len(values)).astype(np.intp)]
-            was = f"{self.edges[1]:.4g} to {self.edges[-2]:.4g}"
-            return float(moved), f"mostly {was}, now {now[0]:.4g} to {now[1]:.4g}"
+            was = f"{figure(self.edges[1])} to {figure(self.edges[-2])}"
+            return float(moved), f"mostly {was}, now {figure(now[0])} to {figure(now[1])}"
         return None
 
 

@@ -65,10 +65,10 @@ def stream_table(path: Path, options: DataOptions, names: Sequence[str]) -> Iter
                 yield batch.clear(held)
             held = batch.height - end + (0 if end else held)
             batch = batch.head(end)
-        rows += batch.height + held
+        rows += batch.height
         if batch.height:
             yield batch
-    if not rows:
+    if not rows and held != 1:
         raise InputError(f"{path} has no rows of data.")
     if held == 1:
         yield batch.clear(1)

@@ -50,7 +50,7 @@ def find_repeats(inputs: Inputs, y: np.ndarray) -> np.ndarray | None:
 
 
 def leaves_enough(groups: np.ndarray) -> bool:
-    return np.count_nonzero(np.bincount(groups)) >= FEWEST_GROUPS
+    return int(np.count_nonzero(np.bincount(groups))) >= FEWEST_GROUPS
 
 
 def merge_groups(one: np.ndarray, other: np.ndarray) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Reading the columns that are not inputs: target, weights, groups, times and the user's folds."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -24,7 +24,7 @@ class Roles:
     rows: np.ndarray
 
     def take(self, rows: np.ndarray) -> "Roles":
-        return Roles(**{k: None if v is None else v[rows] for k, v in vars(self).items()})
+        return replace(self, **{k: v[rows] for k, v in vars(self).items() if v is not None})
 
 
 def read_roles(

@@ -91,16 +91,19 @@ def infer_spellings(frame: pl.DataFrame, options: DataOptions) -> dict[str, Spel
         for kind in ("number", "date", "text")
     )
     spellings, strings = {}, []
+    unread = {*options.drop, options.group} - {*options.time_column, options.weight}
     for name, dtype in frame.schema.items():
         if dtype.is_numeric() or dtype == pl.Duration:
             spellings[name] = number
+        elif dtype == pl.Time:
+            spellings[name] = date.model_copy(update={"time_of_day": True})
         else:
             spellings[name] = date if dtype.is_temporal() else text
         if options.kinds.get(name) in ("category", "id"):
             spellings[name] = text
         elif options.kinds.get(name) == "numeric" and dtype != pl.String:
             spellings[name] = number
-        elif dtype == pl.String and name not in options.drop and name != options.group:
+        elif dtype == pl.String and name not in unread:
             strings.append(name)
     decimals, integers = _plain_numbers(frame, strings)
     plain = decimals | integers

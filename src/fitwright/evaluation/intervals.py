@@ -13,7 +13,7 @@ _MOST_DRAWS, _FEWEST_DRAWS = 1000, 200
 _CELLS_DRAWN = 40_000_000  # Large test sets get fewer draws; their intervals are narrow anyway.
 _CELLS_AT_ONCE = 12_000  # Few enough to stay in the processor's cache.
 _MOST_UNITS = 5_000  # Beyond this, units are pooled at random, which keeps the variance.
-_FEWEST_BLOCKS = 6
+_FEWEST_BLOCKS = 5
 _JACKKNIFE_PARTS = 50
 
 
@@ -103,7 +103,7 @@ def _independent_units(dataset: Dataset) -> np.ndarray:
         units = dataset.groups
     elif dataset.times is not None:
         earlier = np.searchsorted(np.sort(dataset.times), dataset.times)
-        blocks = max(_FEWEST_BLOCKS, round(len(dataset) ** (1 / 3)))
+        blocks = max(_FEWEST_BLOCKS, round(len(dataset) ** 0.25))
         units = earlier * blocks // len(dataset)
     else:
         return np.arange(len(dataset))

@@ -7,6 +7,7 @@ from typing import Literal
 
 import numpy as np
 
+from fitwright.data.phrases import figure
 from fitwright.data.target import Target
 from fitwright.errors import InputError, nearest_hint
 from fitwright.evaluation import scores
@@ -75,7 +76,7 @@ class Metric:
             return "it is not defined on these rows"
         positive = positive_class(target)
         return self.meaning.format(
-            value=f"{score:,.0f}" if abs(score) >= 1000 else f"{score:.4g}",
+            value=figure(score),
             share=f"{score:.1%}",
             chance=f"{np.exp(-abs(score)):.1%}",
             label="a given class" if positive is None else repr(target.classes[positive]),

@@ -100,7 +100,7 @@ def resolve(recipe: Recipe, shape: Shape, changes: Mapping[str, object] = {}) ->
     """The recipe with `changes` made and every default decided. Idle keys are left out."""
     own = {
         key: value
-        for key, value in (given(recipe) | dict(changes)).items()
+        for key, value in given(build(given(recipe) | dict(changes))).items()
         if (key, value) != ("train.loss", "auto")
     }
     start = with_preset(build(own))
@@ -175,12 +175,13 @@ def _by_shape(recipe: Recipe, own: Values, shape: Shape) -> Values:
         min(24, ceil(400_000 / rows)),
         min(100, ceil(300 / steps_an_epoch)),
     )
-    # Dropping whole cells pays where columns are many enough to stand in for each other.
+    # Dropping cells and shutting gates pay where columns are many and rows are few.
     spare_columns = _within((columns - 8) / 16, 0, 1) * min(1, 100 * columns / rows)
     values: Values = {
         "model.embedding_size": 4 if columns <= 100 else 2 if columns <= 300 else 1,
         "regularize.dropout_fades": True,
         "regularize.input_dropout": round(4 * spare_columns) / 20,
+        "regularize.gate_sparsity": round(spare_columns, 1),
         "train.batch_size": batch_size,
         "train.epochs": epochs,
         "train.stop_on": _stop_on(recipe, shape),
@@ -190,7 +191,7 @@ def _by_shape(recipe: Recipe, own: Values, shape: Shape) -> Values:
     if recipe.train.schedule in ("linear", "cosine") and recipe.train.optimizer != "gd":
         # Averaged weights score as if the rate had already fallen, so a job can leave early.
         epochs = own.get("train.epochs", epochs)
-        values["train.average"] = round(max(0, 1 - 20 / (epochs * steps_an_epoch)), 5)
+        values["train.average"] = round(_within(1 - 20 / (epochs * steps_an_epoch), 0, 0.9999), 5)
         values["train.patience"] = max(3, ceil(0.3 * epochs))
     return values
 

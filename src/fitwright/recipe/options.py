@@ -76,6 +76,13 @@ class RegularizeOptions(Section):
     elastic_net: Penalty = option(0.0, "λ in λ((1−α)/2·‖W‖² + α‖W‖₁), or one λ a layer.")
     l1_ratio: float = option(0.5, "α in the elastic net.", ge=0, le=1)
     weight_decay: float = option(0.05, "Each step shrinks weights by this times the rate.", ge=0)
+    gate_sparsity: float = option(
+        0.0,
+        "How hard the gates of inputs without a steady gradient are pulled to zero.",
+        when={"model.gate": [True], "train.optimizer": ["rmsprop", "adam", "adamw", "muon"]},
+        ge=0,
+        le=1,
+    )
     noise: float = option(0.0, "The standard deviation of Gaussian noise on the inputs.", ge=0)
     swap: float = option(0.0, "The share of cells taken from another row.", ge=0, lt=1)
     mixup: float = option(0.0, "α of the Beta(α, α) by which pairs of rows are blended.", ge=0)

@@ -6,9 +6,10 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader
 
+from fitwright.data.phrases import figure
 from fitwright.report import outcome_plots, search_plots, training_plots
 from fitwright.report.plot import Axis, histogram
-from fitwright.report.summary import STEP_NAMES, Json, figure
+from fitwright.report.summary import STEP_NAMES, Json
 from fitwright.report.text import duration, printable, setting
 from fitwright.report.verdict import baseline_name, counted, in_words, span
 

@@ -76,10 +76,3 @@ def plain(value: Any) -> Any:
 
 def to_json(value: Any) -> str:
     return json.dumps(plain(value), indent=2)
-
-
-def figure(value: float | None) -> str:
-    """A score as people read it."""
-    if value is None or not isfinite(value):
-        return "undefined"
-    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:#.4g}"

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from fitwright.data.phrases import listed
-from fitwright.report.summary import Json, Verdict, figure
+from fitwright.data.phrases import figure, listed
+from fitwright.report.summary import Json, Verdict
 
 LEAKS = ("target-leak", "group-leak", "time-order", "duplicate-rows")
 BASELINE_NAMES = {

@@ -13,10 +13,12 @@ from fitwright.recipe.keys import Values, value_of
 from fitwright.recipe.options import Recipe
 from fitwright.search.methods import Proposal, Rounds
 from fitwright.search.space import Dimension, Space
+from fitwright.training.problem import Problem
 
 TRIALS = 8  # Without a time limit.
-# The most that a trial may cost, in default fits. It grows as a search goes on.
+# The most that a trial may cost, in default fits. It grows as a longer search goes on.
 FIRST_COST, COST_A_TRIAL = 3.0, 1.0
+MOST_ONE_HOT = 1000  # Levels, for a trial without embeddings.
 
 Move = Callable[[Values], Values]
 
@@ -62,6 +64,7 @@ _TRACED: list[Move] = [
     _times("regularize.input_dropout", 2, 0.1, 0.5),
     _all(_times("train.lr", 2, 0, 10), _times("regularize.weight_decay", 2, 0.01, 1)),
     _all(_longer(2), _times("regularize.dropout", 2, 0.1, 0.5)),
+    _other("regularize.gate_sparsity", 0.0, 0.7),
     _times("train.lr", 0.4, 0, 10),
     _times("regularize.dropout", 0, 0, 0),
     _times("regularize.input_dropout", 0, 0, 0),
@@ -73,23 +76,23 @@ _RESHAPING: list[Move] = [
     _wider(2),
     _other("model.activation", "gelu", "relu"),
     _all(_other("model.bins", 12, 48), lambda at: {"model.embedding": "bins"}),
+    _other("model.embedding_size", 8, 2),
     _other("model.norm", "layer", "none"),
     lambda at: {"model.layers": at["model.layers"][1:] or at["model.layers"]},
     _other("regularize.mixup", 0.3, 0.0),
 ]
 _MOVES = [move for pair in zip(_TRACED, _RESHAPING, strict=True) for move in pair]
 _HIDDEN = ("model.layers", "model.activation", "model.norm", "regularize.dropout")
-_INPUTS = ("model.embedding", "model.bins", "regularize.input_dropout", "regularize.mixup")
+_CURVES = ("model.embedding", "model.bins", "model.embedding_size")
+_INPUTS = (*_CURVES, "regularize.input_dropout", "regularize.gate_sparsity", "regularize.mixup")
 _KEYS = ("train.lr", "train.epochs", "regularize.weight_decay", *_HIDDEN, *_INPUTS)
 
 
 def climb(
-    recipe: Recipe, columns: int, pinned: set[str], lessons: Values, trials: int | None
+    problem: Problem, recipe: Recipe, pinned: set[str], lessons: Values, trials: int | None
 ) -> Rounds:
     """The default, then what helped in step 6, then each move; after that, moves in pairs."""
-    fixed = pinned | set(() if recipe.model.layers else (*_HIDDEN, *_INPUTS))
-    if recipe.preset == "textbook":
-        fixed |= {"model.embedding", "model.bins"}
+    fixed, columns = pinned | _unsuitable(problem, recipe, pinned), problem.shape.columns
     best = {key: value_of(recipe, key) for key in (*_KEYS, *lessons)}
     best["model.layers"] = list(best["model.layers"])
     usual, moves = _cost(best, columns), _moves(lessons, recipe.seed)
@@ -97,6 +100,8 @@ def climb(
 
     def moved(move: Move, most: float) -> Values:
         new = best | {key: value for key, value in move(best).items() if key not in fixed}
+        if new["model.embedding"] == "none":
+            new |= {key: best[key] for key in _CURVES[1:]}
         if (excess := _cost(new, columns) / (most * usual)) > 1 and "train.epochs" not in fixed:
             new["train.epochs"] = max(1, int(new["train.epochs"] / excess))
         return new
@@ -108,10 +113,26 @@ def climb(
         (error,) = yield [Proposal(trial, {k: it for k, it in drawn.items() if k not in fixed})]
         if error < lowest:
             best, lowest = params, error
-        most = FIRST_COST + COST_A_TRIAL * max(0, trial + 2 - TRIALS)
+        most = FIRST_COST + COST_A_TRIAL * max(0, trial + 2 - TRIALS if trials else trial)
         options = (moved(move, most) for move in islice(moves, 10 * len(_MOVES)))
         if not (params := next((it for it in options if it not in seen), {})):
             return
+
+
+def _unsuitable(problem: Problem, recipe: Recipe, pinned: set[str]) -> set[str]:
+    """Keys whose moves would do nothing, undo the user's choice, or cost far too much."""
+    if not recipe.model.layers:
+        return {*_HIDDEN, *_INPUTS}
+    if recipe.preset == "textbook":
+        return {*_CURVES, "regularize.gate_sparsity"}
+    layout, keys = problem.layout(recipe), set()
+    if not len(layout.curved):
+        keys |= set(_CURVES)
+    if pinned & set(_CURVES) or layout.level_counts.sum() > MOST_ONE_HOT:
+        keys.add("model.embedding")
+    if not recipe.model.gate or recipe.train.optimizer in ("gd", "sgd"):
+        keys.add("regularize.gate_sparsity")
+    return keys
 
 
 def _moves(lessons: Values, seed: int) -> Iterator[Move]:

@@ -53,6 +53,8 @@ class Plan:
             if "train.epochs" in own_space:
                 raise InputError(f"{method} shares out the epochs itself. Set search.max_epochs.")
             space.pop("train.epochs", None)
+            if options.max_epochs:
+                pinned.discard("train.epochs")
             fixed = {"train.epochs": options.max_epochs or default.train.epochs}
         if method == "grid" and options.trials != 0:
             methods.grid(space, options.trials)
@@ -74,11 +76,12 @@ class Plan:
 
     def candidate(self, params: Values) -> Recipe:
         # A searched dropout fades as the default's does, so that the two can be compared.
-        fades = {"regularize.dropout_fades": self.default.regularize.dropout_fades}
-        return self.problem.resolve(self.recipe, fades | self.fixed | params)
+        keys = ("dropout_fades", "input_dropout")
+        kept = {f"regularize.{key}": getattr(self.default.regularize, key) for key in keys}
+        return self.problem.resolve(self.recipe, kept | self.fixed | params)
 
     def rounds(self, lessons: Values, timed: bool) -> methods.Rounds:
-        options, seed, shape = self.recipe.search, self.recipe.seed, self.problem.shape
+        options, seed = self.recipe.search, self.recipe.seed
         enough = None if size(self.space) == inf else DRAWS_A_POINT * int(size(self.space))
         if self.method in _BY_RUNGS:
             epochs, endless = self.fixed["train.epochs"], timed and not (options.trials or enough)
@@ -88,7 +91,7 @@ class Plan:
             return methods.in_turn(methods.grid(self.space, options.trials), None)
         if self.method == "auto":
             trials = options.trials or (None if timed else portfolio.TRIALS)
-            return portfolio.climb(self.default, shape.columns, self.pinned, lessons, trials)
+            return portfolio.climb(self.problem, self.default, self.pinned, lessons, trials)
         trials = options.trials or (enough if timed else DEFAULT_TRIALS)
         if self.method == "bayes":
             return methods.bayes(self.space, seed, trials)

@@ -155,7 +155,7 @@ def _levelling_slopes(problem: Problem, recipe: Recipe, scores: list[np.ndarray]
         fit_calibration(own, y[rows], weights[rows]).slope
         for own, rows in zip(scores, valid, strict=True)
     ]
-    relative = np.clip(slopes / np.median(slopes), 1 / MOST_LEVELLING, MOST_LEVELLING)
+    relative = np.clip(np.divide(slopes, np.median(slopes)), 1 / MOST_LEVELLING, MOST_LEVELLING)
     counts = np.array([len(rows) for rows in valid])
     return relative ** (counts / (counts + HALF_TRUSTED_ROWS))
 

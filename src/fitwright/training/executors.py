@@ -89,7 +89,7 @@ class Threads:
                 if (task := _pop(waiting)) is None:
                     return
                 own_deadline = share_of_time(deadline, len(waiting) + 1, at_once)
-                trainer = Trainer(problem, *task, own_deadline)
+                trainer = Trainer(problem, task.job, task.state, own_deadline)
             trainer.advance()
             listener.on_epoch(trainer)
             if trainer.ending:

@@ -13,6 +13,7 @@ from fitwright.training.settings import Settings
 
 MUON_QUINTIC = (3.4445, -4.775, 2.0315)  # Jordan et al.'s coefficients.
 MUON_RMS = 0.2  # The size of Adam's typical step, so that one rate serves both.
+GATE_PULL, GATE_HASTE, GATE_SHUT = 0.4, 6.0, 0.05
 DECAYED: tuple[Role, ...] = ("matrix", "table", "output")
 
 
@@ -24,6 +25,22 @@ def direction(
         optax.identity() if settings.clip is None else optax.clip_by_global_norm(settings.clip),
         _muon(roles, settings, iterations) if name == "muon" else _rule(name, nesterov, settings),
         optax.add_decayed_weights(settings.weight_decay, [role in DECAYED for role in roles]),
+        _sparse_gates(roles, settings.gate_sparsity),
+    )
+
+
+def _sparse_gates(roles: Sequence[Role], sparsity: Array) -> optax.GradientTransformation:
+    """Decoupled L1. An adaptive step is near 1 in size only while the gradient keeps its sign."""
+
+    def pulled(move: Array, gate: Array) -> Array:
+        pull = GATE_PULL * sparsity * jnp.tanh(gate / GATE_SHUT)
+        return (move + pull) * (1 + GATE_HASTE * sparsity)
+
+    return optax.stateless(
+        lambda moves, weights: [
+            pulled(move, weight) if role == "gate" else move
+            for move, weight, role in zip(moves, weights, roles, strict=True)
+        ]
     )
 
 

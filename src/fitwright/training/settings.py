@@ -15,6 +15,7 @@ class Settings(NamedTuple):
     momentum: Any
     beta2: Any
     weight_decay: Any
+    gate_sparsity: Any
     clip: Any
     l1: Any  # One for each weight matrix.
     l2: Any
@@ -45,6 +46,7 @@ class Settings(NamedTuple):
             momentum=np.float32(train.momentum),
             beta2=np.float32(train.beta2),
             weight_decay=np.float32(regularize.weight_decay),
+            gate_sparsity=np.float32(regularize.gate_sparsity),
             clip=optional(train.clip),
             l1=optional(by_layer("l1") + elastic * regularize.l1_ratio),
             l2=optional(by_layer("l2") + elastic * (1 - regularize.l1_ratio)),

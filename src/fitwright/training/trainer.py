@@ -71,7 +71,9 @@ class Trainer:
         self.outputs = np.zeros((0, self.blueprint.head.width), np.float32)
         self.ending: Ending | None = None
         if state is not None:
-            self.carry = jax.tree.structure(self.carry).unflatten(jax.device_put(state.carry))
+            self.carry = jax.tree.unflatten(
+                jax.tree.structure(self.carry), jax.device_put(state.carry)
+            )
             self.history, self.drops = list(state.history), list(state.drops)
             self.best_epoch, self.best, self.outputs = state.best_epoch, state.best, state.outputs
         self._began = time.monotonic() - (self.history[-1].seconds if self.history else 0)

@@ -3,7 +3,9 @@
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 
+from fitwright.data.cells import resolve_columns
 from fitwright.data.dataset import Dataset, labelled
 from fitwright.evaluation.intervals import interval
 from fitwright.evaluation.metrics import METRICS, Metric, choose_metric
@@ -30,7 +32,10 @@ def scored(
 def evaluate(predictor: Predictor, path: Path) -> Json:
     recipe, target = predictor.recipe, predictor.target
     metric, frame = choose_metric(recipe.metric, target), predictor.table(path)
-    rows = labelled(frame, predictor.schema, target, recipe.data)
+    # A column may have been given by its place in the training file, or in another case.
+    names = [*(column.name for column in predictor.schema.columns), *frame.columns]
+    options = resolve_columns(pl.DataFrame(schema=dict.fromkeys(names, pl.String)), recipe.data)
+    rows = labelled(frame, predictor.schema, target, options)
     findings = [*rows.findings, *predictor.profile.drift(predictor.schema, rows.inputs)]
     findings += unfamiliar_findings(rows.inputs.unfamiliar)
     predictions = predictor.predictions(rows.inputs)

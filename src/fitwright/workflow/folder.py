@@ -65,7 +65,7 @@ def claimed(folder: Path, identity: Json) -> Iterator[None]:
         raise InputError(f"Cannot write to {folder}: {error.strerror}.") from None
     with lock:
         is_finished(folder, identity)  # Another run may have taken it since the first look.
-        for leftover in folder.glob(".*.part.*"):
+        for leftover in folder.glob(".[0-9]*.part.*"):
             leftover.unlink()
         write_text(folder / IDENTITY, json.dumps({"format": FORMAT, **identity}, indent=2))
         yield

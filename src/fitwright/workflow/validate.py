@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from fitwright.checks.data import check_data
 from fitwright.data.split import Fold, make_folds
 from fitwright.evaluation.metrics import METRICS
 from fitwright.recipe.options import Recipe
@@ -27,6 +28,7 @@ def cross_validate(request: Request) -> Json:
     problem, prepared = request.set_up(seal=False, fits=request.recipe.validation.folds)
     recipe, metric, dataset = request.recipe, problem.metric, problem.dataset
     predictions, decided = [], False
+    audit = prepared.findings + check_data(dataset, problem.folds, recipe.seed)
     deadline = request.deadline - scoring_seconds(dataset, len(problem.held_out)) - WRITING_SECONDS
     with request.executor() as executor:
         for done, outer in enumerate(problem.folds):
@@ -53,7 +55,7 @@ def cross_validate(request: Request) -> Json:
         for fold, own in zip(problem.folds, predictions, strict=True)
     ]
     head = {"task": dataset.target.task, "metric": metric.name, "metric_label": metric.label}
-    findings = [vars(finding) for finding in prepared.findings]
+    findings = [vars(finding) for finding in audit]
     return plain(head | result | {"split": prepared.split, "folds": folds, "findings": findings})
 
 

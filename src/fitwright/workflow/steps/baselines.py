@@ -6,8 +6,9 @@ from math import inf, isfinite
 import numpy as np
 
 from fitwright.checks.outcome import check_signal
+from fitwright.data.phrases import figure
 from fitwright.evaluation.baselines import Baseline, fit_baselines
-from fitwright.report.summary import Step, figure
+from fitwright.report.summary import Step
 from fitwright.training.crossfit import decision_threshold
 from fitwright.workflow.work import Work
 

@@ -1,8 +1,9 @@
 """Step 8: the final model, from all the rows that are not test rows."""
 
 from fitwright.checks.outcome import check_outcome
+from fitwright.data.phrases import figure
 from fitwright.recipe.options import Recipe
-from fitwright.report.summary import Json, Step, figure
+from fitwright.report.summary import Json, Step
 from fitwright.training.crossfit import CrossFit, training_score
 from fitwright.training.final import Final, fit_final
 from fitwright.workflow.steps.baselines import Rival

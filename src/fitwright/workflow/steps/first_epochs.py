@@ -11,8 +11,9 @@ from fitwright.checks.layers import (
     layers_of,
     with_open_output,
 )
+from fitwright.data.phrases import figure
 from fitwright.findings import Severity
-from fitwright.report.summary import Json, Step, figure
+from fitwright.report.summary import Json, Step
 from fitwright.training.probe import Probe
 from fitwright.workflow.work import Work
 

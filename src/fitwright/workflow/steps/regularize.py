@@ -34,7 +34,7 @@ RUNGS = {
 OTHERS_OFF = {
     f"regularize.{key}": 0.0
     for key in ("input_dropout", "dropconnect", "l2", "elastic_net", "noise", "mixup")
-} | {"regularize.l1_ratio": 0.5, "regularize.label_smoothing": 0.0}
+} | {"regularize.l1_ratio": 0.5, "regularize.gate_sparsity": 0.0, "regularize.label_smoothing": 0.0}
 DEFAULT_TIME_SHARE, LADDER_TIME_SHARE = 1.0, 0.3
 ENOUGH_JUDGED = 4_500
 

@@ -1,9 +1,10 @@
 """Step 7: tune jointly, scored across the folds."""
 
 from fitwright.checks.outcome import check_search_edges
+from fitwright.data.phrases import figure
 from fitwright.recipe.keys import Values, value_of
 from fitwright.recipe.options import Recipe
-from fitwright.report.summary import Step, figure
+from fitwright.report.summary import Step
 from fitwright.search.journal import Journal, Trial
 from fitwright.search.tuning import Outcome, Plan, search
 from fitwright.workflow.work import Work

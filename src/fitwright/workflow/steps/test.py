@@ -5,9 +5,10 @@ from pathlib import Path
 from fitwright.checks.drift import check_drift
 from fitwright.checks.outcome import check_test
 from fitwright.data.dataset import SealedTest
+from fitwright.data.phrases import figure
 from fitwright.evaluation.intervals import paired_interval
 from fitwright.report.mistakes import examine
-from fitwright.report.summary import Step, figure, plain
+from fitwright.report.summary import Step, plain
 from fitwright.report.verdict import on_rows
 from fitwright.training.final import Final
 from fitwright.workflow.evaluate import scored
