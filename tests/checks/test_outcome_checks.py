@@ -107,7 +107,7 @@ def test_a_test_score_far_below_the_selection_score_is_named():
     assert result(-2, -1, 0.02) == result(-2, -1, -0.1) == []
     (finding,) = result(-2, -1, 0.1)
     assert finding.code == "selection-gap"
-    assert "selection score of 0.9." in finding.message
+    assert "selection score of 0.9000." in finding.message
 
 
 def test_the_ladder_shows_a_harmful_rung_with_paired_intervals_and_drops_it(monkeypatch):

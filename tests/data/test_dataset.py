@@ -8,6 +8,7 @@ from made_tables import days, prepared, subjects, table, with_code
 
 from fitwright.data.dataset import labelled
 from fitwright.errors import InputError
+from fitwright.recipe.data import DataOptions
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -110,7 +111,7 @@ def test_unusable_data_is_refused(frame, options, reason):
 
 def test_new_rows_say_what_could_not_be_scored():
     result = prepared(table().with_columns(w=2.0), weight="w")
-    saved = result.train.schema, result.train.target, result.data
+    saved = result.train.schema, result.train.target, DataOptions(weight="w")
     new = labelled(with_cells(with_cells(table(40, seed=1), "y", 0, None), "y", 5, "maybe"), *saved)
     assert (len(new), new.y[4], new.weights) == (39, -2, None)
     assert [f.code for f in new.findings] == ["blank-target", "no-weights", "unseen-class"]

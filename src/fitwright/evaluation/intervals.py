@@ -13,7 +13,7 @@ _MOST_DRAWS, _FEWEST_DRAWS = 1000, 200
 _CELLS_DRAWN = 40_000_000  # Large test sets get fewer draws; their intervals are narrow anyway.
 _CELLS_AT_ONCE = 12_000  # Few enough to stay in the processor's cache.
 _MOST_UNITS = 5_000  # Beyond this, units are pooled at random, which keeps the variance.
-_FEWEST_BLOCKS = 5
+_FEWEST_BLOCKS = 6
 _JACKKNIFE_PARTS = 50
 
 
@@ -80,21 +80,23 @@ def _bootstrap(
         return Interval(observed, np.nan, np.nan)
     # Plain percentiles cover too seldom with few units. Widen them as Student's t would, and lean
     # them with the skew as BCa does, whose two corrections are equal for a statistic like a mean.
-    skew = _acceleration(statistic, rng.permutation(count)[units] % _JACKKNIFE_PARTS)
-    z = skew + np.sqrt(count / (count - 1)) * stdtrit(count - 1, [TAIL, 1 - TAIL])
+    skew, tails = _shape(statistic, rng.permutation(count)[units] % _JACKKNIFE_PARTS)
+    freedom = 2 / (2 / (count - 1) + tails)  # Satterthwaite's: heavy tails blur the variance.
+    z = skew + np.sqrt(count / (count - 1)) * stdtrit(freedom, [TAIL, 1 - TAIL])
     low, high = np.quantile(draws, ndtr(skew + z / np.maximum(1 - skew * z, 1e-9))).tolist()
     return Interval(observed, min(low, observed), max(high, observed))
 
 
-def _acceleration(statistic: ByCounts, parts: np.ndarray) -> float:
-    """The skew of the statistic, from leaving out each part of the rows in turn."""
+def _shape(statistic: ByCounts, parts: np.ndarray) -> tuple[float, float]:
+    """BCa's acceleration and the excess kurtosis, from leaving out each part in turn."""
     each = np.arange(parts.max() + 1)
     batches = np.array_split(each, min(len(each), 1 + len(each) * len(parts) // _CELLS_AT_ONCE))
     without = np.concatenate([statistic(1.0 * (parts != batch[:, None])) for batch in batches])
     if not np.isfinite(without).all() or not np.ptp(without):
-        return 0.0
+        return 0.0, 0.0
     influence = (without.mean() - without) / np.ptp(without)
-    return float((influence**3).sum() / (6 * (influence**2).sum() ** 1.5))
+    influence /= np.linalg.norm(influence)
+    return float((influence**3).sum() / 6), max(0.0, (influence**4).sum() - 3 / (len(each) + 2))
 
 
 def _independent_units(dataset: Dataset) -> np.ndarray:
@@ -103,7 +105,7 @@ def _independent_units(dataset: Dataset) -> np.ndarray:
         units = dataset.groups
     elif dataset.times is not None:
         earlier = np.searchsorted(np.sort(dataset.times), dataset.times)
-        blocks = max(_FEWEST_BLOCKS, round(len(dataset) ** 0.25))
+        blocks = max(_FEWEST_BLOCKS, round(len(dataset) ** (1 / 3)))
         units = earlier * blocks // len(dataset)
     else:
         return np.arange(len(dataset))

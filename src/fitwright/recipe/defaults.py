@@ -178,6 +178,7 @@ def _by_shape(recipe: Recipe, own: Values, shape: Shape) -> Values:
     # Dropping cells and shutting gates pay where columns are many and rows are few.
     spare_columns = _within((columns - 8) / 16, 0, 1) * min(1, 100 * columns / rows)
     values: Values = {
+        "model.layers": [128] * (3 if shape.task == "multiclass" or rows > 50_000 else 2),
         "model.embedding_size": 4 if columns <= 100 else 2 if columns <= 300 else 1,
         "regularize.dropout_fades": True,
         "regularize.input_dropout": round(4 * spare_columns) / 20,

@@ -75,10 +75,10 @@ _RESHAPING: list[Move] = [
     _all(_other("model.bins", 192, 12), lambda at: {"model.embedding": "bins"}),
     _wider(2),
     _other("model.activation", "gelu", "relu"),
+    lambda at: {"model.layers": (at["model.layers"] + at["model.layers"][-1:])[:6]},
     _all(_other("model.bins", 12, 48), lambda at: {"model.embedding": "bins"}),
     _other("model.embedding_size", 8, 2),
     _other("model.norm", "layer", "none"),
-    lambda at: {"model.layers": at["model.layers"][1:] or at["model.layers"]},
     _other("regularize.mixup", 0.3, 0.0),
 ]
 _MOVES = [move for pair in zip(_TRACED, _RESHAPING, strict=True) for move in pair]
