@@ -167,7 +167,8 @@ def _defaults(recipe: Recipe, own: Values, shape: Shape) -> Values:
 def _by_shape(recipe: Recipe, own: Values, shape: Shape) -> Values:
     """Rules chosen by measurement, which docs/architecture.md lists with their reasons."""
     rows, columns = shape.rows, shape.columns
-    most_rows = 256 if rows < 8_000 else 512 if rows < 200_000 else 1024
+    is_long = rows >= 8_000
+    most_rows = 1024 if rows >= 200_000 else 512 if is_long else 256
     batch_size = min(rows, 8 * ceil(rows / ceil(rows / most_rows) / 8))
     steps_an_epoch = ceil(rows / own.get("train.batch_size", batch_size))
     epochs = max(
@@ -179,10 +180,11 @@ def _by_shape(recipe: Recipe, own: Values, shape: Shape) -> Values:
     spare_columns = _within((columns - 8) / 16, 0, 1) * min(1, 100 * columns / rows)
     values: Values = {
         "model.layers": [128] * (3 if shape.task == "multiclass" or rows > 50_000 else 2),
+        "model.bins": 128 if is_long else 48,
         "model.embedding_size": 4 if columns <= 100 else 2 if columns <= 300 else 1,
         "regularize.dropout_fades": True,
         "regularize.input_dropout": round(4 * spare_columns) / 20,
-        "regularize.gate_sparsity": round(spare_columns, 1),
+        "regularize.gate_sparsity": max(round(spare_columns, 1), 0.3 * is_long),
         "train.batch_size": batch_size,
         "train.epochs": epochs,
         "train.stop_on": _stop_on(recipe, shape),

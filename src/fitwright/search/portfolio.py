@@ -50,6 +50,13 @@ def _wider(factor: float) -> Move:
     return lambda at: {"model.layers": [max(8, int(it * factor)) for it in at["model.layers"]]}
 
 
+def _finer(factor: float) -> Move:
+    return lambda at: {
+        "model.embedding": "bins",
+        "model.bins": min(max(round(at["model.bins"] * factor), 4), 1024),
+    }
+
+
 def _other(key: str, one: object, other: object) -> Move:
     return lambda at: {key: other if at[key] == one else one}
 
@@ -72,11 +79,11 @@ _TRACED: list[Move] = [
 ]
 _RESHAPING: list[Move] = [
     _other("model.embedding", "none", "bins"),
-    _all(_other("model.bins", 192, 12), lambda at: {"model.embedding": "bins"}),
+    _finer(3),
     _wider(2),
     _other("model.activation", "gelu", "relu"),
     lambda at: {"model.layers": (at["model.layers"] + at["model.layers"][-1:])[:6]},
-    _all(_other("model.bins", 12, 48), lambda at: {"model.embedding": "bins"}),
+    _finer(0.25),
     _other("model.embedding_size", 8, 2),
     _other("model.norm", "layer", "none"),
     _other("regularize.mixup", 0.3, 0.0),
