@@ -40,6 +40,8 @@ def runs(tmp_path_factory):
             )
             search = {"search.space": RATES, "search.method": "random", "search.trials": 4}
             recipe = short(train__lr=0.02) if name == "train" else short() | search
+            if name == "multiclass":
+                recipe["regularize.swap"] = 0.3
             options = {"recipe": recipe, "out": root / name, "progress": False}
             made[name] = command(marked_up(task), "<em>y</em>", **options)
         return made[name]

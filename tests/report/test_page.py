@@ -2,6 +2,7 @@ import json
 import shutil
 from copy import deepcopy
 
+import numpy as np
 import pytest
 from playwright.sync_api import sync_playwright
 
@@ -25,7 +26,7 @@ EVERY_TASK = {
 CLASSES = {"ROC", "Precision and recall", "By threshold", "Calibration", "Confusion"}
 FIGURES = {
     "binary": EVERY_TASK | CLASSES,
-    "multiclass": EVERY_TASK | CLASSES,
+    "multiclass": EVERY_TASK | CLASSES | {"Augmented rows"},
     "regression": EVERY_TASK | {"Actual against predicted", "Residuals"},
     "train": {"Learning curves"},
 }
@@ -171,3 +172,11 @@ def test_a_redrawn_page_is_the_same_and_needs_no_model(runs, tmp_path):
 )
 def test_the_options_in_a_fix_are_set_apart_whole(fix, options):
     assert OPTION.findall(fix) == options
+
+
+def test_only_a_recipe_with_augmentation_has_a_preview(runs):
+    assert evidence_of(runs("binary"))["first-epochs"]["augmented"] is None
+    shown = evidence_of(runs("multiclass"))["first-epochs"]["augmented"]
+    before, after = np.array(shown["before"]), np.array(shown["after"])
+    assert 0 < (before != after).mean() < 0.6
+    assert ((after == before)[1:] | (after[1:] == before[:-1])).all()  # Kept, or the neighbour's.

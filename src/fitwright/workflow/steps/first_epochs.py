@@ -13,6 +13,7 @@ from fitwright.checks.layers import (
 )
 from fitwright.data.phrases import figure
 from fitwright.findings import Severity
+from fitwright.report.augmented import preview
 from fitwright.report.summary import Json, Step
 from fitwright.training.probe import Probe
 from fitwright.workflow.work import Work
@@ -52,6 +53,7 @@ def first_epochs(work: Work) -> Step:
         "steps": steps,
         "losses": first.losses,
         "layers": [_describe(layer) for layer in later],
+        "augmented": preview(probe, inspection.inputs, work.problem.dataset.schema),
         "range_test": {
             "rates": learning.RANGE_RATES,
             "losses": first.range_losses,
