@@ -48,7 +48,7 @@ def child(kind, arguments):
     """One run. Its last line of output holds the seconds spent inside each part."""
     from fitwright.cli import main, process
 
-    process.prepare()  # Before the imports below bring in JAX.
+    process.prepare("run")  # Before the imports below bring in JAX.
     spent = Counter()
 
     def stand_in(function, part, nothing):

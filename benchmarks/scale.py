@@ -27,7 +27,7 @@ def measure(rows):
     return {
         "Rows": f"{rows:,}",
         "Seconds": f"{time.perf_counter() - began:.1f}",
-        "Peak GB, with the data": f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.2f}",
+        "Peak GB": f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024e-9:.2f}",
         f"RMSE (noise is {NOISE})": f"{np.mean((model.predict(X_test) - y_test) ** 2) ** 0.5:.4f}",
     }
 

@@ -1,5 +1,6 @@
 """scikit-learn estimators: one recipe, trained on folds and bagged."""
 
+import time
 import warnings
 from collections.abc import Callable
 from os import PathLike
@@ -20,7 +21,7 @@ from fitwright.recipe.keys import Values, build
 from fitwright.recipe.text import RecipeSource, read_values
 from fitwright.workflow.clock import seconds_of
 from fitwright.workflow.fit import fit
-from fitwright.workflow.setup import Custom
+from fitwright.workflow.setup import Custom, set_up
 
 
 class _Net(BaseEstimator):
@@ -54,7 +55,7 @@ class _Net(BaseEstimator):
         return tags
 
     def _fit(self, X: Any, y: pl.DataFrame, task: str, sample_weight: Any, groups: Any) -> None:
-        seconds = seconds_of(self.time_limit)
+        began, seconds = time.monotonic(), seconds_of(self.time_limit)
         frame = as_frame(_checked(X))
         validate_data(self, X, skip_check_array=True)
         self._columns = frame.columns
@@ -79,13 +80,16 @@ class _Net(BaseEstimator):
                 named = _named(np.asarray(column), key.removeprefix("data."), columns=1)
                 frame, (values[key],) = _joined(frame, named)
         custom = Custom(self.factory, self.loss, self.metric)
-        fitted = fit(frame, build(values | self._seed(values)), custom, self.n_jobs, seconds)
+        recipe = build(values | self._seed(values))
+        problem, prepared = set_up(frame, recipe, custom, seal=False, seconds=seconds)
+        del frame  # The parsed arrays take its place in memory.
+        fitted = fit(problem, recipe, self.n_jobs, began + seconds)
         self.predictor_ = fitted.predictor
         self.recipe_ = fitted.predictor.recipe
         self.validation_score_ = fitted.score
         self.history_ = fitted.history
-        self.findings_ = fitted.findings
-        for finding in fitted.findings:
+        self.findings_ = prepared.findings + fitted.findings
+        for finding in self.findings_:
             if finding.severity != "note":
                 warnings.warn(f"{finding.message} {finding.fix}", stacklevel=3)
 

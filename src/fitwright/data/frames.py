@@ -58,7 +58,8 @@ def _from_matrix(matrix: np.ndarray) -> pl.DataFrame:
         )
     names = unique_names([""] * matrix.shape[1])
     if matrix.dtype in (np.float32, np.float64) and matrix.size:
-        return pl.from_numpy(matrix, schema=names, orient="row")
+        # Polars borrows contiguous columns. A copy of its own would never go back to the system.
+        return pl.from_numpy(np.asfortranarray(matrix), schema=names, orient="row")
     return pl.DataFrame(list(map(_from_array, names, matrix.T)))
 
 

@@ -21,7 +21,9 @@ def preview(probe: Probe, inputs: np.ndarray, schema: Schema) -> Json | None:
         return None
     columns = input_columns(trainer.encoder.layout.slots, probe.recipe.model)
     step = jax.tree.map(lambda array: array[0], trainer.plan())
-    after = jax.jit(lambda x: augment(x, columns, Noise(jnp.asarray(step.seed)), trainer.settings, step.mix))
+    after = jax.jit(
+        lambda x: augment(x, columns, Noise(jnp.asarray(step.seed)), trainer.settings, step.mix)
+    )
     shown, firsts = (it[:COLUMNS] for it in np.unique(columns, return_index=True))
     names = [column.name for column in (*schema.numbers, *schema.categories)]
     return {

@@ -41,6 +41,8 @@ class Trainer:
         if recipe.train.optimizer != "gd":
             self.batch_size = min(self.batch_size, recipe.train.batch_size)
         self.metric = problem.stopping_metric(recipe)
+        # Before encoding: JAX lets go of a finished job's table only when it is next called.
+        self.checked = jax.device_put(self._blocks(self.fold.valid))
         self.encoder = problem.encoder(recipe, job.encoded_on)
         weights = problem.loss_weights(recipe)
         self.row_weights = weights / (weights[self.train_rows].mean() or 1)
@@ -63,7 +65,6 @@ class Trainer:
         settings = Settings.of(recipe, len(skeleton.matrices(starting)))
         self.data, self.settings, starting = jax.device_put((data, settings, starting))
         self.carry = self._carry(starting)
-        self.checked = self._blocks(self.fold.valid)
 
         self.history: list[Epoch] = []
         self.drops: list[int] = []

@@ -1,6 +1,5 @@
 """Training one recipe in memory, with no test set and no run folder: what the estimators do."""
 
-import time
 from dataclasses import dataclass
 
 import polars as pl
@@ -13,8 +12,8 @@ from fitwright.search.journal import Journal
 from fitwright.search.tuning import Plan, asks_for_search, search
 from fitwright.training.executors import local_executor
 from fitwright.training.final import Final, fit_final
+from fitwright.training.problem import Problem
 from fitwright.training.runner import Runner
-from fitwright.workflow.setup import Custom, set_up
 
 
 @dataclass(frozen=True)
@@ -25,15 +24,10 @@ class Fitted:
     findings: list[Finding]
 
 
-def fit(
-    frame: pl.DataFrame, recipe: Recipe, custom: Custom, workers: int | None, seconds: float
-) -> Fitted:
-    deadline = time.monotonic() + seconds
-    problem, prepared = set_up(frame, recipe, custom, seal=False, seconds=seconds)
+def fit(problem: Problem, recipe: Recipe, workers: int | None, deadline: float) -> Fitted:
     final = search_and_fit(Runner(problem, local_executor(workers), deadline=deadline), recipe)
     history = [pl.DataFrame(state.history) for state in final.fits[0].states]
-    findings = prepared.findings + divergence_findings(final.fits)
-    return Fitted(final.predictor, final.judged.score, history, findings)
+    return Fitted(final.predictor, final.judged.score, history, divergence_findings(final.fits))
 
 
 def search_and_fit(runner: Runner, recipe: Recipe) -> Final:
