@@ -55,7 +55,7 @@ def plot(errors, seconds, path):
     for peer in seconds.dropna(axis=1, how="all"):
         axes.scatter(seconds[peer], relative[peer], s=60 if peer == "fitwright" else 22, label=peer)
     axes.set(xscale="log", yscale="log", xlabel="Seconds to fit", ylabel="Test error / RealMLP's")
-    ticks = [0.5, 0.7, 1, 1.5]
+    ticks = [0.15, 0.3, 0.5, 0.7, 1, 1.5]
     axes.set_yticks(ticks, map(str, ticks))
     axes.set_yticks([], minor=True)
     axes.set_title("A point is one model on one table; lower left is better", fontsize=10)
