@@ -18,7 +18,7 @@ from fitwright.training.problem import Problem
 TRIALS = 8  # Without a time limit.
 # The most that a trial may cost, in default fits. It grows as a longer search goes on.
 FIRST_COST, COST_A_TRIAL = 3.0, 1.0
-MOST_ONE_HOT = 1000  # Levels, for a trial without embeddings.
+MOST_PLAIN_LEVELS = 1000  # Over all columns, for a trial without embeddings.
 
 Move = Callable[[Values], Values]
 
@@ -65,7 +65,7 @@ def _all(*moves: Move) -> Move:
     return lambda at: {key: value for move in moves for key, value in move(at).items()}
 
 
-# Those that paid most often come first.
+# The two lists are taken in turn, so a short search tries only the head of each.
 _TRACED: list[Move] = [
     _longer(2.5),
     _times("regularize.input_dropout", 2, 0.1, 0.5),
@@ -135,7 +135,7 @@ def _unsuitable(problem: Problem, recipe: Recipe, pinned: set[str]) -> set[str]:
     layout, keys = problem.layout(recipe), set()
     if not len(layout.curved):
         keys |= set(_CURVES)
-    if pinned & set(_CURVES) or layout.level_counts.sum() > MOST_ONE_HOT:
+    if pinned & set(_CURVES) or layout.level_counts.sum() > MOST_PLAIN_LEVELS:
         keys.add("model.embedding")
     if not recipe.model.gate or recipe.train.optimizer in ("gd", "sgd"):
         keys.add("regularize.gate_sparsity")

@@ -47,8 +47,10 @@ def fit_final(runner: Runner, recipe: Recipe) -> Final:
     blended = sum(share * own.scores for share, own in zip(shares, judgements, strict=True))
     judged = judge(problem, recipe, np.asarray(blended))
     members, epochs = [], []
-    for share, fit, trained in zip(shares, fits, _train(runner, fits), strict=True):
-        first, second = _require_trained(fit).calibration, judged.calibration
+    for share, fit, own, trained in zip(
+        shares, fits, judgements, _train(runner, fits), strict=True
+    ):
+        first, second = own.calibration, judged.calibration
         offset = first.offset * second.slope + second.offset
         for job, state in trained:
             slope = first.slope * second.slope * (1 if job.refit else float(fit.slopes[job.fold]))

@@ -18,7 +18,7 @@ DECAYED: tuple[Role, ...] = ("matrix", "table", "output")
 
 
 def direction(
-    name: str, nesterov: bool, roles: Sequence[Role], settings: Settings, iterations: int = 5
+    name: str, nesterov: bool, roles: Sequence[Role], settings: Settings, iterations: int
 ) -> optax.GradientTransformation:
     """Every state starts as zeros, so that starting a job compiles nothing."""
     return optax.chain(
