@@ -26,6 +26,7 @@ from fitwright.training.cluster import connect
 from fitwright.training.executors import Threads
 from fitwright.training.jobs import Job
 from fitwright.training.runner import Runner
+from fitwright.data.opening import Opened
 from fitwright.workflow.setup import Custom, set_up
 
 ROWS = load_breast_cancer(as_frame=True).frame
@@ -45,7 +46,7 @@ def processor_seconds():
 def milliseconds_a_job(executor, epochs, jobs):
     """Of processor time, for the default network. The first of four rounds compiles."""
     recipe = build({"data.target": "target", "train.epochs": epochs})
-    problem = set_up(as_frame(ROWS), recipe, Custom(), seal=False)[0]
+    problem = set_up(Opened(as_frame(ROWS)), recipe, Custom(), seal=False)[0]
     recipes = [problem.resolve(recipe, {"train.draw": draw}) for draw in range(jobs)]
     rounds = []
     for _ in range(4):

@@ -37,6 +37,7 @@ def steps_a_second(train, steps, wait=lambda: None):
 def ours():
     import polars as pl
 
+    from fitwright.data.opening import Opened
     from fitwright.recipe.keys import build
     from fitwright.training.crossfit import cross_fit
     from fitwright.training.executors import local_executor
@@ -58,7 +59,7 @@ def ours():
             "train.batch_size": batch,
             "train.epochs": 4 if max(layers) > 128 else 20,
         }
-        problem, _ = set_up(frame, build(values), Custom(), seal=False)
+        problem, _ = set_up(Opened(frame), build(values), Custom(), seal=False)
         recipe = problem.resolve(build(values))
 
         def train(problem=problem, recipe=recipe):

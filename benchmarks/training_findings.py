@@ -28,6 +28,7 @@ from fitwright.search.journal import Journal
 from fitwright.search.tuning import Plan
 from fitwright.training.executors import local_executor
 from fitwright.training.runner import Runner
+from fitwright.data.opening import Opened
 from fitwright.workflow.setup import Custom, set_up
 from fitwright.workflow.steps.baselines import fit_rivals
 from fitwright.workflow.steps.final_fit import fit
@@ -172,7 +173,7 @@ def work_for(case, table, seed, more=None):
         keys.pop("model.init_scale", None)
     recipe = build(keys | {"data.target": table.target, "seed": seed})
     custom = Custom(case.factory if case.fault else None)
-    problem, prepared = set_up(as_frame(frame), recipe, custom, seal=True)
+    problem, prepared = set_up(Opened(as_frame(frame)), recipe, custom, seal=True)
     runner = Runner(problem, local_executor(1))
     return Work(runner, recipe, problem.resolve(recipe), 1, Progress(), None), prepared.test
 

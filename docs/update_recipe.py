@@ -3,8 +3,9 @@
 from pathlib import Path
 from typing import get_args
 
-from fitwright.recipe.defaults import Shape, resolve
+from fitwright.recipe.defaults import resolve
 from fitwright.recipe.keys import KEYS, applies, build, flatten
+from fitwright.recipe.shape import Shape
 from fitwright.recipe.text import inline
 from fitwright.workflow.template import explain
 

@@ -5,6 +5,7 @@ import shlex
 
 import yaml
 
+from fitwright.data.opening import Opened
 from fitwright.recipe.keys import build
 from fitwright.report.progress import Progress
 from fitwright.training.executors import local_executor
@@ -15,7 +16,7 @@ from fitwright.workflow.work import Work
 
 def work_on(frame, keys, **custom):
     recipe = build(keys | {"data.target": "y"})
-    problem = set_up(frame, recipe, Custom(**custom), seal=False)[0]
+    problem = set_up(Opened(frame), recipe, Custom(**custom), seal=False)[0]
     runner = Runner(problem, local_executor(1))
     return Work(runner, recipe, problem.resolve(recipe), 1, Progress(), None)
 

@@ -7,6 +7,7 @@ import sys
 import numpy as np
 from made_tables import table
 
+from fitwright.data.opening import Opened
 from fitwright.recipe.keys import build
 from fitwright.recipe.text import inline
 from fitwright.workflow.setup import Custom, set_up
@@ -36,7 +37,7 @@ def as_options(values):
 
 def problem_and_recipe(**changes):
     recipe = build(short(data__target="y", **changes))
-    return set_up(ROWS, recipe, Custom(), seal=False)[0], recipe
+    return set_up(Opened(ROWS), recipe, Custom(), seal=False)[0], recipe
 
 
 def journal(folder, *, timings=False):

@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from fitwright.errors import InputError, TrainingError
     from fitwright.estimators import NetClassifier, NetRegressor
     from fitwright.model.file import load
-    from fitwright.model.inside import look_inside
+    from fitwright.model.inside import gradient_by_step, look_inside
     from fitwright.model.predictor import Predictor
     from fitwright.recipe.options import Recipe
     from fitwright.workflow.api import Run, check, cv, run, train, tune
@@ -22,6 +22,7 @@ __all__ = [
     "TrainingError",
     "check",
     "cv",
+    "gradient_by_step",
     "load",
     "look_inside",
     "run",
@@ -35,7 +36,7 @@ _HOMES = {
     **dict.fromkeys(["NetClassifier", "NetRegressor"], "estimators"),
     **dict.fromkeys(["Run", "check", "cv", "run", "train", "tune"], "workflow.api"),
     "load": "model.file",
-    "look_inside": "model.inside",
+    **dict.fromkeys(["gradient_by_step", "look_inside"], "model.inside"),
     "Predictor": "model.predictor",
     "Recipe": "recipe.options",
 }

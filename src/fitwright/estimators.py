@@ -3,20 +3,27 @@
 import time
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from os import PathLike
 from typing import Any, Self
 
 import numpy as np
 import polars as pl
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import Tags, check_array, check_consistent_length, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from fitwright.data.frames import as_frame
+from fitwright.data.inputs import Inputs
+from fitwright.data.opening import Opened, Source, open_source
+from fitwright.data.signals.collections import axes_of
 from fitwright.errors import InputError
+from fitwright.model.predictor import by_sequence
 from fitwright.nn.custom import Factory
 from fitwright.nn.losses import CustomLoss
+from fitwright.recipe.data import DataOptions
 from fitwright.recipe.keys import Values, build
 from fitwright.recipe.text import RecipeSource, read_values
 from fitwright.workflow.clock import seconds_of
@@ -54,35 +61,34 @@ class _Net(BaseEstimator):
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
 
-    def _fit(self, X: Any, y: pl.DataFrame, task: str, sample_weight: Any, groups: Any) -> None:
+    def _fit(self, X: Any, y: Any, task: str, sample_weight: Any, groups: Any) -> pl.DataFrame:
+        """Gives the labels, a row for each thing that is predicted."""
         began, seconds = time.monotonic(), seconds_of(self.time_limit)
-        frame = as_frame(_checked(X))
-        validate_data(self, X, skip_check_array=True)
-        self._columns = frame.columns
         values = read_values(self.recipe)
         data = build(values).data
         if data.task != "auto" and (data.task == "regression") != (task == "regression"):
             raise InputError(
                 f"{type(self).__name__} cannot take a recipe whose task is {data.task}."
             )
-        if len(data.target) == y.width:
-            y = y.rename(dict(zip(y.columns, data.target, strict=True)))
-            if hasattr(self, "feature_names_in_"):  # An array's columns are all features.
-                frame = frame.drop(data.target, strict=False)
+        if data.horizon:
+            raise InputError("A forecast reads its target's past. Use fitwright.train or run.")
         extras = {"data.weight": sample_weight, "data.group": groups}
-        check_consistent_length(
-            frame, y, *(np.asarray(v) for v in extras.values() if v is not None)
+        extras = {key: np.asarray(it) for key, it in extras.items() if it is not None}
+        for name in ("feature_names_in_", "n_features_in_", "_columns"):  # From an earlier fit.
+            self.__dict__.pop(name, None)
+        is_table = _is_frame(X) or (axes_of(X) < 3 and data.kind not in ("sequences", "images"))
+        source, names = (self._table if is_table else self._signals)(
+            X, _required(y, self), data, extras
         )
-        frame, names = _joined(frame, y)
-        values |= {"data.target": names, "data.task": task if data.task == "auto" else data.task}
-        for key, column in extras.items():
-            if column is not None:
-                named = _named(np.asarray(column), key.removeprefix("data."), columns=1)
-                frame, (values[key],) = _joined(frame, named)
+        values |= names | {"data.task": task if data.task == "auto" else data.task}
+        labels = (source if isinstance(source, pl.DataFrame) else source.frame)[
+            names["data.target"]
+        ]
         custom = Custom(self.factory, self.loss, self.metric)
         recipe = build(values | self._seed(values))
-        problem, prepared = set_up(frame, recipe, custom, seal=False, seconds=seconds)
-        del frame  # The parsed arrays take its place in memory.
+        opened = open_source(source, recipe.data) if is_table else Opened(source)
+        problem, prepared = set_up(opened, recipe, custom, seal=False, seconds=seconds)
+        del source, opened  # The parsed arrays take their place in memory.
         fitted = fit(problem, recipe, self.n_jobs, began + seconds)
         self.predictor_ = fitted.predictor
         self.recipe_ = fitted.predictor.recipe
@@ -92,6 +98,41 @@ class _Net(BaseEstimator):
         for finding in self.findings_:
             if finding.severity != "note":
                 warnings.warn(f"{finding.message} {finding.fix}", stacklevel=3)
+        return labels
+
+    def _table(self, X: Any, y: Any, data: DataOptions, extras: Values) -> tuple[Source, Values]:
+        labels, frame = self._labels(y), as_frame(_checked(X))
+        validate_data(self, X, skip_check_array=True)
+        self._columns = frame.columns
+        if len(data.target) == labels.width:
+            labels = labels.rename(dict(zip(labels.columns, data.target, strict=True)))
+            if hasattr(self, "feature_names_in_"):  # An array's columns are all features.
+                frame = frame.drop(data.target, strict=False)
+        check_consistent_length(frame, labels, *extras.values())
+        frame, names = _joined(frame, labels)
+        return _with_extras(frame, extras, {"data.target": names})
+
+    def _signals(self, X: Any, y: Any, data: DataOptions, extras: Values) -> tuple[Source, Values]:
+        opened = open_source({"X": X, "y": y}, data)
+        found = opened.source
+        assert not isinstance(found, pl.DataFrame)
+        check_consistent_length(X, *extras.values())
+        by_row = {key: column[found.example] for key, column in extras.items()}
+        frame, names = _with_extras(found.frame, by_row, {"data.target": list(opened.labels)})
+        return replace(found, frame=frame), names
+
+    def _labels(self, y: Any) -> pl.DataFrame:
+        raise NotImplementedError
+
+    def _flat(self, X: Any, y: Any, sample_weight: Any) -> tuple[Any, Any, Any]:
+        """What `score` compares: where each step has a label, all the steps in turn."""
+        predicted, form = self.predict(X), self.predictor_.schema.form
+        if not (form and form.per_step and not form.named):
+            return y, predicted, sample_weight
+        lengths = list(map(len, predicted))
+        actual = [np.asarray(own)[:length] for own, length in zip(y, lengths, strict=True)]
+        weights = None if sample_weight is None else np.repeat(sample_weight, lengths)
+        return np.concatenate(actual), np.concatenate(predicted), weights
 
     def _seed(self, values: Values) -> Values:
         """The default `random_state` yields to a seed in the recipe."""
@@ -99,9 +140,11 @@ class _Net(BaseEstimator):
             return {"seed": check_random_state(self.random_state).randint(2**31)}
         return {} if "seed" in values and not self.random_state else {"seed": self.random_state}
 
-    def _frame(self, X: Any) -> pl.DataFrame:
+    def _frame(self, X: Any) -> Any:
         """Columns match by name where both sides have names, and by position otherwise."""
         check_is_fitted(self)
+        if (form := self.predictor_.schema.form) and not form.named:
+            return X
         frame = as_frame(_checked(X))
         if hasattr(self, "feature_names_in_") and _is_frame(X):
             return frame
@@ -124,40 +167,46 @@ class NetClassifier(ClassifierMixin, _Net):
     """
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        labels = column_or_1d(_required(y, self), warn=True)
-        target = _named(labels, getattr(y, "name", None), columns=1)
-        known = target.fill_nan(None).to_series().is_not_null().to_numpy()
-        if known.any():
-            check_classification_targets(np.array(labels[known].tolist()))
-        self._fit(X, target, "classification", sample_weight, groups)
+        fitted = self._fit(X, y, "classification", sample_weight, groups).to_series()
+        # A table's labels keep their own type, which polars might have changed.
+        labels = np.asarray(y).ravel() if hasattr(self, "_columns") else fitted.to_numpy()
         # scikit-learn wants np.unique's order, which differs for labels such as "2" and "10".
-        classes, model_target = np.unique(labels[known]), self.predictor_.target
+        classes, model_target = np.unique(labels[_known(labels)]), self.predictor_.target
         places = model_target.values(_named(classes, model_target.names[0], columns=1))
         firsts = np.sort(np.unique(places, return_index=True)[1])
         firsts = firsts[places[firsts] >= 0]
         self.classes_, self._places = classes[firsts], places[firsts]
         return self
 
-    def predict_proba(self, X: Any) -> np.ndarray:
-        frame = self._frame(X)
-        return self.predictor_.predict_proba(frame)[:, self._places]
+    def predict_proba(self, X: Any) -> Any:
+        inputs = self._inputs(X)
+        return by_sequence(self.predictor_.predictions(inputs)[:, self._places], inputs)
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Any) -> Any:
+        inputs = self._inputs(X)
+        decided = self.predictor_.decisions(self.predictor_.predictions(inputs))
+        return by_sequence(self.classes_[np.argsort(self._places)[decided]], inputs)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        actual, predicted, weights = self._flat(X, y, sample_weight)
+        return accuracy_score(actual, predicted, sample_weight=weights)
+
+    def _inputs(self, X: Any) -> Inputs:
         frame = self._frame(X)
-        decided = self.predictor_.decisions(self.predictor_.predict_proba(frame))
-        return self.classes_[np.argsort(self._places)[decided]]
+        return self.predictor_.inputs(frame)
+
+    def _labels(self, y: Any) -> pl.DataFrame:
+        labels = column_or_1d(y, warn=True)
+        if (known := _known(labels)).any():
+            check_classification_targets(np.array(labels[known].tolist()))
+        return _named(labels, getattr(y, "name", None), columns=1)
 
 
 class NetRegressor(RegressorMixin, _Net):
     """A neural network for one or several numbers. Its parameters are `NetClassifier`'s."""
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        if _is_frame(y):
-            target = as_frame(y)
-        else:
-            values = check_array(_required(y, self), ensure_2d=False, ensure_all_finite=False)
-            target = _named(values, getattr(y, "name", None))
-        self._fit(X, target, "regression", sample_weight, groups)
+        self._fit(X, y, "regression", sample_weight, groups)
         return self
 
     def predict(self, X: Any) -> np.ndarray:
@@ -173,6 +222,16 @@ class NetRegressor(RegressorMixin, _Net):
         """[rows, 2], the ends of the central interval. Needs the mixture loss."""
         frame = self._frame(X)
         return self.predictor_.predict_interval(frame, coverage)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        actual, predicted, weights = self._flat(X, y, sample_weight)
+        return r2_score(actual, predicted, sample_weight=weights)
+
+    def _labels(self, y: Any) -> pl.DataFrame:
+        if _is_frame(y):
+            return as_frame(y)
+        values = check_array(y, ensure_2d=False, ensure_all_finite=False)
+        return _named(values, getattr(y, "name", None))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -206,6 +265,17 @@ def _named(values: np.ndarray, name: Any, columns: int | None = None) -> pl.Data
         raise InputError(f"Give one {name} a row, not an array of shape {values.shape}.")
     frame.columns = [name] if frame.width == 1 else [f"{name}_{n}" for n in frame.columns]
     return frame
+
+
+def _known(labels: np.ndarray) -> np.ndarray:
+    return _named(labels, None, columns=1).fill_nan(None).to_series().is_not_null().to_numpy()
+
+
+def _with_extras(frame: pl.DataFrame, extras: Values, names: Values) -> tuple[pl.DataFrame, Values]:
+    """Weights and groups become columns, and `names` gains the keys that point to them."""
+    for key, column in extras.items():
+        frame, (names[key],) = _joined(frame, _named(column, key.removeprefix("data."), columns=1))
+    return frame, names
 
 
 def _joined(frame: pl.DataFrame, more: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:

@@ -16,6 +16,9 @@ MAX_LINE_CHARACTERS = 20_000_000
 MAX_TABLE_BYTES = 4_000_000_000
 MAX_WORKBOOK_BYTES = 1_000_000_000
 MAX_FOLDS = 1_000
+MAX_STEPS = 100_000  # In one sequence.
+MAX_WINDOW = 10_000  # For the horizon too.
+MAX_IMAGE_SIDE = 512
 MAX_ONNX_WEIGHTS = 450_000_000  # Protocol buffers end at 2 GB.
 BYTES_PER_WEIGHT = 32  # With its gradient, two moments and best value, before and after an epoch.
 

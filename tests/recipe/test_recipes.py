@@ -7,7 +7,9 @@ from techniques.members import MEMBERS
 
 from fitwright import InputError
 from fitwright.recipe import keys
-from fitwright.recipe.defaults import Shape, refuse_idle_keys, resolve
+from fitwright.recipe.conflicts import refuse_idle_keys
+from fitwright.recipe.defaults import resolve
+from fitwright.recipe.shape import Shape
 from fitwright.recipe.shorthands import SHORTHANDS, as_keys
 from fitwright.recipe.text import read_assignments, read_values, to_yaml
 

@@ -1,5 +1,6 @@
 from short_runs import ROWS
 
+from fitwright.data.opening import Opened
 from fitwright.recipe.keys import build
 from fitwright.search.tuning import Plan
 from fitwright.workflow.setup import Custom, set_up
@@ -8,7 +9,7 @@ from fitwright.workflow.setup import Custom, set_up
 def proposed(values, error, lessons=None):
     """What the default search proposes when `error` scores each trial. Nothing is trained."""
     recipe = build({"data.target": "y", "search.trials": 40} | values)
-    plan = Plan.of(set_up(ROWS, recipe, Custom(), seal=False)[0], recipe)
+    plan = Plan.of(set_up(Opened(ROWS), recipe, Custom(), seal=False)[0], recipe)
     rounds, recipes = plan.rounds(lessons or {}, timed=False), []
     (proposal,) = next(rounds)
     while True:

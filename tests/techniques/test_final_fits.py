@@ -10,6 +10,7 @@ from fitwright.recipe.keys import build
 from fitwright.training.executors import local_executor
 from fitwright.training.final import LOWEST_RATE_SHARE, fit_final
 from fitwright.training.runner import Runner
+from fitwright.data.opening import Opened
 from fitwright.workflow.setup import Custom, set_up
 
 
@@ -23,7 +24,7 @@ class Ends(list):
 
 def fold_and_refit(keys):
     recipe = build(TINY | {"data.target": "y", "train.epochs": 40} | keys)
-    problem, ends = set_up(TABLES["regression"], recipe, Custom(), seal=False)[0], Ends()
+    problem, ends = set_up(Opened(TABLES["regression"]), recipe, Custom(), seal=False)[0], Ends()
     fit_final(Runner(problem, local_executor(1), watcher=ends), problem.resolve(recipe))
     (_, fold), (job, refit) = ends
     return fold, job, refit

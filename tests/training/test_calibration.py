@@ -6,6 +6,7 @@ from made_tables import table
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
+from fitwright.data.opening import Opened
 from fitwright.model.calibration import Calibration, fit_calibration
 from fitwright.recipe.keys import build
 from fitwright.training.crossfit import cross_fit, fold_jobs
@@ -32,7 +33,7 @@ def test_calibration_finds_the_minimum_that_scipy_finds(classes, sharpness):
 
 def test_a_fold_with_larger_logits_does_not_outvote_the_others():
     values = {"data.target": "y", "model.layers": [], "train.epochs": 8, "validation.folds": 3}
-    problem, _ = set_up(table(3000), build(values), Custom(), seal=False)
+    problem, _ = set_up(Opened(table(3000)), build(values), Custom(), seal=False)
     recipe, runner = problem.resolve(build(values)), Runner(problem, Threads(1))
     (level,) = cross_fit(runner, {"": recipe})
     louder = replace(level.states[0], outputs=3 * level.states[0].outputs)

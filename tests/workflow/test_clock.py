@@ -8,6 +8,7 @@ from made_tables import days, table
 from short_runs import NEW_ROWS, ROWS, short
 
 import fitwright
+from fitwright.data.opening import Opened
 from fitwright.recipe.keys import build
 from fitwright.workflow.clock import seconds_of
 from fitwright.workflow.setup import Custom, set_up
@@ -33,7 +34,9 @@ def test_a_limit_that_is_over_at_once_still_leaves_a_tested_model(final, tmp_pat
 
 def prepared(frame, seconds, test_frame=None, **keys):
     recipe = build({"data.target": "y", "model.layers": [512, 512]} | keys)
-    return set_up(frame, recipe, Custom(), seal=True, test_frame=test_frame, seconds=seconds)
+    return set_up(
+        Opened(frame, test_frame), recipe, Custom(), seal=True, seconds=seconds
+    )
 
 
 def test_a_table_too_large_for_the_limit_is_sampled_and_the_user_is_told():

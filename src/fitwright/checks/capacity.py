@@ -7,6 +7,7 @@ import numpy as np
 from fitwright.checks.layers import auto_init
 from fitwright.findings import Finding
 from fitwright.model.calibration import softmax
+from fitwright.nn.embedding import Signal
 from fitwright.nn.losses import Head, Mixture, all_logits
 from fitwright.training.probe import Probe
 
@@ -108,7 +109,11 @@ def _distinct_rows(probe: Probe) -> np.ndarray:
     # Include a row unlike the first, however rare its class is.
     differs = (y[probe.rows] != y[rows[0]]).reshape(len(probe.rows), -1).any(axis=1)
     rows = np.append(rows, probe.rows[differs.argmax()])
-    values, _, levels = probe.take(rows).features
+    batch = probe.take(rows).batch
+    values, _, levels = (
+        np.zeros((len(rows), 0)) if it is None else it.reshape(len(rows), -1)
+        for it in (batch.cells if isinstance(batch, Signal) else batch)
+    )
     chosen, nearest = [len(rows) - 1], np.full(len(rows), np.inf)
     while len(chosen) < min(ROWS, probe.batch_size, len(probe.watched)):
         last = chosen[-1]

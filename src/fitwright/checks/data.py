@@ -5,7 +5,7 @@ import shlex
 
 import numpy as np
 
-from fitwright.checks.leaks import check_leaks, unexplained
+from fitwright.checks.leaks import check_leaks, check_step_leaks, unexplained
 from fitwright.data.dataset import Dataset
 from fitwright.data.phrases import listed
 from fitwright.data.series import date_columns, find_series, target_drifts
@@ -20,9 +20,12 @@ _BIRTH_NAME = re.compile(r"(?i)birth|born|(^|[\W_])dob($|[\W_])")
 
 def check_data(dataset: Dataset, folds: list[Fold], seed: int) -> list[Finding]:
     rng = np.random.default_rng(seed)
-    findings = check_leaks(dataset, rng)
-    if all(finding.code != "group-leak" for finding in findings):  # Runs of copies mimic a series.
-        findings += _time_order(dataset, rng)
+    if dataset.schema.form:
+        findings = check_step_leaks(dataset, rng)
+    else:
+        findings = check_leaks(dataset, rng)
+        if all(it.code != "group-leak" for it in findings):  # Runs of copies mimic a series.
+            findings += _time_order(dataset, rng)
     if dataset.target.task != "regression":
         findings += _rare_classes(dataset, folds) + _imbalance(dataset)
     return findings

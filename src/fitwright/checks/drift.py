@@ -3,9 +3,10 @@
 import numpy as np
 
 from fitwright.data.dataset import Dataset
+from fitwright.data.inputs import Inputs
 from fitwright.data.profile import Profile
 from fitwright.data.repeats import find_repeats, fingerprints
-from fitwright.data.schema import Inputs
+from fitwright.data.signals.summaries import summarise
 from fitwright.findings import Finding
 
 _TELLING_SHARE = 0.01
@@ -13,20 +14,17 @@ _TELLING_SHARE = 0.01
 
 def check_drift(train: Dataset, test: Dataset) -> list[Finding]:
     """`drift`, and `duplicate-rows` where a test file repeats training records."""
-    profile = Profile.of(train.schema, train.inputs, train.group_count)
-    return profile.drift(train.schema, test.inputs, test.group_count) + _overlap(train, test)
+    profile = Profile.of(train.schema, train.inputs, train.independent)
+    drift = profile.drift(train.schema, test.inputs, test.independent)
+    return drift + (_overlap(train, test) if train.inputs.examples is None else [])
 
 
 def _overlap(train: Dataset, test: Dataset) -> list[Finding]:
-    known, new = (
-        fingerprints([*rows.inputs.numbers.T, *rows.inputs.codes.T], len(rows))
-        for rows in (train, test)
-    )
+    both = [summarise(rows.inputs) for rows in (train, test)]
+    known, new = (fingerprints([*it.numbers.T, *it.codes.T], len(it)) for it in both)
     if not np.isin(new, known).any():
         return []
-    numbers = np.concatenate([train.inputs.numbers, test.inputs.numbers])
-    codes = np.concatenate([train.inputs.codes, test.inputs.codes])
-    originals = find_repeats(Inputs(numbers, codes, {}), np.concatenate([train.y, test.y]))
+    originals = find_repeats(Inputs.joined(both), np.concatenate([train.y, test.y]))
     if originals is None or not (copies := int((originals[len(train) :] < len(train)).sum())):
         return []
     message = (

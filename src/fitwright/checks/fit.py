@@ -28,6 +28,7 @@ CLEARLY, FAR = 0.1, 0.5
 WIDE_GAP = 1.0  # The validation loss over the training loss.
 STILL_FALLING = 0.03  # The error a fifth of the epochs before the end, over that at the end.
 ENOUGH_JUDGED, FEWEST_TO_HALVE = 2_000, 40
+MOST_EFFORT = 20  # Past this, the answer is not worth another fit of sequences or images.
 WORTH_MORE_ROWS = 0.03  # The share of the error that doubling the rows took away.
 
 
@@ -73,6 +74,8 @@ def check_more_data(runner: Runner, fit: CrossFit) -> list[Finding]:
     cost = sum(state.history[-1].seconds for state in fit.states[:count])
     hurried = any(state.ending == "out of time" for state in fit.states)
     if isfinite(runner.deadline) and (hurried or runner.seconds_left < 2 * cost + 1):
+        return []
+    if problem.shape.form and problem.effort(recipe) > MOST_EFFORT:
         return []
     if fit.judged is None or min(len(fold.train) for fold in folds) < FEWEST_TO_HALVE:
         return []

@@ -6,7 +6,7 @@ import numpy as np
 
 from fitwright.findings import Finding, Severity
 from fitwright.nn.activations import ACTIVATIONS
-from fitwright.nn.network import Weights
+from fitwright.nn.skeleton import Weights
 from fitwright.recipe.options import ModelOptions
 from fitwright.training.probe import Inspection, Probe
 

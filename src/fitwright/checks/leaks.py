@@ -1,11 +1,14 @@
 """Ways for a model to score well without learning: from a column, or from a row's near-copy."""
 
 import shlex
+from collections.abc import Container
+from dataclasses import replace
 
 import numpy as np
 
 from fitwright.checks.subjects import MOST_COPIES, find_subject_column, near_copy_share
 from fitwright.data.dataset import Dataset
+from fitwright.data.inputs import Sequences
 from fitwright.findings import Finding
 
 # The share of the target that one column leaves unexplained. An honest column can reach an AUC
@@ -41,6 +44,20 @@ def check_leaks(dataset: Dataset, rng: np.random.Generator) -> list[Finding]:
     return _target_leaks(dataset, groups, lag, rng) + findings
 
 
+def check_step_leaks(dataset: Dataset, rng: np.random.Generator) -> list[Finding]:
+    """A table's column that gives the target away at the very step that is asked about."""
+    sequences = dataset.inputs.signals
+    if not isinstance(sequences, Sequences) or not sequences.form.named:
+        return []
+    rows, outlook = np.arange(len(dataset)), sequences.form.outlook
+    if outlook:  # Each target counts once, and only what is known ahead can give it away.
+        rows = np.unique(sequences.answered, return_index=True)[1]
+    dataset = replace(dataset.take(rows), inputs=sequences.steps.take(sequences.answered[rows]))
+    if outlook is None:
+        return _target_leaks(dataset, dataset.groups, 1, rng)
+    return _target_leaks(replace(dataset, times=dataset.due), None, 1, rng, outlook.ahead)
+
+
 def unexplained(y: np.ndarray, groups: np.ndarray | None, order: np.ndarray, lag: int) -> float:
     """How much targets differ between rows `lag` apart in `order`, against any two rows.
 
@@ -65,9 +82,13 @@ def unexplained(y: np.ndarray, groups: np.ndarray | None, order: np.ndarray, lag
 
 
 def _target_leaks(
-    dataset: Dataset, groups: np.ndarray | None, lag: int, rng: np.random.Generator
+    dataset: Dataset,
+    groups: np.ndarray | None,
+    lag: int,
+    rng: np.random.Generator,
+    among: Container[int] | None = None,
 ) -> list[Finding]:
-    columns = [*dataset.schema.numbers, *dataset.schema.categories]
+    columns = dataset.schema.used
     cells = [*dataset.inputs.numbers.T, *dataset.inputs.codes.T]
     rows = _sample(dataset.y, int(np.clip(_SAMPLE_CELLS // len(columns), 1000, 20_000)), rng)
     y, groups = dataset.y[rows], None if groups is None else groups[rows]
@@ -80,7 +101,9 @@ def _target_leaks(
 
     # In a series the last value foretells the next, so a leak must do far better than that.
     honest = 1.0 if dataset.times is None else min(left_by(dataset.times), 1)
-    left = np.array([left_by(values) for values in cells])
+    left = np.array(
+        [left_by(it) if among is None or at in among else 1 for at, it in enumerate(cells)]
+    )
     findings = []
     for slot in np.argsort(left, kind="stable")[:_MOST_NAMED]:
         if left[slot] < SUSPECT[kind] * honest:

@@ -33,7 +33,7 @@ def find_subject_column(dataset: Dataset, rng: np.random.Generator) -> Subject |
     sample = dataset.take(rows)
     features = Features.of(sample)
     table, sides = np.nan_to_num(features.for_trees(sample.inputs)), _sides(sample)
-    columns = [*dataset.schema.numbers, *dataset.schema.categories]
+    columns = dataset.schema.used
     used = zip((column.name for column in columns), [*numbers.T, *codes.T], strict=True)
     found, is_category, like_targets = [], features.is_category, _like_targets(sample.y, rng)
     for slot, (name, cells) in enumerate([*used, *dataset.unused.items()]):

@@ -16,7 +16,9 @@ def _one(metavar: str, help: str, **more: Any) -> dict[str, Any]:
 
 
 OPTIONS = {
-    "data": _one("DATA", "a table: CSV or other text, xlsx, Parquet, JSON Lines", type=Path),
+    "data": _one(
+        "DATA", "a table (text, xlsx, Parquet), .npz, .ts, IDX, or a folder of images", type=Path
+    ),
     "model": _one("MODEL", "a model file or a run folder", type=Path),
     "run": _one("RUN", "a run folder", type=Path),
     "runs": _one("RUN", "run folders", type=Path, nargs="+"),
@@ -27,8 +29,15 @@ OPTIONS = {
     "--test": _one("FILE", "test on this file, instead of a share of DATA", type=Path),
     "--drop": _many("COLUMN", "leave a column out; repeatable"),
     "--missing": _many("VALUE", "a value that means 'missing', such as -200; repeatable"),
-    "--group": _one("COLUMN", "keep rows that share this column on one side of every split"),
+    "--group": _one(
+        "COLUMN",
+        "keep rows that share this column on one side of every split; in a forecast, the series",
+    ),
     "--time-column": _many("COLUMN", "split forward in time; twice for a date and a time"),
+    "--horizon": _one("STEPS", "forecast this many steps ahead; needs --time-column"),
+    "--window": _one("STEPS", "how many past steps a forecast reads"),
+    "--known-ahead": _many("COLUMN", "a column that is known for the steps to come; repeatable"),
+    "--sequence": _one("COLUMN", "rows that share this column are the steps of one sequence"),
     "--weight": _one("COLUMN", "row weights, for every loss and score"),
     "--task": _one("TASK", "classification or regression, where the guess is wrong"),
     "--metric": _one("NAME", "such as roc_auc, log_loss, accuracy, f1, rmse, mae or r2"),
@@ -48,7 +57,7 @@ OPTIONS = {
 }
 _READING = (
     "data --target --recipe --set --drop --missing --group --time-column --weight --task "
-    "--metric --positive"
+    "--metric --positive --horizon --window --known-ahead --sequence"
 )
 _TRAINING = f"{_READING} --threshold --seed --time --workers --cluster --json"
 _SEARCHING = f"{_TRAINING} --trials --method"

@@ -51,11 +51,11 @@ def resolve_columns(frame: pl.DataFrame, options: DataOptions) -> DataOptions:
     update: dict[str, Any] = {
         "kinds": {resolve(name): kind for name, kind in options.kinds.items()}
     }
-    for key in ("target", "drop", "time_column"):
+    for key in ("target", "drop", "time_column", "known_ahead"):
         update[key] = tuple(dict.fromkeys(map(resolve, getattr(options, key))))
-    for key in ("group", "weight", "fold_column"):
+    for key in ("group", "weight", "fold_column", "sequence"):
         update[key] = None if getattr(options, key) is None else resolve(getattr(options, key))
-    for key in ("drop", "group", "weight", "fold_column"):
+    for key in ("drop", "group", "weight", "fold_column", "sequence"):
         for target in set(update["target"]) & set(update[key] if key == "drop" else [update[key]]):
             raise InputError(f"Column {target!r} is the target, so it cannot be in data.{key} too.")
     return options.model_copy(update=update)

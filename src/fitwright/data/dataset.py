@@ -10,18 +10,23 @@ import numpy as np
 import polars as pl
 
 from fitwright.data.cells import infer_spellings, resolve_columns
-from fitwright.data.phrases import kind_option, listed
-from fitwright.data.roles import Roles, read_roles
-from fitwright.data.schema import Inputs, Schema, infer_schema
+from fitwright.data.inputs import Inputs
+from fitwright.data.roles import Roles, read_roles, roles_of_new_rows
+from fitwright.data.schema import Schema, infer_schema
 from fitwright.data.split import describe_folds, hold_out, resolve_scheme
 from fitwright.data.structure import add_structure
-from fitwright.data.target import UNKNOWN, Target, infer_target
-from fitwright.errors import InputError, nearest_hint
+from fitwright.data.target import Target, infer_target
+from fitwright.data.usable import (
+    fewest_rows,
+    reading_findings,
+    require_inputs,
+    require_rows,
+    require_variety,
+)
 from fitwright.findings import Finding
 from fitwright.recipe.data import DataOptions
 from fitwright.recipe.validation import ValidationOptions
 
-FEWEST_ROWS, FEWEST_ROWS_WITH_TEST = 6, 10
 _MOST_UNUSED = 20
 
 
@@ -36,6 +41,7 @@ class Dataset:
     times: np.ndarray | None  # Set when splits go forward in time.
     given_folds: np.ndarray | None
     rows: np.ndarray  # Row numbers in the source, from 0.
+    due: np.ndarray | None = None  # For a forecast made at `times`, the time that it is for.
     findings: tuple[Finding, ...] = ()  # What `labelled` left out or could not match.
     # Hashed cells of columns that no model sees, since one may still name a row's subject.
     unused: dict[str, np.ndarray] = field(default_factory=dict)
@@ -49,6 +55,15 @@ class Dataset:
     def group_count(self) -> int | None:
         return None if self.groups is None else len(np.unique(self.groups))
 
+    @property
+    def independent(self) -> int | None:
+        """How many of the inputs' cells count as separate evidence, if not all do."""
+        signals, form = self.inputs.signals, self.schema.form
+        if signals is None or form is None:
+            return self.group_count
+        examples = len(np.unique(signals.example))
+        return self.group_count or max(1, examples // form.positions if form.outlook else examples)
+
     def __len__(self) -> int:
         return len(self.y)
 
@@ -59,14 +74,14 @@ class SealedTest:
 
     _frame: pl.DataFrame
     _parse: Callable[[pl.DataFrame], Dataset]
-    _share: float = 1.0
+    _share: float = 1.0  # The rows that are scored for each row of the frame.
 
     def open(self) -> Dataset:
         return self._parse(self._frame)
 
     def thinned(self, thin: Callable[[Dataset], Dataset], share: float) -> "SealedTest":
         """The same test, of which `thin` keeps about this share."""
-        return SealedTest(self._frame, lambda frame: thin(self._parse(frame)), share)
+        return SealedTest(self._frame, lambda frame: thin(self._parse(frame)), share * self._share)
 
     @property
     def digest(self) -> str:
@@ -85,6 +100,7 @@ class Prepared:
     test: SealedTest | None
     findings: list[Finding]
     split: str
+    one_network: bool = False  # As in `Shape`.
 
 
 def prepare(
@@ -98,14 +114,14 @@ def prepare(
     test_frame: pl.DataFrame | None = None,
 ) -> Prepared:
     splits_off = seal and test_frame is None
-    fewest = FEWEST_ROWS_WITH_TEST if splits_off else FEWEST_ROWS
+    fewest = fewest_rows(splits_off)
     data = resolve_columns(frame, data)
-    _require_rows(frame.height, fewest)
+    require_rows(frame.height, fewest)
     spellings = infer_spellings(frame, data)
     target = infer_target(frame, spellings, data, implied_task)
     roles, findings = read_roles(frame, spellings, target, data)
-    _require_variety(roles.y, target)
-    _require_rows(len(roles.y), fewest)
+    require_variety(roles.y, target)
+    require_rows(len(roles.y), fewest)
     frame = _rows_of(frame, roles.rows)
 
     schema = infer_schema(frame, spellings, data)
@@ -119,43 +135,24 @@ def prepare(
         split = hold_out(roles, validation.test_share, np.random.default_rng([seed, 0]))
         sealed, sealed_roles = frame[split.valid], roles.take(split.valid)
         frame, roles = frame[split.train], roles.take(split.train)
-        _require_variety(roles.y, target)
+        require_variety(roles.y, target)
         schema = infer_schema(frame, spellings, data)
         inputs = schema.inputs(frame)
         test = SealedTest(sealed, partial(_assemble, schema, target, sealed_roles))
         structure += _spanning_findings(usable - len(split.train) - len(split.valid), data)
     elif test_frame is not None:
         test = SealedTest(test_frame, partial(labelled, schema=schema, target=target, data=data))
-    _require_inputs(schema)
+    require_inputs(schema)
 
     train = Dataset(schema, target, inputs, **vars(roles), unused=_unused_cells(frame, schema))
-    findings += _reading_findings(schema, target) + structure
+    findings += reading_findings(schema, target) + structure
     sentence = _describe_split(train, test, test_frame is not None, data, validation)
     return Prepared(train, test, findings, sentence)
 
 
 def labelled(frame: pl.DataFrame, schema: Schema, target: Target, data: DataOptions) -> Dataset:
-    """New rows under a saved schema. Weights, groups and times are read where they are present."""
-    if frame.is_empty():
-        raise InputError("There are no rows to score.")
-    present = DataOptions(
-        weight=data.weight if data.weight in frame.columns else None,
-        group=data.group if data.group in frame.columns else None,
-        time_column=data.time_column if set(data.time_column) <= set(frame.columns) else (),
-    )
-    spellings = {column.name: column.spelling for column in schema.columns}
-    for name in {data.weight, data.group} - {None, *spellings, *frame.columns}:
-        raise InputError(f"There is no column {name!r}. {nearest_hint(str(name), frame.columns)}")
-    # Training may not have read these as numbers, or not have had them at all.
-    read = {column.name for column in schema.columns if column.reason != "dropped"}
-    fresh = [name for name in frame.columns if name in {data.weight, data.group} - read]
-    spellings |= infer_spellings(frame[fresh], present) if fresh else {}
-    roles, findings = read_roles(frame, spellings, target, present)
-    if data.weight != present.weight:
-        message = f"These rows have no weight column {data.weight!r}, so each counts the same."
-        findings.append(Finding("no-weights", "warning", message, "Add the column to the file."))
-    if target.task != "regression" and (unseen := int((roles.y == UNKNOWN).sum())):
-        findings.append(_unseen_classes(unseen, roles, target))
+    """New rows under a saved schema."""
+    roles, findings = roles_of_new_rows(frame, schema, target, data)
     dataset = _assemble(schema, target, roles, _rows_of(frame, roles.rows))
     if roles.groups is None and roles.times is None:
         # Intervals must not count copies, or neighbours in a series, as independent evidence.
@@ -177,41 +174,6 @@ def _rows_of(frame: pl.DataFrame, rows: np.ndarray) -> pl.DataFrame:
     return frame if len(rows) == frame.height else frame[rows]
 
 
-def _require_rows(count: int, fewest: int) -> None:
-    if count < fewest:
-        raise InputError(
-            f"Too few rows: the data has {count} sample{'s' * (count != 1)} to learn from, and at "
-            f"least {fewest} are needed."
-        )
-
-
-def _require_variety(y: np.ndarray, target: Target) -> None:
-    if (y == y[0]).all():
-        what = "one value" if target.task == "regression" else "one class"
-        raise InputError(
-            f"The rows left to train on have only {what} of {target.names[0]!r}, so there is "
-            "nothing to learn. Add rows, or check the weights, groups and times that you gave."
-        )
-
-
-def _require_inputs(schema: Schema) -> None:
-    if not any(column.used for column in schema.columns):
-        reasons = listed(f"{column.name!r} ({column.reason})" for column in schema.columns)
-        raise InputError(f"No column is left to learn from: {reasons}.")
-
-
-def _unseen_classes(count: int, roles: Roles, target: Target) -> Finding:
-    first = roles.rows[roles.y == UNKNOWN][0] + 1
-    known = listed(map(repr, target.classes))
-    if count == len(roles.y):
-        raise InputError(f"No value of {target.names[0]!r} is one of the model's classes: {known}.")
-    message = (
-        f"{count:,} of {len(roles.y):,} rows, first data row {first:,}, have a class that the "
-        "model never saw, and so cannot get right."
-    )
-    return Finding("unseen-class", "warning", message, f"Spell them as {known}.", target.names)
-
-
 def _spanning_findings(count: int, data: DataOptions) -> list[Finding]:
     message = (
         f"{count:,} rows are left out so that the test rows are both later than the training rows "
@@ -219,24 +181,6 @@ def _spanning_findings(count: int, data: DataOptions) -> list[Finding]:
     )
     fix = "If you will predict the future of these same groups, drop --group."
     return [Finding("time-order", "warning", message, fix, data.time_column)] if count else []
-
-
-def _reading_findings(schema: Schema, target: Target) -> list[Finding]:
-    findings = []
-    if target.guessed:
-        amount = target.task == "regression"
-        reading = "an amount" if amount else f"{len(target.classes)} classes"
-        message = f"The target {target.names[0]!r} holds a few whole numbers, read as {reading}."
-        fix = f"If that is wrong, give --task {'classification' if amount else 'regression'}."
-        findings.append(Finding("guessed-task", "note", message, fix, target.names))
-    if identifiers := [column for column in schema.columns if column.reason == "identifier"]:
-        keys = [column.name for column in identifiers]
-        names = listed(map(repr, keys))
-        message = f"Left out as identifiers, which a model could only memorise: {names}."
-        kind = "numeric" if identifiers[0].spelling.kind == "number" else "category"
-        fix = f"To use one, give {kind_option(keys[0], kind)}."
-        findings.append(Finding("identifier", "note", message, fix, tuple(keys)))
-    return findings
 
 
 def _describe_split(

@@ -6,13 +6,16 @@ in float64, so that a signal riding on a large offset is centred before any cast
 
 from dataclasses import dataclass
 from functools import cached_property
+from math import prod
 from typing import Any
 
 import numpy as np
 
 from fitwright.data.calendar import WAVES, calendar_waves
+from fitwright.data.inputs import Inputs
 from fitwright.data.ranks import Ranks
-from fitwright.data.schema import Inputs, Schema
+from fitwright.data.schema import Schema
+from fitwright.form import Form
 from fitwright.nn.embedding import Features, Slots
 from fitwright.recipe.options import ModelOptions
 
@@ -35,6 +38,7 @@ class Layout:
     curved: np.ndarray  # The numbers and waves that get a curve: those of over two values.
     spiky: np.ndarray  # [curves]
     level_counts: np.ndarray  # [categories]
+    form: Form | None = None
 
     @classmethod
     def of(cls, schema: Schema, inputs: Inputs, embedding: str) -> "Layout":
@@ -42,8 +46,13 @@ class Layout:
         sample = inputs.numbers[:: len(inputs) // SAMPLE_ROWS + 1]
         dates = np.flatnonzero([column.kind == "date" for column in columns])
         waves = calendar_waves(sample[:, dates], np)
-        varying = np.flatnonzero(np.fmax.reduce(waves) > np.fmin.reduce(waves))
-        wide = np.hstack([sample, waves[:, varying]])
+        wanted = np.ones((WAVES, len(dates)), bool)
+        if schema.form and (outlook := schema.form.outlook):
+            wanted[:, dates == outlook.clock] = np.isin(np.arange(WAVES) // 2, outlook.periods)[
+                :, None
+            ]
+        varying = np.flatnonzero((np.fmax.reduce(waves) > np.fmin.reduce(waves)) & wanted.ravel())
+        wide = _without_clock(np.hstack([sample, waves[:, varying]]), schema.form)
         between = (wide > np.fmin.reduce(wide)) & (wide < np.fmax.reduce(wide))
         curved = np.flatnonzero(between.any(0) & (embedding != "none"))
         return cls(
@@ -56,6 +65,7 @@ class Layout:
             level_counts=np.array(
                 [min(len(c.levels), MOST_LEVELS) for c in schema.categories], int
             ),
+            form=schema.form,
         )
 
     @cached_property
@@ -73,6 +83,7 @@ class Layout:
             spiky=tuple(self.spiky.tolist()),
             level_columns=tuple(range(numbers, numbers + len(self.level_counts))),
             level_counts=tuple(self.level_counts.tolist()),
+            form=self.form,
         )
 
     def expand(self, numbers: Any, xp: Any) -> tuple[Any, list[Any]]:
@@ -111,8 +122,12 @@ class Encoder:
         rows: np.ndarray,
         options: ModelOptions,
     ) -> "Encoder":
+        targets = y[rows] if y.ndim == 2 else np.zeros((1, 0))
+        if inputs.signals is not None:
+            inputs = inputs.take(rows).cells
+            rows = np.arange(len(inputs))
         sample = rows[:: len(rows) // SAMPLE_ROWS + 1]
-        wide = layout.expand(inputs.numbers[sample], np)[0]
+        wide = _without_clock(layout.expand(inputs.numbers[sample], np)[0], layout.form)
         ordered = np.sort(wide.T.clip(-LARGEST_CELL, LARGEST_CELL))  # Blanks come last.
         known = [column[: len(column) - np.isnan(column).sum()] for column in ordered]
         spread = np.array([_spread(column, options.scaling) for column in known]).reshape(-1, 3)
@@ -121,7 +136,6 @@ class Encoder:
             _level_slots(inputs.codes[rows, index], len(column.levels))
             for index, column in enumerate(schema.categories)
         ]
-        targets = y[rows] if y.ndim == 2 else np.zeros((1, 0))
         return cls(
             layout=layout,
             squashed=options.scaling == "robust",
@@ -155,7 +169,7 @@ class Encoder:
         """The same for any number of rows, with no float64 copy of the whole table."""
         rows = max(1, CHUNK_CELLS // max(1, inputs.numbers.shape[1]))
         empty = self.features(inputs.numbers[:0], inputs.codes[:0])
-        whole = Features(*(_aligned((len(inputs), it.shape[1]), it.dtype) for it in empty))
+        whole = Features(*(aligned((len(inputs), it.shape[1]), it.dtype) for it in empty))
         for start in range(0, len(inputs), rows):
             part = slice(start, start + rows)
             chunk = self.features(inputs.numbers[part], inputs.codes[part])
@@ -168,6 +182,13 @@ class Encoder:
         if y.ndim == 1:
             return y
         return ((y - self.target_centre) / self.target_scale).astype(np.float32)
+
+
+def _without_clock(wide: np.ndarray, form: Form | None) -> np.ndarray:
+    """A forecast is for times that training never saw. Made constant, their column is inert."""
+    if form and form.outlook and form.outlook.clock is not None:
+        wide[:, form.outlook.clock] = 0
+    return wide
 
 
 def _is_spiky(values: np.ndarray) -> bool:
@@ -215,9 +236,9 @@ def _level_slots(codes: np.ndarray, levels: int) -> np.ndarray:
     return slots
 
 
-def _aligned(shape: tuple[int, int], dtype: np.dtype) -> np.ndarray:
+def aligned(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
     """An array on a 64-byte boundary, which JAX can use without a copy."""
-    size = shape[0] * shape[1] * dtype.itemsize
+    size = prod(shape) * dtype.itemsize
     buffer = np.empty(size + 64, np.uint8)
     start = -buffer.ctypes.data % 64
     return buffer[start : start + size].view(dtype).reshape(shape)

@@ -1,4 +1,4 @@
-"""Refusing a table that plainly cannot fit in memory."""
+"""Refusing data that plainly cannot fit in memory."""
 
 from fitwright.errors import InputError
 from fitwright.limits import memory_bytes
@@ -11,4 +11,13 @@ def check_cells_fit(source: object, cells: int) -> None:
         raise InputError(
             f"{source} has at least {cells:,} cells, too many for the {memory / 1e9:.1f} GB of "
             "memory here. Train on a sample of its rows, or on fewer columns."
+        )
+
+
+def check_bytes_fit(source: object, size: int) -> None:
+    """For arrays, which are held as read and once more when they are split."""
+    if 2 * size > (memory := memory_bytes()):
+        raise InputError(
+            f"{source} unpacks to {size / 1e9:,.1f} GB, too much for the {memory / 1e9:.1f} GB of "
+            "memory here. Train on a sample, or on smaller images."
         )

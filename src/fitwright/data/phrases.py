@@ -5,12 +5,21 @@ import shlex
 from collections.abc import Iterable
 from math import isfinite
 
+import numpy as np
+
 
 def figure(value: float | None) -> str:
     """A number as people read it."""
     if value is None or not isfinite(value):
         return "undefined"
     return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:#.4g}"
+
+
+def moment(time: float, dated: bool = True) -> str:
+    """Seconds since 1970 as a date, with its time of day if it has one."""
+    if not dated:
+        return f"{time:.10g}"
+    return str(np.datetime64(int(time), "s")).replace("T", " ").removesuffix(" 00:00:00")
 
 
 def listed(items: Iterable[str], most: int = 6) -> str:

@@ -5,8 +5,9 @@ import math
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
+from fitwright.data.inputs import Inputs
 from fitwright.data.phrases import figure, listed
-from fitwright.data.schema import Column, Inputs, Schema
+from fitwright.data.schema import Column, Schema
 from fitwright.findings import Finding
 
 # A column has drifted if this share of its rows would have to move to match training again, and
@@ -102,7 +103,7 @@ class Profile(_Record):
     ) -> list[Finding]:
         if not len(sample := _sample(inputs)):
             return []
-        columns = (*schema.numbers, *schema.categories)
+        columns = schema.used
         rows = min(independent or len(sample), len(sample))
         # The Dvoretzky-Kiefer-Wolfowitz bound, shared out among the columns.
         noise = math.sqrt(
@@ -128,7 +129,7 @@ class Profile(_Record):
 
 
 def _sample(inputs: Inputs) -> Inputs:
-    if len(inputs) <= _MOST_ROWS:
+    if len(inputs := inputs.cells) <= _MOST_ROWS:
         return inputs
     rows = np.random.default_rng(0).choice(len(inputs), _MOST_ROWS, replace=False)
     return inputs.take(np.sort(rows))

@@ -5,7 +5,7 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
-from fitwright.data.schema import Inputs
+from fitwright.data.inputs import Inputs
 
 FEWEST_GROUPS = 10  # Enough for a test set and folds.
 LARGEST_GROUP_SHARE = 0.2

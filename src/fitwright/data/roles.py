@@ -6,10 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from fitwright.data.cells import CellReader, parse_cells, parse_times
+from fitwright.data.cells import CellReader, infer_spellings, parse_cells, parse_times
+from fitwright.data.phrases import listed
+from fitwright.data.schema import Schema
 from fitwright.data.spelling import Spelling
-from fitwright.data.target import BLANK, Target
-from fitwright.errors import InputError
+from fitwright.data.target import BLANK, UNKNOWN, Target
+from fitwright.errors import InputError, nearest_hint
 from fitwright.findings import Finding
 from fitwright.recipe.data import DataOptions
 
@@ -22,6 +24,7 @@ class Roles:
     times: np.ndarray | None
     given_folds: np.ndarray | None
     rows: np.ndarray
+    due: np.ndarray | None = None
 
     def take(self, rows: np.ndarray) -> "Roles":
         return replace(self, **{k: v[rows] for k, v in vars(self).items() if v is not None})
@@ -56,6 +59,45 @@ def read_roles(
     return (roles.take(np.flatnonzero(kept)) if findings else roles), findings
 
 
+def roles_of_new_rows(
+    frame: pl.DataFrame, schema: Schema, target: Target, data: DataOptions
+) -> tuple[Roles, list[Finding]]:
+    """Weights, groups and times are read where they are present."""
+    if frame.is_empty():
+        raise InputError("There are no rows to score.")
+    present = DataOptions(
+        weight=data.weight if data.weight in frame.columns else None,
+        group=data.group if data.group in frame.columns else None,
+        time_column=data.time_column if set(data.time_column) <= set(frame.columns) else (),
+    )
+    spellings = {column.name: column.spelling for column in schema.columns}
+    for name in {data.weight, data.group} - {None, *spellings, *frame.columns}:
+        raise InputError(f"There is no column {name!r}. {nearest_hint(str(name), frame.columns)}")
+    # Training may not have read these as numbers, or not have had them at all.
+    read = {column.name for column in schema.columns if column.reason != "dropped"}
+    fresh = [name for name in frame.columns if name in {data.weight, data.group} - read]
+    spellings |= infer_spellings(frame[fresh], present) if fresh else {}
+    roles, findings = read_roles(frame, spellings, target, present)
+    if data.weight != present.weight:
+        message = f"These rows have no weight column {data.weight!r}, so each counts the same."
+        findings.append(Finding("no-weights", "warning", message, "Add the column to the file."))
+    if target.task != "regression" and (unseen := int((roles.y == UNKNOWN).sum())):
+        findings.append(_unseen_classes(unseen, roles, target))
+    return roles, findings
+
+
+def _unseen_classes(count: int, roles: Roles, target: Target) -> Finding:
+    first = roles.rows[roles.y == UNKNOWN][0] + 1
+    known = listed(map(repr, target.classes))
+    if count == len(roles.y):
+        raise InputError(f"No value of {target.names[0]!r} is one of the model's classes: {known}.")
+    message = (
+        f"{count:,} of {len(roles.y):,} rows, first data row {first:,}, have a class that the "
+        "model never saw, and so cannot get right."
+    )
+    return Finding("unseen-class", "warning", message, f"Spell them as {known}.", target.names)
+
+
 def _weights(frame: pl.DataFrame, spellings: Mapping[str, Spelling], name: str) -> np.ndarray:
     if spellings[name].kind != "number":
         raise InputError(f"The weight column {name!r} must hold numbers.")
@@ -68,7 +110,7 @@ def _weights(frame: pl.DataFrame, spellings: Mapping[str, Spelling], name: str) 
     return weights
 
 
-def _numbered(frame: pl.DataFrame, spellings: Mapping[str, Spelling], name: str) -> np.ndarray:
+def numbered(frame: pl.DataFrame, spellings: Mapping[str, Spelling], name: str) -> np.ndarray:
     """Each cell's rank among the column's values, from 1; 0 for a blank."""
     cells = frame.get_column(name)
     parsed = parse_cells(frame.select(cells), spellings).to_series()
@@ -78,14 +120,14 @@ def _numbered(frame: pl.DataFrame, spellings: Mapping[str, Spelling], name: str)
 
 
 def _groups(frame: pl.DataFrame, spellings: Mapping[str, Spelling], name: str) -> np.ndarray:
-    groups = _numbered(frame, spellings, name)
+    groups = numbered(frame, spellings, name)
     blank = groups == 0
     groups[blank] = groups.max() + 1 + np.arange(blank.sum())  # Nothing ties these rows together.
     return groups - 1
 
 
 def _folds(frame: pl.DataFrame, spellings: Mapping[str, Spelling], name: str) -> np.ndarray:
-    folds = _numbered(frame, spellings, name)
+    folds = numbered(frame, spellings, name)
     if blanks := int((folds == 0).sum()):
         raise InputError(f"The fold column {name!r} is blank in {blanks:,} of its rows.")
     return folds - 1

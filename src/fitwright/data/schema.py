@@ -1,8 +1,7 @@
 """What each column is, and turning rows into the numbers and codes that a model takes."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, Literal
 
@@ -10,11 +9,13 @@ import numpy as np
 import polars as pl
 from pydantic import BaseModel, ConfigDict
 
-from fitwright.data.cells import CellReader, find_column, word
+from fitwright.data.cells import CellReader, find_column, resolve_columns, word
 from fitwright.data.codes import missing_code
+from fitwright.data.inputs import Inputs
 from fitwright.data.levels import Lookup
 from fitwright.data.spelling import Spelling
 from fitwright.errors import InputError
+from fitwright.form import Form
 from fitwright.recipe.data import DataOptions
 
 Kind = Literal["numeric", "category", "date", "text", "id", "constant", "empty"]
@@ -42,26 +43,25 @@ class Column(BaseModel):
     missing_code: float | None = None
 
 
-@dataclass(frozen=True)
-class Inputs:
-    numbers: np.ndarray  # float64 [rows, numbers]; NaN if missing, a date as seconds since 1970.
-    codes: np.ndarray  # int32 [rows, categories]; 0 if never seen, i + 1 for levels[i].
-    unfamiliar: dict[str, int]  # New categories, first blanks and unreadable cells, by column.
-
-    def take(self, rows: np.ndarray | slice) -> "Inputs":
-        """These rows. `unfamiliar` still counts the whole frame."""
-        return Inputs(self.numbers[rows], self.codes[rows], self.unfamiliar)
-
-    def __len__(self) -> int:
-        return len(self.numbers)
-
-
 class Schema(BaseModel):
-    """Every column of the training file, in file order."""
+    """Every column of the training file, in file order. With a `form`, those of a step or pixel."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
     columns: tuple[Column, ...]
+    form: Form | None = None
+
+    def of_form(self, form: Form) -> "Schema":
+        return Schema(columns=self.columns, form=form)
+
+    @property
+    def used(self) -> tuple[Column, ...]:
+        """In the order of `Inputs`."""
+        return (*self.numbers, *self.categories)
+
+    @cached_property
+    def ids(self) -> tuple[str, ...]:
+        return tuple(column.name for column in self.columns if column.kind == "id")
 
     @cached_property
     def numbers(self) -> tuple[Column, ...]:
@@ -79,13 +79,21 @@ class Schema(BaseModel):
     def _spellings(self) -> dict[str, Spelling]:
         return {column.name: column.spelling for column in self.columns if column.used}
 
+    def resolved(self, options: DataOptions, others: Sequence[str] = ()) -> DataOptions:
+        """A column may have been given by its place in the training file, or in another case."""
+        names = [*(column.name for column in self.columns), *others]
+        return resolve_columns(pl.DataFrame(schema=dict.fromkeys(names, pl.String)), options)
+
+    def matched(self, frame: pl.DataFrame, needed: Iterable[str]) -> pl.DataFrame:
+        """The frame, with these columns named as in training."""
+        if not (absent := set(needed).difference(frame.columns)):
+            return frame
+        known = [column.name for column in self.columns]
+        return frame.rename({find_column(frame, it, known): it for it in known if it in absent})
+
     def inputs(self, frame: pl.DataFrame) -> Inputs:
         """The used columns of any frame, matched by name and parsed as in training."""
-        if absent := self._spellings.keys() - set(frame.columns):
-            known = [column.name for column in self.columns]
-            frame = frame.rename(
-                {find_column(frame, name, known): name for name in known if name in absent}
-            )
+        frame = self.matched(frame, self._spellings)
         reader = CellReader(frame, self._spellings)
         numbers = np.empty((frame.height, len(self.numbers)), order="F")
         codes = np.empty((frame.height, len(self.categories)), np.int32, order="F")
@@ -114,11 +122,25 @@ def _unreadable(column: Column, cells: pl.Series) -> InputError:
     )
 
 
+def channel_schema(names: Sequence[str], blanks: Sequence[int], form: Form) -> Schema:
+    """For arrays, in which every channel is a number and is used."""
+    spelling = Spelling(kind="number")
+    columns = tuple(
+        Column(name=name, kind="numeric", missing=count, used=True, reason="", spelling=spelling)
+        for name, count in zip(names, blanks, strict=True)
+    )
+    return Schema(columns=columns, form=form)
+
+
 def infer_schema(
-    frame: pl.DataFrame, spellings: Mapping[str, Spelling], options: DataOptions
+    frame: pl.DataFrame,
+    spellings: Mapping[str, Spelling],
+    options: DataOptions,
+    set_aside: Mapping[str, str] = {},
 ) -> Schema:
-    """Decide what each column is. `frame` holds no test rows."""
+    """Decide what each column is. `frame` holds no test rows. `set_aside` gives further reasons."""
     roles = {options.group: "group", options.fold_column: "fold", options.weight: "weight"}
+    roles.update(set_aside.items())
     roles.update(dict.fromkeys(options.drop, "dropped") | dict.fromkeys(options.target, "target"))
     reader = CellReader(frame, spellings)
     has_others = sum(name not in roles for name in frame.columns) > 1

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fitwright.data.schema import Inputs, Schema
+from fitwright.data.inputs import Inputs
+from fitwright.data.schema import Schema
 
 FEWEST_ROWS = 30
 _STRETCH = 5_000  # Rows enough to show how a column moves.

@@ -76,7 +76,7 @@ def open_text(path: Path, encoding: str | None, max_bytes: int | None) -> IO[str
         "".encode(encoding or "utf-8")
     except LookupError as error:
         raise InputError(f"data.encoding: there is no text encoding {encoding!r}.") from error
-    return io.TextIOWrapper(_open_bytes(path), encoding=encoding or "utf-8")
+    return io.TextIOWrapper(open_bytes(path), encoding=encoding or "utf-8")
 
 
 def _survey(path: Path, max_bytes: int | None) -> bytes:
@@ -85,7 +85,7 @@ def _survey(path: Path, max_bytes: int | None) -> bytes:
     The first accent may come a million rows down, so the start alone cannot tell the encoding.
     """
     sample, size = b"", path.stat().st_size
-    with _open_bytes(path) as file:
+    with open_bytes(path) as file:
         while block := file.read(_SAMPLE_BYTES) + file.readline(_SAMPLE_BYTES):
             if max_bytes and max(size, file.tell()) > max_bytes:
                 raise too_large(path, max_bytes, "Train on a sample of its rows.")
@@ -99,7 +99,7 @@ def _magic(path: Path) -> bytes:
         return file.read(8)
 
 
-def _open_bytes(path: Path) -> IO[bytes]:
+def open_bytes(path: Path) -> IO[bytes]:
     magic = _magic(path)
     if magic.startswith(_ZIP):
         with zipfile.ZipFile(path) as archive:

@@ -23,6 +23,8 @@ class Splittable(Protocol):
     @property
     def times(self) -> np.ndarray | None: ...
     @property
+    def due(self) -> np.ndarray | None: ...
+    @property
     def given_folds(self) -> np.ndarray | None: ...
 
 
@@ -233,6 +235,10 @@ def _forward(dataset: Splittable, shares: np.ndarray, rng: np.random.Generator) 
         )
     periods = _cut(sizes, shares)[instants]
     sides = [(periods < k, periods == k) for k in range(1, len(shares))]
+    if dataset.due is not None:  # When a period's first forecast is made, no later value is known.
+        sides = [(past & (dataset.due <= dataset.times[now].min()), now) for past, now in sides]
+        if not all(past.any() for past, _ in sides):
+            raise InputError("The series have too few known values to be split forward in time.")
     if dataset.groups is not None:
         sides = [_part_groups(_units(dataset), past, present, rng) for past, present in sides]
     return [Fold(np.flatnonzero(past), np.flatnonzero(present)) for past, present in sides]

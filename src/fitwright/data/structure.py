@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from fitwright.data.inputs import Inputs
 from fitwright.data.repeats import find_repeats, leaves_enough, merge_groups
 from fitwright.data.roles import Roles
-from fitwright.data.schema import Inputs, Schema
+from fitwright.data.schema import Schema
 from fitwright.data.series import find_series
 from fitwright.data.split import FORWARD_SCHEMES, crosses_folds
 from fitwright.findings import Finding
@@ -23,7 +24,9 @@ def add_structure(
         roles, findings = _add_times(roles, schema, inputs, validation)
     if roles.times is not None:  # A record that comes again later is one more event to predict.
         return roles, findings
-    roles, more = _add_repeats(roles, inputs, validation)
+    if (repeats := find_repeats(inputs, roles.y)) is None:
+        return roles, findings
+    roles, more = keep_together(roles, repeats, validation)
     return roles, findings + more
 
 
@@ -58,13 +61,16 @@ def _add_times(
     return roles, [Finding("time-order", "warning", message, fix, columns)]
 
 
-def _add_repeats(
-    roles: Roles, inputs: Inputs, validation: ValidationOptions
+def keep_together(
+    roles: Roles,
+    repeats: np.ndarray,
+    validation: ValidationOptions,
+    examples: np.ndarray | None = None,
 ) -> tuple[Roles, list[Finding]]:
-    repeats = find_repeats(inputs, roles.y)
-    if repeats is None:
+    """`repeats` holds each row's first copy. Rows of one of the `examples` are not copies."""
+    own = np.arange(len(repeats)) if examples is None else examples
+    if not (copies := int((own[repeats] != own).sum())):
         return roles, []
-    copies = int((repeats != np.arange(len(repeats))).sum())
     evidence = f"{copies:,} of {len(repeats):,} rows repeat the inputs of an earlier row"
     if roles.groups is not None and not crosses_folds(repeats, roles.groups):
         return roles, []

@@ -1,4 +1,4 @@
-"""scikit-learn's standard models, fitted on the network's own folds."""
+"""Standard models, fitted on the network's own folds. Sequences and images are summarised."""
 
 import warnings
 from collections.abc import Iterator
@@ -11,9 +11,11 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from fitwright.data.dataset import Dataset
-from fitwright.data.schema import Inputs
+from fitwright.data.inputs import Inputs
+from fitwright.data.signals.summaries import COLUMNS, summarise
 from fitwright.data.split import Fold
 from fitwright.evaluation.features import Features
+from fitwright.evaluation.forecasters import FORECASTERS
 from fitwright.evaluation.learners import LEARNERS, Lesson, Predict
 from fitwright.evaluation.metrics import Predictions
 
@@ -26,6 +28,7 @@ _ROW_SECONDS = {"boosted_trees": 6e-6, "nearest_neighbours": 12e-6}
 _FEWEST_TO_CHOOSE_BY = 30  # Fewer validation rows would choose by noise, and flatter the score.
 _MOST_TO_CHOOSE_BY = 10_000
 _BLOCK_CELLS = 2_000_000
+_FOR_FORECASTS = ("constant", "boosted_trees")  # Of a table's learners.
 _MOST_AVERAGED = 10  # More fold models than this add time, and next to no accuracy.
 
 
@@ -56,12 +59,21 @@ def fit_baselines(
     cells = min(_TRAINING_CELLS, max(seconds, 0) * pace / ceil(len(jobs) / workers))
     spare = max(seconds, 1) * workers / to_predict
     learners = {name: it for name, it in LEARNERS.items() if _ROW_SECONDS.get(name, 0) < spare}
+    own = FORECASTERS if dataset.due is not None else {}
+    if own:
+        learners = {name: it for name, it in learners.items() if name in _FOR_FORECASTS}
 
     def fit(number: int) -> dict[str, tuple[Predictions, Predict | None]]:
         rng = np.random.default_rng([seed, number])
         lesson = _lesson(dataset, jobs[number], to_predict, cells, rng)
         lesson = replace(lesson, most_trees=seconds * _TREES_A_SECOND / len(jobs))
         models = {name: learner(lesson) for name, learner in learners.items()}
+        if dataset.inputs.signals:  # A constant has no use for a summary.
+            models |= {name: _on_summary(it) for name, it in models.items() if name != "constant"}
+        if own:
+            judge = _judge(dataset, jobs[number], _MOST_TO_CHOOSE_BY, rng)
+            train = dataset.take(jobs[number].train)
+            models |= {name: learner(train, judge) for name, learner in own.items()}
         valid = jobs[number].valid if number < len(folds) else np.arange(1)
         return {
             name: (_in_blocks(model, dataset.inputs, valid), model if number in kept else None)
@@ -76,7 +88,7 @@ def fit_baselines(
             [model for result in results if (model := result[name][1])],
             workers,
         )
-        for name in learners
+        for name in results[0]
     }
 
 
@@ -85,14 +97,27 @@ def _lesson(
 ) -> Lesson:
     fewest = _TRAINING_ROWS if cells == _TRAINING_CELLS else _HURRIED_ROWS
     rows = max(fewest, int(cells) // _width(dataset.inputs))
-    train = dataset.take(rng.permutation(fold.train)[:rows])
-    judging = rng.permutation(fold.valid)[: min(rows, _MOST_TO_CHOOSE_BY)]
-    judge = dataset.take(judging) if len(judging) >= _FEWEST_TO_CHOOSE_BY else None
-    return Lesson(train, judge, Features.of(train), to_predict, int(rng.integers(2**31)))
+    train = _summarised(dataset.take(rng.permutation(fold.train)[:rows]))
+    judge = _judge(dataset, fold, min(rows, _MOST_TO_CHOOSE_BY), rng)
+    seed = int(rng.integers(2**31))
+    return Lesson(train, judge and _summarised(judge), Features.of(train), to_predict, seed)
+
+
+def _judge(dataset: Dataset, fold: Fold, most: int, rng: np.random.Generator) -> Dataset | None:
+    rows = rng.permutation(fold.valid)[:most]
+    return dataset.take(rows) if len(rows) >= _FEWEST_TO_CHOOSE_BY else None
+
+
+def _summarised(dataset: Dataset) -> Dataset:
+    return replace(dataset, inputs=summarise(dataset.inputs))
+
+
+def _on_summary(model: Predict) -> Predict:
+    return lambda inputs: model(summarise(inputs))
 
 
 def _width(inputs: Inputs) -> int:
-    return inputs.numbers.shape[1] + inputs.codes.shape[1]
+    return COLUMNS if inputs.signals else inputs.numbers.shape[1] + inputs.codes.shape[1]
 
 
 def _in_blocks(model: Predict, inputs: Inputs, rows: np.ndarray) -> Predictions:

@@ -7,7 +7,8 @@ from scipy import sparse
 from sklearn.feature_selection import f_classif, f_regression
 
 from fitwright.data.dataset import Dataset
-from fitwright.data.schema import Inputs
+from fitwright.data.inputs import Inputs
+from fitwright.data.schema import Schema
 
 TREE_LEVELS = 255  # The most that boosted trees take; the rarest levels share the last.
 MOST_TREE_COLUMNS = 200
@@ -25,26 +26,30 @@ class Features:
 
     @classmethod
     def of(cls, train: Dataset) -> "Features":
-        numbers, codes = train.inputs.numbers, train.inputs.codes
+        features = cls.of_all(train.schema, train.inputs)
+        if len(features.strongest) <= MOST_TREE_COLUMNS:
+            return features
+        return replace(features, strongest=_strongest(features, train))
+
+    @classmethod
+    def of_all(cls, schema: Schema, inputs: Inputs) -> "Features":
+        numbers, codes = inputs.numbers, inputs.codes
         width = numbers.shape[1] + codes.shape[1]
         sample = numbers[:: max(1, numbers.size // _SUMMARY_CELLS)]
         low, centre, high = _quantiles(sample)
         with np.errstate(over="ignore"):
             deviation = np.nan_to_num(sample - centre).std(axis=0)
         scale = np.where(high > low, (high - low) / 4.65, deviation)  # Alike for a normal column.
-        features = cls(
+        return cls(
             centre=np.nan_to_num(centre),
             scale=np.where(scale > 0, scale, 1),
             has_blanks=np.isnan(numbers).any(axis=0),
             ranks=[
                 _ranks(column, len(described.levels) + 1)
-                for column, described in zip(codes.T, train.schema.categories, strict=True)
+                for column, described in zip(codes.T, schema.categories, strict=True)
             ],
             strongest=np.arange(width),
         )
-        if width <= MOST_TREE_COLUMNS:
-            return features
-        return replace(features, strongest=_strongest(features, train))
 
     @property
     def is_category(self) -> np.ndarray:

@@ -15,7 +15,7 @@ from sklearn.neighbors import NearestNeighbors
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from fitwright.data.dataset import Dataset
-from fitwright.data.schema import Inputs
+from fitwright.data.inputs import Inputs
 from fitwright.evaluation.features import Features
 from fitwright.evaluation.metrics import METRICS, Predictions
 
@@ -69,7 +69,7 @@ def linear(lesson: Lesson) -> Predict:
         answer = _answerer(model, train, len(train))
         return lambda inputs: answer(features.for_linear(inputs, levels))
 
-    return _best(fit, [1] if len(train) > 30 * table.shape[1] else [1, 10, 100], lesson.judge)
+    return best_of(fit, [1] if len(train) > 30 * table.shape[1] else [1, 10, 100], lesson.judge)
 
 
 def nearest_neighbours(lesson: Lesson) -> Predict:
@@ -110,7 +110,7 @@ def tree(lesson: Lesson) -> Predict:
         return lambda inputs: answer(features.for_trees(inputs)) * scale + centre
 
     large = np.sqrt(len(train)) * 0.7
-    return _best(fit, [round(large), round(np.sqrt(large) / 2 + 0.5)], lesson.judge)
+    return best_of(fit, [round(large), round(np.sqrt(large) / 2 + 0.5)], lesson.judge)
 
 
 def boosted_trees(lesson: Lesson) -> Predict:
@@ -172,7 +172,7 @@ LEARNERS: dict[str, Callable[[Lesson], Predict]] = {
 }
 
 
-def _best(fit: Callable[[int], Predict], settings: list[int], judge: Dataset | None) -> Predict:
+def best_of(fit: Callable[[int], Predict], settings: list[int], judge: Dataset | None) -> Predict:
     """The model that does best on the validation rows; without any, that of the first setting."""
     if judge is None or len(settings) == 1:
         return fit(settings[0])

@@ -24,11 +24,12 @@ from fitwright.model.member import Member
 from fitwright.model.predictor import Predictor
 from fitwright.nn.custom import Factory
 from fitwright.nn.losses import Head
-from fitwright.nn.network import Skeleton, require_buildable
+from fitwright.nn.sizes import require_buildable
+from fitwright.nn.skeleton import Skeleton
 from fitwright.recipe.keys import build, in_effect
 from fitwright.recipe.options import ModelOptions
 
-FORMAT = 1
+FORMAT = 2  # Format 1 is the same, without sequences, forecasts and images.
 FILE_NAME = "model.safetensors"
 
 Tensors = dict[str, np.ndarray]
@@ -103,7 +104,7 @@ def _read(path: Path) -> tuple[dict[str, Any], Tensors]:
 
 def _rebuild(description: dict[str, Any], tensors: Tensors, factory: Factory | None) -> Predictor:
     encoders: dict[int, Encoder] = {}
-    members = []
+    members, schema = [], Schema.model_validate(description["schema"])
     for index, saved in enumerate(description["members"]):
         if saved["custom"] != (factory is not None):
             raise InputError(
@@ -113,7 +114,7 @@ def _rebuild(description: dict[str, Any], tensors: Tensors, factory: Factory | N
             )
         options = ModelOptions.model_validate(saved["model"])
         if (number := saved["encoder"]) not in encoders:
-            encoders[number] = _encoder(tensors, number, options)
+            encoders[number] = _encoder(tensors, number, options, schema)
         encoder, head = encoders[number], TypeAdapter(Head).validate_python(saved["head"])
         require_buildable(encoder.layout.slots, head.width, options)
         skeleton, blank = Skeleton.blank(encoder.layout.slots, head.width, options, factory)
@@ -126,7 +127,6 @@ def _rebuild(description: dict[str, Any], tensors: Tensors, factory: Factory | N
         members.append(
             Member(encoder, options, skeleton, weights, head, calibration, saved["share"])
         )
-    schema = Schema.model_validate(description["schema"])
     widths = {(len(it.layout.missing_codes), len(it.level_starts)) for it in encoders.values()}
     if widths != {(len(schema.numbers), len(schema.categories))}:
         raise InputError("It is damaged: its columns do not fit its networks.")
@@ -140,9 +140,9 @@ def _rebuild(description: dict[str, Any], tensors: Tensors, factory: Factory | N
     )
 
 
-def _encoder(tensors: Tensors, number: int, options: ModelOptions) -> Encoder:
+def _encoder(tensors: Tensors, number: int, options: ModelOptions, schema: Schema) -> Encoder:
     arrays = _under(tensors, f"encoder.{number}.")
-    layout = Layout(**{name: arrays.pop(name) for name in _array_fields(Layout)})
+    layout = Layout(**{name: arrays.pop(name) for name in _array_fields(Layout)}, form=schema.form)
     return Encoder(layout, options.scaling == "robust", **arrays)
 
 

@@ -1,5 +1,6 @@
 """A trained network layer by layer: its weights, and what flows through them in each direction."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -10,12 +11,14 @@ import numpy as np
 from jax import Array
 
 from fitwright.data.frames import as_frame
+from fitwright.data.signals.feed import feed_of
 from fitwright.errors import InputError
 from fitwright.model.predictor import Predictor
-from fitwright.nn.embedding import Features
+from fitwright.nn.embedding import Batch, Features
 from fitwright.nn.losses import Head, LossSettings
 from fitwright.nn.mlp import MLP, Linear
-from fitwright.nn.network import Skeleton, Weights
+from fitwright.nn.network import Network
+from fitwright.nn.skeleton import Skeleton, Weights
 
 
 @dataclass(frozen=True)
@@ -30,8 +33,8 @@ def look_inside(model: Predictor, data: Any, y: Any = None, member: int = 0) -> 
     """The layers of one of the model's networks, the output layer last. Gradients need `y`."""
     own, inputs = model.members[member], model.inputs(data)
     body = own.skeleton.fill(own.weights).body
-    if not isinstance(body, MLP):
-        raise InputError("look_inside knows fitwright's own layers, not those of your module.")
+    if not isinstance(body, MLP) or model.schema.form:
+        raise InputError("look_inside knows the layers that fitwright builds for a table.")
     if y is not None and "custom" in dict(own.head.terms):
         raise InputError("A model does not hold your loss, so it has no gradients. Leave out y.")
     targets = None if y is None else own.encoder.targets(_answers(model, y, len(inputs)))
@@ -41,6 +44,23 @@ def look_inside(model: Predictor, data: Any, y: Any = None, member: int = 0) -> 
         Layer(*jax.device_get((linear.weight, linear.bias, activations, gradients)))
         for linear, activations, gradients in zip(body.linears, *flows, strict=True)
     ]
+
+
+def gradient_by_step(model: Predictor, data: Any, y: Any, member: int = 0) -> np.ndarray:
+    """[sequences, steps]: the size of each sequence's loss's gradient by each step's inputs."""
+    own, inputs, form = model.members[member], model.inputs(data), model.schema.form
+    if not form or form.kind != "sequences" or form.per_step or "custom" in dict(own.head.terms):
+        raise InputError("gradient_by_step needs one label a sequence, and a built-in loss.")
+    targets: Any = own.encoder.targets(_answers(model, y, len(inputs)))
+    batch = feed_of(own.encoder, inputs).take(np.arange(len(inputs)))
+    losses = partial(own.head.loss, y=targets, settings=LossSettings.of(model.recipe), custom=None)
+    sizes = jax.jit(lambda weights, it: gradient_sizes(own.skeleton.fill(weights), it, losses))
+    return np.asarray(sizes(own.weights, batch))
+
+
+def gradient_sizes(network: Network, batch: Batch, losses: Callable[[Array], Array]) -> Array:
+    gradient = jax.grad(lambda x: losses(network.trace(x, batch).outputs).sum())
+    return jnp.abs(gradient(network.inputs(batch))).mean(-1)  # Squares would underflow sooner.
 
 
 def _answers(model: Predictor, y: Any, rows: int) -> np.ndarray:

@@ -2,22 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
-import jax
 import numpy as np
 
 from fitwright.data.encode import Encoder
-from fitwright.data.schema import Inputs
 from fitwright.model.calibration import Calibration, softmax
-from fitwright.nn.embedding import Features
 from fitwright.nn.losses import Head, Mixture, all_logits
-from fitwright.nn.network import Skeleton, Weights
+from fitwright.nn.skeleton import Skeleton, Weights
 from fitwright.recipe.options import ModelOptions
-
-# Rows are padded to one of these, so that a new batch size seldom compiles.
-BLOCKS = (4, 128, 2048)
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,25 +50,3 @@ def blend_mixtures(members: Sequence[Member], outputs: Sequence[np.ndarray]) -> 
         centre, scale = member.encoder.target_centre, member.encoder.target_scale
         parts.append((log_shares + np.log(member.share), means * scale + centre, spreads * scale))
     return Mixture(*(np.concatenate(arrays, axis=1) for arrays in zip(*parts, strict=True)))
-
-
-@partial(jax.jit, static_argnums=0)
-def _forward(skeleton: Skeleton, weights: Weights, features: Features) -> jax.Array:
-    return skeleton.fill(weights)(features)
-
-
-def block_outputs(members: Sequence[Member], inputs: Inputs) -> list[np.ndarray]:
-    """Each member's outputs for at most `BLOCKS[-1]` rows."""
-    rows = len(inputs)
-    padding = next(size for size in BLOCKS if size >= rows) - rows
-    numbers, codes = (
-        np.concatenate([array, np.zeros((padding, array.shape[1]), array.dtype)])
-        for array in (inputs.numbers, inputs.codes)
-    )
-    features: dict[Encoder, Features] = {}
-    pending = []
-    for member in members:
-        if member.encoder not in features:
-            features[member.encoder] = member.encoder.features(numbers, codes)
-        pending.append(_forward(member.skeleton, member.weights, features[member.encoder]))
-    return [np.asarray(outputs)[:rows] for outputs in pending]

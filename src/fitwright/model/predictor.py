@@ -1,7 +1,7 @@
 """A trained model, as users hold it."""
 
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
@@ -11,25 +11,35 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from fitwright.data.frames import as_frame
+from fitwright.data.inputs import Inputs, Sequences
+from fitwright.data.opening import Source, holds_a_table, open_source
 from fitwright.data.profile import Profile
-from fitwright.data.read import read_table, stream_table
-from fitwright.data.schema import Inputs, Schema
+from fitwright.data.read import stream_table
+from fitwright.data.schema import Schema
+from fitwright.data.signals.windows import continuation
 from fitwright.data.target import Target
 from fitwright.errors import InputError
 from fitwright.evaluation.scores import decide
 from fitwright.findings import Finding
-from fitwright.model.member import BLOCKS, Member, blend, blend_mixtures, block_outputs
+from fitwright.model.member import Member, blend, blend_mixtures
+from fitwright.model.outputs import in_blocks
 from fitwright.nn.losses import Mixture
 from fitwright.recipe.data import DataOptions
 from fitwright.recipe.options import Recipe
 
 FILE_LAYOUT = ("header", "separator", "encoding", "sheet")
+USUAL_COVERAGE = 0.9
+
+Levels = dict[str, float]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Predictor:
-    """Each method takes a data frame, an array or the path of a file, and gives a row a row."""
+    """Each method takes a data frame, an array or a path, and gives a row for each thing asked.
+
+    Where each step of a sequence has an answer, arrays give [sequences, steps], or a list of
+    arrays if their lengths differ.
+    """
 
     schema: Schema
     target: Target
@@ -47,22 +57,23 @@ class Predictor:
     def classes_(self) -> np.ndarray:
         return np.array(self.target.classes)
 
-    def predict(self, data: Any) -> np.ndarray:
+    def predict(self, data: Any) -> Any:
         """Labels as they were spelt, or numbers: [rows], or [rows, targets] for several."""
-        predictions = self.predictions(self.inputs(data))
+        predictions = self.predictions(inputs := self.inputs(data))
         if self.target.classes:
-            return self.classes_[self.decisions(predictions)]
-        return self._by_target(predictions)
+            return by_sequence(self.classes_[self.decisions(predictions)], inputs)
+        return by_sequence(self._by_target(predictions), inputs)
 
-    def predict_proba(self, data: Any) -> np.ndarray:
+    def predict_proba(self, data: Any) -> Any:
         """[rows, classes], in the order of `classes_`."""
         if not self.target.classes:
             raise InputError("A regression model has no probabilities. Use predict.")
-        return self.predictions(self.inputs(data))
+        return by_sequence(self.predictions(inputs := self.inputs(data)), inputs)
 
-    def predict_quantiles(self, data: Any, quantiles: Sequence[float]) -> np.ndarray:
+    def predict_quantiles(self, data: Any, quantiles: Sequence[float]) -> Any:
         """[rows, quantiles], or [rows, targets, quantiles]. Needs the mixture loss."""
-        return self._by_target(self.quantiles(self.inputs(data), quantiles))
+        inputs = self.inputs(data)
+        return by_sequence(self._by_target(self.quantiles(inputs, quantiles)), inputs)
 
     def predict_interval(self, data: Any, coverage: float = 0.9) -> np.ndarray:
         """The low and high ends of the central interval, in the last axis."""
@@ -87,27 +98,72 @@ class Predictor:
 
         save(self, Path(path))
 
-    def batches(self, path: Path) -> Iterator[pl.DataFrame]:
-        """A file to predict for, with a row for each of its rows."""
-        return stream_table(path, *self._reading)
+    def forecast(self, data: Any) -> pl.DataFrame:
+        """A row for each series and step ahead of its last known target, as `predict` writes."""
+        if not (self.schema.form and self.schema.form.outlook):
+            raise InputError("Only a model that was trained with --horizon can forecast.")
+        names, inputs = self._asked(data)
+        return names.hstack(self.results(inputs, self.levels()))
 
-    def table(self, path: Path) -> pl.DataFrame:
-        """A file to score, read as a training file is."""
-        return read_table(path, *self._reading)
+    def source(self, data: Any) -> Source:
+        """All of a file or an object, read as training data is."""
+        return open_source(data, self._reading, self.schema).newest
 
-    @property
-    def _reading(self) -> tuple[DataOptions, list[str]]:
+    def questions(self, data: Any) -> Iterator[tuple[pl.DataFrame, tuple[str, ...], Inputs]]:
+        """Batches to predict for: a row for each answer, its naming columns, and its inputs."""
+        form, known = self.schema.form, [column.name for column in self.schema.columns]
+        if form is None and isinstance(data, str | PathLike) and holds_a_table(Path(data)):
+            sources: Iterable[Source] = stream_table(Path(data), self._reading, known)
+        else:
+            sources = [self.source(data)]
+        for source in sources:
+            if not isinstance(source, pl.DataFrame):
+                rows = np.arange(source.frame.height)
+                yield source.frame, source.ids, source.inputs(self.schema, rows)
+            elif form is not None:
+                names, inputs = continuation(source, self.schema, self.target, self.recipe.data)
+                yield names, tuple(names.columns), inputs
+            else:
+                yield source, self.schema.ids, self.schema.inputs(source)
+
+    @cached_property
+    def _reading(self) -> DataOptions:
         """How the training file was laid out says nothing of another, but its names do."""
         layout = {key: getattr(self.file_layout, key, None) for key in FILE_LAYOUT}
-        return self.recipe.data.model_copy(update=layout), [it.name for it in self.schema.columns]
+        return self.recipe.data.model_copy(update=layout | {"target": self.target.names})
 
     def inputs(self, data: Any) -> Inputs:
-        if isinstance(data, str | PathLike):
-            data = pl.concat(self.batches(Path(data)), how="diagonal_relaxed")
-        inputs = self.schema.inputs(as_frame(data))
+        return self._asked(data)[1]
+
+    def _asked(self, data: Any) -> tuple[pl.DataFrame, Inputs]:
+        frames, _, parts = zip(*self.questions(data), strict=True)
+        inputs = Inputs.joined(parts)
         for finding in unfamiliar_findings(inputs.unfamiliar):
-            warnings.warn(finding.message, stacklevel=3)
-        return inputs
+            warnings.warn(finding.message, stacklevel=4)
+        return frames[0], inputs
+
+    def levels(self, quantiles: Sequence[float] = (), coverage: float | None = None) -> Levels:
+        """The quantiles to write, by the name of their column."""
+        levels = {f"q_{level:g}": level for level in quantiles}
+        if coverage is None and not self.has_mixture:
+            return levels
+        ends = interval_ends(USUAL_COVERAGE if coverage is None else coverage)
+        return dict(zip(("low", "high"), ends, strict=True)) | levels
+
+    def results(self, inputs: Inputs, levels: Levels) -> pl.DataFrame:
+        target, predictions = self.target, self.predictions(inputs)
+        quantiles = self.quantiles(inputs, list(levels.values())) if levels else None
+        if target.classes:
+            labels = pl.Series(target.classes).gather(self.decisions(predictions))
+            shares = zip((f"p_{label}" for label in target.classes), predictions.T, strict=True)
+            return pl.DataFrame({"prediction": labels, **dict(shares)})
+        columns = {}
+        for index, name in enumerate(target.names):
+            suffix = f"_{name}" if len(target.names) > 1 else ""
+            columns[f"prediction{suffix}"] = predictions[:, index]
+            if quantiles is not None:
+                columns |= {key + suffix: quantiles[:, index, k] for k, key in enumerate(levels)}
+        return pl.DataFrame(columns)
 
     def predictions(self, inputs: Inputs) -> np.ndarray:
         """Probabilities [rows, classes], or values [rows, targets]."""
@@ -140,13 +196,20 @@ class Predictor:
     def _in_blocks(
         self, inputs: Inputs, function: Callable[[list[np.ndarray], slice], np.ndarray]
     ) -> np.ndarray:
-        blocks = [slice(at, at + BLOCKS[-1]) for at in range(0, len(inputs) or 1, BLOCKS[-1])]
-        return np.concatenate(
-            [function(block_outputs(self.members, inputs.take(rows)), rows) for rows in blocks]
-        )
+        return np.concatenate([function(*block) for block in in_blocks(self.members, inputs)])
 
     def _by_target(self, values: np.ndarray) -> np.ndarray:
         return values[:, 0] if len(self.target.names) == 1 else values
+
+
+def by_sequence(answers: np.ndarray, inputs: Inputs) -> Any:
+    """A table's steps keep its rows. Those of arrays go back into their sequences."""
+    signals = inputs.signals
+    if not isinstance(signals, Sequences) or not signals.form.per_step or signals.form.named:
+        return answers
+    if np.ptp(signals.lengths):
+        return np.split(answers, np.cumsum(signals.lengths)[:-1])
+    return answers.reshape(len(signals.lengths), -1, *answers.shape[1:])
 
 
 def interval_ends(coverage: float) -> list[float]:

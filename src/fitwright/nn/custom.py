@@ -35,13 +35,14 @@ class CustomBody(eqx.Module):
             raise InputError("The factory's module needs weights, and only floating-point arrays.")
         self.batched = _takes_batches(self.module, inputs, outputs)
 
-    def __call__(self, x: Array, training: Training | None = None) -> Trace:
+    def __call__(
+        self, x: Array, training: Training | None = None, mask: Array | None = None
+    ) -> Trace:
+        """With a label for each step, every step is one of the module's rows."""
         module = eqx.nn.inference_mode(self.module, training is None)
         key = jax.random.key(training.noise.seed) if training else None
-        return Trace(_apply(module, x, key, self.batched) + self.bias)
-
-    def after(self, trace: Trace) -> "CustomBody":
-        return self
+        outputs = _apply(module, x.reshape(-1, x.shape[-1]), key, self.batched) + self.bias
+        return Trace(outputs.reshape(*x.shape[:-1], len(self.bias)))
 
 
 def _apply(module: Any, x: Array, key: Array | None, batched: bool) -> Array:

@@ -1,4 +1,4 @@
-"""From a table's encoded columns to one vector a row."""
+"""From encoded columns to one vector for each row of a table, each step or each pixel."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -9,6 +9,7 @@ import numpy as np
 from jax import Array
 from numpy.random import Generator
 
+from fitwright.form import Form
 from fitwright.recipe.options import ModelOptions
 
 MOST_ONE_HOT = 16
@@ -22,6 +23,27 @@ class Features(NamedTuple):
     ranks: Any  # float32 [rows, curves]: each number's place among its column's, from 0 to 1.
     levels: Any  # int32 [rows, categories]: from 1, or 0 for a level that training did not see.
 
+    def take(self, rows: Any) -> "Features":
+        return Features(*(rows_of(array, rows) for array in self))
+
+
+class Signal(NamedTuple):
+    """A batch of sequences, windows or images."""
+
+    cells: Features  # With an axis for the steps, or two for the pixels, after the rows.
+    lengths: Any = None  # [rows], if there is padding.
+    history: Any = None  # [rows, window, targets]: a forecast's standardised targets; NaN if blank.
+    at: Any = None  # [rows]: the one step, or step ahead, that each row answers for.
+
+
+Batch = Features | Signal
+
+
+def rows_of(array: Any, rows: Any) -> Any:
+    if array is None or isinstance(array, np.ndarray):
+        return array if array is None else array[rows]
+    return array.at[rows].get(mode="promise_in_bounds")
+
 
 @dataclass(frozen=True)
 class Slots:
@@ -32,6 +54,11 @@ class Slots:
     spiky: tuple[bool, ...]  # For each curve, whether its column's values keep recurring.
     level_columns: tuple[int, ...]
     level_counts: tuple[int, ...]
+    form: Form | None = None
+
+    @property
+    def owners(self) -> tuple[tuple[int, ...], ...]:
+        return self.value_columns, self.rank_columns, self.level_columns
 
 
 def _is_embedded(slots: Slots, options: ModelOptions) -> np.ndarray:
@@ -74,19 +101,19 @@ class Embedding(eqx.Module):
     def __call__(self, features: Features) -> Array:
         counts = np.array(self.slots.level_counts, np.int32)
         embedded = _is_embedded(self.slots, self.options)
-        parts = [features.values]
+        parts = [] if features.values is None else [features.values]
         if self.rises is not None:
             parts.append(_curves(self._heights(self.rises), features.ranks))
         if not embedded.all():
             column = np.repeat(np.flatnonzero(~embedded), counts[~embedded])
             level = np.concatenate([np.arange(1, n + 1, dtype=np.int32) for n in counts[~embedded]])
-            parts.append((features.levels[:, column] == level).astype(jnp.float32))
+            parts.append((features.levels[..., column] == level).astype(jnp.float32))
         if self.vectors is not None:
-            levels = features.levels[:, np.flatnonzero(embedded)]
+            levels = features.levels[..., np.flatnonzero(embedded)]
             first = (np.cumsum(counts[embedded]) - counts[embedded]).astype(np.int32)
             found = _look_up(self.vectors, jnp.maximum(levels - 1, 0) + first)
-            parts.append(jnp.where(levels[..., None] > 0, found, 0).reshape(len(levels), -1))
-        x = jnp.concatenate(parts, axis=1)
+            parts.append(_side_by_side(jnp.where(levels[..., None] > 0, found, 0)))
+        x = jnp.concatenate(parts, axis=-1)
         return x if self.gate is None else x * self.gate
 
     def _heights(self, rises: np.ndarray) -> Array:
@@ -111,5 +138,8 @@ def _curves(heights: Array, ranks: Array) -> Array:
     place = ranks * bins
     whole = jnp.minimum(place.astype(jnp.int32), bins - 1)
     found = _look_up(table, whole + bins * np.arange(curves, dtype=np.int32))
-    values = found[..., :size] + (place - whole)[..., None] * found[..., size:]
-    return values.reshape(len(ranks), -1)
+    return _side_by_side(found[..., :size] + (place - whole)[..., None] * found[..., size:])
+
+
+def _side_by_side(vectors: Array) -> Array:
+    return vectors.reshape(*vectors.shape[:-2], vectors.shape[-2] * vectors.shape[-1])

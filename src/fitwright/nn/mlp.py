@@ -1,16 +1,18 @@
-"""The stack of fully connected layers."""
+"""A hidden layer, and the stack of fully connected ones."""
 
+from collections.abc import Callable
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 import equinox as eqx
+import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from numpy.random import Generator
 
 from fitwright.nn.activations import ACTIVATIONS
 from fitwright.nn.initialisers import after_start, draw_weights
-from fitwright.nn.noise import Training
+from fitwright.nn.noise import Training, connected
 from fitwright.nn.norms import NORMS, BatchNorm, LayerNorm, Moments
 from fitwright.recipe.options import ModelOptions
 
@@ -27,29 +29,42 @@ class Linear(eqx.Module):
     weight: Any  # [fan_in, fan_out]
     bias: Any
 
-    def __call__(self, x: Array, training: Training | None = None) -> Array:
-        weight = self.weight
-        if training and training.dropconnect is not None:
-            weight = training.noise.stream(0).drop(weight, training.dropconnect)
-        return x @ weight + self.bias
+    @classmethod
+    def drawn(cls, shape: tuple[int, int], options: ModelOptions, rng: Generator) -> "Linear":
+        return cls(draw_weights(options, shape, rng), np.zeros(shape[1], np.float32))
 
-    def with_unit_variance(self, x: Array) -> "Linear":
-        # Without the bias one division is exact, so the paper's iteration is not needed.
-        return Linear(self.weight / (float(np.std(np.asarray(x) @ self.weight)) or 1.0), self.bias)
+    def __call__(
+        self, x: Array, training: Training | None = None, mask: Array | None = None
+    ) -> Array:
+        return x @ connected(self.weight, training) + self.bias
+
+
+def _with_unit_variance(linear: Any, x: Array) -> Any:
+    # Without the bias one division is exact, so the paper's iteration is not needed.
+    spread = float(np.std(np.asarray(linear(x)) - linear.bias)) or 1.0
+    return eqx.tree_at(lambda it: it.weight, linear, linear.weight / spread)
 
 
 class Hidden(eqx.Module):
-    linear: Linear
+    linear: Any  # A `Linear`, a `Convolution` or a `Recurrence`.
     learned: np.ndarray | None
     norm: BatchNorm | LayerNorm | None
+    activated: bool = eqx.field(static=True)  # A recurrent cell has its own non-linearities.
     residual: bool = eqx.field(static=True)
     options: ModelOptions = eqx.field(static=True)
 
-    def __init__(self, fan_in: int, units: int, options: ModelOptions, rng: Generator) -> None:
-        activation = ACTIVATIONS[options.activation]
+    def __init__(
+        self,
+        fan_in: int,
+        units: int,
+        options: ModelOptions,
+        rng: Generator,
+        draw: Callable[[tuple[int, int], ModelOptions, Generator], Any] = Linear.drawn,
+        activated: bool = True,
+    ) -> None:
+        activation = ACTIVATIONS[options.activation if activated else "tanh"]
         fan_out = units * activation.pieces(options)
-        weight = draw_weights(options, (fan_in, fan_out), rng)
-        self.linear = Linear(weight, np.zeros(fan_out, np.float32))
+        self.linear, self.activated = draw((fan_in, fan_out), options, rng), activated
         start = activation.learned(options)
         self.learned = None if start is None else np.full(units, start, np.float32)
         normed = fan_out if options.norm_position == "before" else units
@@ -57,23 +72,35 @@ class Hidden(eqx.Module):
         self.residual = options.residual and fan_in == units
         self.options = after_start(options)
 
-    def __call__(self, x: Array, training: Training | None) -> tuple[Array, Array, Moments | None]:
+    def __call__(
+        self, x: Array, training: Training | None, mask: Array | None = None
+    ) -> tuple[Array, Array, Moments | None]:
         """The layer's output, its activations, and the moments that its batch norm saw."""
-        real, moments = training.real if training else None, None
-        before = self.options.norm_position == "before"
-        z = self.linear(x, training)
+        before, moments = self.options.norm_position == "before", None
+        z = self.linear(x, training, mask)
+        real = training and _real(training.real, z, mask)
         if self.norm is not None and before:
             z, moments = self.norm(z, real)
-        h = active = ACTIVATIONS[self.options.activation].apply(z, self.learned, self.options)
+        activate = ACTIVATIONS[self.options.activation].apply
+        h = active = activate(z, self.learned, self.options) if self.activated else z
         if self.norm is not None and not before and not self.residual:
             h, moments = self.norm(h, real)
         if training:
-            h = training.noise.stream(1).drop(h, training.dropout)
+            h = training.dropped(h)
         if self.residual:
             h = x + h
             if self.norm is not None and not before:
                 h, moments = self.norm(h, real)
         return h, active, moments
+
+    def with_unit_variance(self, x: Array) -> "Hidden":
+        return eqx.tree_at(lambda it: it.linear, self, _with_unit_variance(self.linear, x))
+
+
+def _real(rows: Array, z: Array, mask: Array | None) -> Array:
+    """1 for each row, step or pixel of `z` that is not padding."""
+    real = jnp.broadcast_to(rows.reshape(-1, *[1] * (z.ndim - 2)), z.shape[:-1])
+    return real * mask if mask is not None and z.ndim > 2 else real
 
 
 class MLP(eqx.Module):
@@ -88,11 +115,12 @@ class MLP(eqx.Module):
         weight = draw_weights(options, (widths[-1], len(output_bias)), rng)
         self.output = Linear(weight * (options.output_init == "same"), output_bias)
 
-    def __call__(self, x: Array, training: Training | None = None) -> Trace:
+    def __call__(
+        self, x: Array, training: Training | None = None, mask: Array | None = None
+    ) -> Trace:
         trace = []
         for depth, layer in enumerate(self.hidden):
-            own = training._replace(noise=training.noise.stream(depth + 2)) if training else None
-            x, active, moments = layer(x, own)
+            x, active, moments = layer(x, training and training.apart(depth), mask)
             trace.append((active, moments))
         return Trace(self.output(x), *zip(*trace, strict=True))
 
@@ -105,21 +133,10 @@ class MLP(eqx.Module):
             return eqx.tree_at(lambda mlp: [mlp.output], self, linears)
         return eqx.tree_at(lambda mlp: mlp.linears, self, linears)
 
-    def after(self, trace: Trace) -> "MLP":
-        """This network with its running moments moved toward the batch's."""
-        if all(moments is None for moments in trace.moments):
-            return self
-        norms = [
-            layer.norm.updated(moments)
-            for layer, moments in zip(self.hidden, trace.moments, strict=True)
-            if isinstance(layer.norm, BatchNorm) and moments
-        ]
-        return eqx.tree_at(lambda mlp: [layer.norm for layer in mlp.hidden], self, norms)
-
     def with_unit_variance(self, x: Array) -> "MLP":
-        """LSUV: from the bottom up, scale each layer so that its output on `x` has variance 1."""
         linears = []
         for layer in self.hidden:
-            linears.append(layer.linear.with_unit_variance(x))
-            x = eqx.tree_at(lambda it: it.linear, layer, linears[-1])(x, None)[0]
-        return self.with_linears([*linears, self.output.with_unit_variance(x)])
+            scaled = layer.with_unit_variance(x)
+            linears.append(scaled.linear)
+            x = scaled(x, None)[0]
+        return self.with_linears([*linears, _with_unit_variance(self.output, x)])

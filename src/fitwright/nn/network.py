@@ -1,32 +1,33 @@
 """The whole network, written once for training, prediction and export."""
 
-from dataclasses import dataclass
-from itertools import pairwise
-from typing import Any, Literal
-
 import equinox as eqx
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from numpy.random import Generator
 
-from fitwright.errors import InputError, nearest_hint
-from fitwright.limits import BYTES_PER_WEIGHT, MAX_WEIGHTS, memory_bytes
-from fitwright.nn.activations import ACTIVATIONS
+from fitwright.limits import MAX_LAYERS
 from fitwright.nn.custom import CustomBody, Factory
-from fitwright.nn.embedding import Embedding, Features, Slots, input_columns
-from fitwright.nn.initialisers import INITIALISERS, after_start
+from fitwright.nn.embedding import Batch, Embedding, Signal, Slots
+from fitwright.nn.forecaster import Forecaster
+from fitwright.nn.initialisers import after_start
 from fitwright.nn.mlp import MLP, Trace
+from fitwright.nn.noise import Training
+from fitwright.nn.norms import BatchNorm
+from fitwright.nn.sizes import body_inputs, body_options, entering_columns
+from fitwright.nn.trunk import Trunk
 from fitwright.recipe.options import ModelOptions
-
-Weights = list[Any]
-# What an array is to the optimiser and the penalties.
-Role = Literal["matrix", "output", "table", "gate", "vector"]
 
 
 class Network(eqx.Module):
+    """A table needs only the embedding and the body."""
+
     embedding: Embedding
+    trunk: Trunk | None
+    forecaster: Forecaster | None
     body: MLP | CustomBody
+    columns: tuple[int, ...] = eqx.field(static=True)  # Where each of `inputs` came from.
 
     def __init__(
         self,
@@ -36,102 +37,75 @@ class Network(eqx.Module):
         factory: Factory | None,
         rng: Generator,
     ) -> None:
-        inputs = len(input_columns(slots, options))
+        form, inputs = slots.form, body_inputs(slots, options)
+        self.columns = tuple(entering_columns(slots, options).tolist())
+        forecaster = None
+        if form and form.outlook:
+            forecaster = Forecaster(slots, len(output_bias), after_start(options), rng)
+            slots = forecaster.parts[0].slots
+            output_bias = np.tile(output_bias, form.outlook.horizon)
+        self.forecaster = forecaster
         self.embedding = Embedding(slots, after_start(options), rng)
+        self.trunk = Trunk(len(self.columns), form, options, rng) if form else None
         if factory:
             self.body = CustomBody(inputs, output_bias, factory, rng)
         else:
-            self.body = MLP(inputs, output_bias, options, rng)
+            self.body = MLP(inputs, output_bias, body_options(options), rng)
 
-    def __call__(self, features: Features) -> Array:
-        return self.body(self.embedding(features)).outputs
+    def __call__(self, batch: Batch) -> Array:
+        return self.trace(self.inputs(batch), batch).outputs
+
+    def inputs(self, batch: Batch) -> Array:
+        """What the first layer gets, and augmentation acts on."""
+        if not isinstance(batch, Signal):
+            return self.embedding(batch)
+        if self.forecaster:
+            return self.forecaster.past(batch, self.embedding)
+        return self.embedding(batch.cells)
+
+    def trace(self, x: Array, batch: Batch, training: Training | None = None) -> Trace:
+        """Outputs are [rows, outputs], or [rows, places, outputs] where each step has its own."""
+        if not isinstance(batch, Signal):
+            return self.body(x, training)
+        assert self.trunk is not None
+        mask = _mask(x, batch)
+        low = self.trunk(x, mask, training and training.apart(MAX_LAYERS))
+        high = self.body(self._joined(low.outputs, batch), training, mask)
+        outputs = self.forecaster(high.outputs, batch) if self.forecaster else high.outputs
+        if batch.at is not None:
+            outputs = jnp.take_along_axis(outputs, batch.at[:, None, None], axis=1)[:, 0]
+        return Trace(outputs, low.activations + high.activations, low.moments + high.moments)
 
     def after(self, trace: Trace) -> "Network":
-        """This network with its running moments updated by a training batch's forward pass."""
-        return eqx.tree_at(lambda network: network.body, self, self.body.after(trace))
+        """This network with its running moments moved toward a training batch's."""
+        if not (seen := [moments for moments in trace.moments if moments]):
+            return self
+        norms = zip(_batch_norms(self), seen, strict=True)
+        return eqx.tree_at(_batch_norms, self, [norm.updated(moments) for norm, moments in norms])
 
-    def with_unit_variance(self, features: Features) -> "Network":
+    def with_unit_variance(self, batch: Batch) -> "Network":
+        """LSUV: from the bottom up, scale each layer so that its output has variance 1."""
         assert isinstance(self.body, MLP)
-        body = self.body.with_unit_variance(self.embedding(features))
-        return eqx.tree_at(lambda network: network.body, self, body)
+        network, x = self, self.inputs(batch)
+        if self.trunk is not None and isinstance(batch, Signal):
+            mask = _mask(x, batch)
+            trunk = self.trunk.with_unit_variance(x, mask)
+            network = eqx.tree_at(lambda it: it.trunk, self, trunk) if trunk.layers else self
+            x = self._joined(trunk(x, mask).outputs, batch)
+        return eqx.tree_at(lambda it: it.body, network, self.body.with_unit_variance(x))
+
+    def _joined(self, pooled: Array, signal: Signal) -> Array:
+        known = self.forecaster.known(signal) if self.forecaster else []
+        return jnp.concatenate([pooled, *known], axis=-1) if known else pooled
 
 
-def require_buildable(slots: Slots, outputs: int, options: ModelOptions) -> None:
-    """Refuse unknown names and sizes past the limit, before anything is allocated."""
-    families = {"activation": list(ACTIVATIONS), "init": ["auto", *INITIALISERS]}
-    for key, names in families.items():
-        if (name := getattr(options, key)) not in names:
-            raise InputError(f"There is no model.{key} {name!r}. {nearest_hint(name, names)}")
-    widths = [len(input_columns(slots, options)), *options.layers, outputs]
-    pieces = ACTIVATIONS[options.activation].pieces(options)
-    weights = pieces * sum(a * b for a, b in pairwise(widths))
-    if weights > MAX_WEIGHTS:
-        raise InputError(
-            f"The network would have {weights:,} weights, over the limit of {MAX_WEIGHTS:,}. "
-            "Make model.layers narrower, or drop columns."
-        )
-    if weights > 1e6 and weights * BYTES_PER_WEIGHT > (memory := memory_bytes()):
-        raise InputError(
-            f"The network would have {weights:,} weights, too many for the {memory / 1e9:.1f} GB "
-            "of memory here. Make model.layers narrower, or drop columns."
-        )
+def _mask(x: Array, signal: Signal) -> Array | None:
+    if signal.lengths is None:
+        return None
+    steps = jax.lax.broadcasted_iota(jnp.int32, x.shape[:2], 1)
+    return (steps < signal.lengths[:, None]).astype(jnp.float32)
 
 
-@dataclass(frozen=True)
-class Skeleton:
-    """A network without its arrays. Flat lists of arrays pass in and out of programs quickest."""
-
-    treedef: Any
-    others: tuple[Any, ...]  # The leaves that are not arrays, with None where an array goes.
-    names: tuple[str, ...]
-    roles: tuple[Role, ...]
-
-    @classmethod
-    def of(cls, network: Network) -> "Skeleton":
-        leaves, treedef = jax.tree.flatten_with_path(network)
-        arrays = {
-            jax.tree_util.keystr(path, simple=True, separator="."): leaf
-            for path, leaf in leaves
-            if eqx.is_array(leaf)
-        }
-        others = tuple(None if eqx.is_array(leaf) else leaf for _, leaf in leaves)
-        return cls(treedef, others, tuple(arrays), tuple(map(_role, arrays, arrays.values())))
-
-    @classmethod
-    def blank(
-        cls, slots: Slots, outputs: int, options: ModelOptions, factory: Factory | None
-    ) -> tuple["Skeleton", Weights]:
-        """The skeleton that these options give, and weights that show the shapes it takes."""
-        bias, rng = np.zeros(outputs, np.float32), np.random.default_rng(0)
-        network = Network(slots, bias, options, factory, rng)
-        return cls.of(network), weights_of(network)
-
-    def matrices(self, weights: Weights) -> Weights:
-        """Each layer's weights, from the first layer to the output."""
-        pairs = zip(weights, self.roles, strict=True)
-        return [array for array, role in pairs if role in ("matrix", "output")]
-
-    def fill(self, weights: Weights) -> Network:
-        arrays = iter(weights)
-        return self.treedef.unflatten(next(arrays) if it is None else it for it in self.others)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """scikit-learn's tools pickle estimators, and Equinox's treedefs do not survive that."""
-        hollow = self.fill([0] * len(self.names))
-        return _skeleton_like, (hollow, self.others, self.names, self.roles)
-
-
-def _skeleton_like(network: Network, *fields: Any) -> Skeleton:
-    return Skeleton(jax.tree.structure(network), *fields)
-
-
-def weights_of(network: Network) -> Weights:
-    return [leaf for leaf in jax.tree.leaves(network) if eqx.is_array(leaf)]
-
-
-def _role(name: str, array: Any) -> Role:
-    if name.startswith("embedding."):
-        return "gate" if name == "embedding.gate" else "table"
-    if array.ndim < 2:
-        return "vector"
-    return "output" if name.startswith("body.output.") or array.ndim > 2 else "matrix"
+def _batch_norms(network: Network) -> list[BatchNorm]:
+    parts = jax.tree.leaves(network, is_leaf=lambda part: isinstance(part, BatchNorm))
+    return [part for part in parts if isinstance(part, BatchNorm)]

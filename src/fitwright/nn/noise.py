@@ -56,5 +56,19 @@ class Training(NamedTuple):
 
     noise: Noise
     real: Array  # [rows]: 1 for a row, 0 for padding.
-    dropout: Array
+    dropout: Array | None
     dropconnect: Array | None
+
+    def apart(self, number: int) -> "Training":
+        """The same, with noise of its own for a part of the network."""
+        return self._replace(noise=self.noise.stream(number + 2))
+
+    def dropped(self, x: Array) -> Array:
+        return x if self.dropout is None else self.noise.stream(1).drop(x, self.dropout)
+
+
+def connected(weight: Array, training: Training | None) -> Array:
+    """The weights that DropConnect leaves in this step."""
+    if training is None or training.dropconnect is None:
+        return weight
+    return training.noise.stream(0).drop(weight, training.dropconnect)

@@ -1,4 +1,4 @@
-"""Batch norm and layer norm over [rows, units]."""
+"""Batch norm and layer norm over the units, which are the last axis."""
 
 import equinox as eqx
 import jax
@@ -43,9 +43,10 @@ class BatchNorm(eqx.Module):
         """`real` marks a training batch's rows. Without it the running moments are used."""
         if real is None:
             return self._normalise(x, self.running_mean, self.running_variance), None
+        real, flat = real.ravel(), x.reshape(-1, x.shape[-1])
         rows = real.sum()
-        mean = real @ x / rows
-        variance = real @ jnp.square(x - mean) / rows
+        mean = real @ flat / rows
+        variance = real @ jnp.square(flat - mean) / rows
         unbiased = variance * rows / jnp.maximum(rows - 1, 1)
         return self._normalise(x, mean, variance), (mean, unbiased)
 

@@ -1,11 +1,20 @@
 """The `data` section: what the columns mean and how the file is read."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
+from pydantic import BeforeValidator
+
+from fitwright.limits import MAX_IMAGE_SIDE, MAX_WINDOW
 from fitwright.recipe.section import Name, Names, Section, option
+
+Kind = Literal["auto", "table", "sequences", "forecast", "images"]
+_PLURALS = {"sequence": "sequences", "image": "images"}
 
 
 class DataOptions(Section):
+    kind: Annotated[Kind, BeforeValidator(lambda it: _PLURALS.get(str(it), it))] = option(
+        "auto", "What the data is. It settles whether [n, a, b] is sequences or grey images."
+    )
     target: Names = option(
         (), "The column to predict, or several for regression. Without a header, a number from 1."
     )
@@ -15,9 +24,34 @@ class DataOptions(Section):
     positive: Name | None = option(None, "Which of two classes counts as positive.")
     drop: Names = option((), "Columns to leave out.")
     missing: Names = option((), "Further values that mean 'missing', such as -200.")
-    group: Name | None = option(None, "Rows that share this column stay on one side of a split.")
+    group: Name | None = option(
+        None,
+        "Rows that share this column stay on one side of a split. In a forecast, each value is a "
+        "series.",
+    )
     time_column: Names = option(
         (), "Split forward in time by this column, or by a date column and a time column."
+    )
+    horizon: int | None = option(
+        None, "Forecast this many steps ahead. It needs `time_column`.", ge=1, le=MAX_WINDOW
+    )
+    window: int | None = option(
+        None,
+        "The past steps that a forecast reads. Null follows the horizon and the calendar.",
+        ge=1,
+        le=MAX_WINDOW,
+    )
+    known_ahead: Names = option(
+        (), "Columns, such as a planned price, known for the steps to come."
+    )
+    sequence: Name | None = option(
+        None, "Rows that share this column are one sequence's steps, ordered by `time_column`."
+    )
+    image_size: int | None = option(
+        None,
+        "The longer side, in pixels, to which image files are resized. Null keeps up to 64.",
+        ge=2,
+        le=MAX_IMAGE_SIDE,
     )
     weight: Name | None = option(None, "A column of row weights, used in every loss and score.")
     fold_column: Name | None = option(None, "Your own folds: each value of this column is one.")

@@ -1,26 +1,15 @@
-"""Filling in what the user left open, and refusing keys that would have no effect."""
+"""Filling in what the user left open."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from math import ceil
 
-from fitwright.errors import InputError
-from fitwright.recipe.keys import KEYS, Values, applies, build, conditions, flatten, given, value_of
+from fitwright.recipe.conflicts import HIDDEN_KEYS, MLP_KEYS, refuse_conflicts
+from fitwright.recipe.keys import Values, applies, build, given
 from fitwright.recipe.options import Recipe
+from fitwright.recipe.shape import Shape
+from fitwright.recipe.signal_defaults import network_for, training_for
 
-
-@dataclass(frozen=True)
-class Shape:
-    """All that a default may depend on."""
-
-    task: str
-    rows: int  # In the largest training fold.
-    columns: int
-    in_time_order: bool = False
-    custom_network: bool = False
-    custom_loss: bool = False
-
-
+_ONE_HOLD_OUT: Values = {"validation.scheme": "holdout", "validation.share": 0.08}
 _PLAIN_INPUTS: Values = {
     "model.scaling": "standard",
     "model.embedding": "none",
@@ -63,28 +52,20 @@ _TEXTBOOK_BY_OPTIMIZER: dict[str, Values] = {
 }
 _LOSS_BY_TASK = {"binary": "logistic", "multiclass": "cross_entropy", "regression": "squared"}
 _REGRESSION_LOSSES = {"squared", "absolute", "huber", "mixture"}
-# Keys that shape the hidden layers, and the values at which they do nothing.
-_HIDDEN_KEYS: Values = {
-    "model.activation": "relu",
-    "model.norm": "none",
-    "model.residual": False,
-    "regularize.dropout": 0,
-    "regularize.dropconnect": 0,
-}
-_MLP_KEYS: Values = {"model.layers": (), "model.init": "auto", "model.output_init": "zero"}
-_FOLDS = KEYS["validation.folds"].default
 
 
-def with_preset(recipe: Recipe) -> Recipe:
+def with_preset(recipe: Recipe, one_network: bool = False) -> Recipe:
     """The defaults that are known before the data is: enough to read and split it."""
     own = given(recipe)
-    if recipe.preset != "textbook":
-        return recipe
     splits_chosen = recipe.data.fold_column or own.keys() & {
         "validation.folds",
         "validation.repeats",
     }
-    return build(_TEXTBOOK | ({"validation.scheme": "auto"} if splits_chosen else {}) | own)
+    if recipe.preset == "textbook":
+        return build(_TEXTBOOK | ({"validation.scheme": "auto"} if splits_chosen else {}) | own)
+    if one_network and not splits_chosen and "validation.scheme" not in own:
+        return build(_ONE_HOLD_OUT | own)
+    return recipe
 
 
 def task_of_loss(recipe: Recipe) -> str | None:
@@ -103,40 +84,27 @@ def resolve(recipe: Recipe, shape: Shape, changes: Mapping[str, object] = {}) ->
         for key, value in given(build(given(recipe) | dict(changes))).items()
         if (key, value) != ("train.loss", "auto")
     }
-    start = with_preset(build(own))
+    start = with_preset(build(own), shape.one_network)
     values = _defaults(start, own, shape) | own
     merged = build(values)
     resolved = build({key: value for key, value in values.items() if applies(merged, key)})
-    _refuse_conflicts(resolved, shape)
+    refuse_conflicts(resolved, shape)
     return resolved
-
-
-def refuse_idle_keys(recipe: Recipe, resolved: Recipe) -> None:
-    """A key that is set or searched must have an effect, at least in a part of the search space."""
-    searched = flatten(recipe.search.space).keys() & KEYS.keys()
-    for key in [*given(recipe), *sorted(searched)]:
-        if not applies(resolved, key) and not conditions(key).keys() & searched:
-            needs = " and ".join(
-                f"{other} is {' or '.join(map(str, allowed))} (it is {value_of(resolved, other)})"
-                for other, allowed in conditions(key).items()
-            )
-            raise InputError(f"{key} has an effect only when {needs}. Change one, or remove it.")
-    train, epochs_vary = resolved.train, recipe.search.max_epochs or "train.epochs" in searched
-    if train.step_every and train.step_every >= train.epochs and not epochs_vary:
-        raise InputError(
-            f"With train.step_every {train.step_every}, the rate would not drop within "
-            f"{train.epochs} epochs. Lower it, or raise train.epochs."
-        )
 
 
 def _defaults(recipe: Recipe, own: Values, shape: Shape) -> Values:
     textbook = recipe.preset == "textbook"
-    values = given(recipe) if textbook else _by_shape(recipe, own, shape)
+    values = given(recipe)
+    if shape.form:
+        values |= network_for(recipe, own, shape)
+    if not textbook:
+        values |= training_for(values | own, shape) if shape.form else _for_table(own, shape)
+        values |= _stopping(recipe, values | own, shape)
     if shape.custom_network:
-        values |= _HIDDEN_KEYS | _MLP_KEYS
+        values |= HIDDEN_KEYS | MLP_KEYS
         values.setdefault("train.optimizer", "adamw")
     elif not recipe.model.layers:
-        values |= _HIDDEN_KEYS | _PLAIN_INPUTS
+        values |= HIDDEN_KEYS | _PLAIN_INPUTS
         if recipe.model.init != "auto":
             values["model.output_init"] = "same"
         values.setdefault("train.optimizer", "adam")
@@ -164,7 +132,7 @@ def _defaults(recipe: Recipe, own: Values, shape: Shape) -> Values:
     return values
 
 
-def _by_shape(recipe: Recipe, own: Values, shape: Shape) -> Values:
+def _for_table(own: Values, shape: Shape) -> Values:
     """Rules chosen by measurement, which docs/architecture.md lists with their reasons."""
     rows, columns = shape.rows, shape.columns
     is_long = rows >= 8_000
@@ -187,15 +155,20 @@ def _by_shape(recipe: Recipe, own: Values, shape: Shape) -> Values:
         "regularize.gate_sparsity": max(round(spare_columns, 1), 0.3 * is_long),
         "train.batch_size": batch_size,
         "train.epochs": epochs,
-        "train.stop_on": _stop_on(recipe, shape),
     }
     if columns > 1000 and "model.bins" not in own and "model.embedding_size" not in own:
         values["model.embedding"] = "none"
+    return values
+
+
+def _stopping(recipe: Recipe, chosen: Values, shape: Shape) -> Values:
+    values: Values = {"train.stop_on": _stop_on(recipe, shape)}
     if recipe.train.schedule in ("linear", "cosine") and recipe.train.optimizer != "gd":
         # Averaged weights score as if the rate had already fallen, so a job can leave early.
-        epochs = own.get("train.epochs", epochs)
-        values["train.average"] = round(_within(1 - 20 / (epochs * steps_an_epoch), 0, 0.9999), 5)
-        values["train.patience"] = max(3, ceil(0.3 * epochs))
+        epochs = chosen["train.epochs"]
+        steps = epochs * ceil(shape.rows / chosen["train.batch_size"])
+        values["train.average"] = round(_within(1 - 20 / steps, 0, 0.9999), 5)
+        values["train.patience"] = chosen.get("train.patience", max(3, ceil(0.3 * epochs)))
     return values
 
 
@@ -218,81 +191,3 @@ def _stop_on(recipe: Recipe, shape: Shape) -> str:
     # Calibrated log loss goes on falling long after overconfidence has turned the raw loss up.
     plain = not shape.custom_loss and recipe.train.class_weight is None
     return "log_loss" if shape.task != "regression" and plain else "loss"
-
-
-def _refuse_conflicts(recipe: Recipe, shape: Shape) -> None:
-    model, train, losses = recipe.model, recipe.train, str(recipe.train.loss)
-    validation = recipe.validation
-    refusals = [
-        (
-            ("custom" in losses) != shape.custom_loss,
-            "train.loss names `custom` exactly when a loss function is passed from Python.",
-        ),
-        (
-            "hinge" in losses and not recipe.calibrate,
-            "A hinge model has no probabilities until it is calibrated, so calibrate must be true.",
-        ),
-        (
-            train.class_weight is not None and shape.task == "regression",
-            "train.class_weight needs classes. For regression, give row weights with --weight.",
-        ),
-        (
-            recipe.threshold is not None and shape.task != "binary",
-            f"A threshold needs two classes, and this task is {shape.task}.",
-        ),
-        (
-            recipe.calibrate and shape.task == "regression",
-            "calibrate needs classes. For intervals around a number, set train.loss to mixture.",
-        ),
-        (
-            validation.folds != _FOLDS and recipe.data.fold_column is not None,
-            "data.fold_column gives the folds, so validation.folds would have no effect.",
-        ),
-        (
-            validation.scheme == "resample"
-            and (validation.folds != _FOLDS and validation.repeats > 1),
-            "Under resample, validation.folds and validation.repeats both count the draws.",
-        ),
-        (
-            train.batch_size < 2 and bool(recipe.regularize.mixup or recipe.regularize.swap),
-            "Mixup and swap pair the rows of a batch, so train.batch_size must be 2 or more.",
-        ),
-        (
-            not model.layers
-            and not shape.custom_network
-            and (model.init != "auto" and model.output_init == "zero"),
-            "A linear model has only output weights, so model.init needs model.output_init same.",
-        ),
-        (
-            train.nesterov and train.momentum == 0,
-            "train.nesterov needs a train.momentum above 0.",
-        ),
-        (
-            recipe.regularize.l1_ratio != 0.5 and not recipe.regularize.elastic_net,
-            "regularize.l1_ratio has an effect only with regularize.elastic_net.",
-        ),
-        (
-            model.residual
-            and bool(model.layers)
-            and not any(a == b for a, b in zip(model.layers, model.layers[1:], strict=False)),
-            "model.residual needs two neighbouring layers of equal width in model.layers.",
-        ),
-        (
-            model.norm == "batch" and train.optimizer != "gd" and train.batch_size < 2,
-            "Batch norm needs a train.batch_size of 2 or more: one row has no variance.",
-        ),
-        (
-            train.optimizer == "muon" and not model.layers and not shape.custom_network,
-            "Muon works on hidden layers, and a linear model has none. Choose another optimizer.",
-        ),
-    ]
-    if shape.custom_network or not model.layers:
-        reason = "your own module" if shape.custom_network else "a model without hidden layers"
-        keys = _HIDDEN_KEYS | (_MLP_KEYS if shape.custom_network else {})
-        refusals += [
-            (value_of(recipe, key) != idle, f"{key} has no effect on {reason}. Remove it.")
-            for key, idle in keys.items()
-        ]
-    for refused, message in refusals:
-        if refused:
-            raise InputError(message)

@@ -17,12 +17,50 @@ Widths = Annotated[
 ]
 
 
+RECURRENT = ["rnn", "lstm", "gru"]
+_TRUNKS = {"model.kind": [*RECURRENT, "conv", "transformer"]}
+_CONV = {"model.kind": ["conv"]}
+
+
 class ModelOptions(Section):
-    kind: Literal["mlp"] = option("mlp", "The family of network.")
+    kind: Literal["mlp", "rnn", "lstm", "gru", "conv", "transformer"] = option(
+        "mlp", "The family of network. A table takes `mlp`, and images `conv` or `mlp`."
+    )
     layers: Widths = option(
         (128, 128, 128),
-        "Widths of the hidden layers. `[]` is a linear model.",
+        "Widths of the hidden layers: units, channels, or a direction's units. "
+        "`[]` is a linear model.",
         max_length=MAX_LAYERS,
+    )
+    kernel: int = option(
+        3, "The steps, or the side in pixels, that a convolution spans.", when=_CONV, ge=1, le=255
+    )
+    strides: Widths = option(
+        (),
+        "By how much each layer shortens its input, 1 if not listed. The first strides, with a "
+        "kernel two wider for each step past 1; the others max-pool first.",
+        when=_CONV,
+    )
+    dilation: int = option(
+        1, "By how much each layer spreads its kernel beyond the last's.", when=_CONV, ge=1, le=8
+    )
+    bidirectional: bool = option(
+        False, "Read each sequence in both directions.", when={"model.kind": RECURRENT}
+    )
+    heads: int = option(4, "Attention heads.", when={"model.kind": ["transformer"]}, ge=1)
+    causal: bool = option(
+        False, "A step sees no later step.", when={"model.kind": ["conv", "transformer"]}
+    )
+    pooling: Literal["mean", "max", "mean_max", "last", "flatten"] = option(
+        "mean_max", "How the steps or pixels become one vector.", when=_TRUNKS
+    )
+    head: Widths = option(
+        (), "Widths of fully connected layers after the pooling.", when=_TRUNKS, max_length=20
+    )
+    relative: Literal["none", "level", "spread"] = option(
+        "level",
+        "Forecast against the window's mean, or in units of its spread as well.",
+        when={"data.kind": ["forecast"]},
     )
     activation: str = option("relu", "The hidden layers' non-linearity.")
     pieces: int = option(
@@ -65,6 +103,11 @@ class ModelOptions(Section):
         5, "Gaussians in the mixture.", when={"train.loss": ["mixture"]}, ge=1, le=100
     )
 
+    @property
+    def flattens(self) -> bool:
+        """Whether every step or pixel has weights of its own, so that their number is fixed."""
+        return self.kind == "mlp" or self.pooling == "flatten"
+
 
 class RegularizeOptions(Section):
     dropout: float = option(0.1, "The share of hidden units dropped.", ge=0, lt=1)
@@ -83,7 +126,30 @@ class RegularizeOptions(Section):
         ge=0,
         le=1,
     )
-    noise: float = option(0.0, "The standard deviation of Gaussian noise on the inputs.", ge=0)
+    noise: float = option(
+        0.0, "The standard deviation of Gaussian noise on the inputs: a sequence's jitter.", ge=0
+    )
+    scaling: float = option(
+        0.0,
+        "The standard deviation of a factor around 1 on each channel.",
+        when={"data.kind": ["sequences", "images"]},
+        ge=0,
+    )
+    shift: float = option(
+        0.0,
+        "The largest move along the steps, or each way in an image, as a share of the size.",
+        when={"data.kind": ["sequences", "images"]},
+        ge=0,
+        lt=1,
+    )
+    flip: bool = option(False, "Mirror half of the images.", when={"data.kind": ["images"]})
+    cutout: float = option(
+        0.0,
+        "The side of a box that is blanked, as a share of the image's.",
+        when={"data.kind": ["images"]},
+        ge=0,
+        lt=1,
+    )
     swap: float = option(0.0, "The share of cells taken from another row.", ge=0, lt=1)
     mixup: float = option(0.0, "α of the Beta(α, α) by which pairs of rows are blended.", ge=0)
     label_smoothing: float = option(
@@ -164,6 +230,12 @@ class TrainOptions(Section):
         None, "Stop after this many epochs without a better score. Null runs every epoch.", ge=1
     )
     stop_on: str = option("loss", "What picks the best epoch: `loss`, or the name of a metric.")
+    tolerance: float = option(
+        0.0,
+        "A later epoch counts as the best until its error exceeds the lowest by this share of the "
+        "first epoch's.",
+        ge=0,
+    )
     draw: int = option(0, "Another draw of weights, shuffles and masks on the same folds.", ge=0)
 
 

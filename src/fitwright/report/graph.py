@@ -4,9 +4,14 @@ from itertools import groupby
 
 from tensorboard.compat.proto.graph_pb2 import GraphDef
 
-from fitwright.nn.network import Skeleton, Weights
+from fitwright.nn.skeleton import Skeleton, Weights
 
 OPERATIONS = {"embedding": "Embedding", "linear": "Linear", "output": "Linear", "norm": "Norm"}
+
+
+def _node_name(name: str) -> str:
+    name = name.removeprefix("body.").replace("hidden.", "hidden_")
+    return name.replace("trunk.layers.", "shared_").replace(".", "/")
 
 
 def graph_of(skeleton: Skeleton, weights: Weights) -> GraphDef:
@@ -23,8 +28,7 @@ def graph_of(skeleton: Skeleton, weights: Weights) -> GraphDef:
         return name
 
     arrays = [
-        (name.removeprefix("body.").replace("hidden.", "hidden_").replace(".", "/"), array.shape)
-        for name, array in zip(skeleton.names, weights, strict=True)
+        (_node_name(name), array.shape) for name, array in zip(skeleton.names, weights, strict=True)
     ]
     last, width = add("columns", "Placeholder", []), -1
     for layer, of_layer in groupby(arrays, key=lambda pair: pair[0].split("/")[0]):

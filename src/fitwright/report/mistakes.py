@@ -6,11 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from fitwright.data.dataset import Dataset
-from fitwright.data.schema import Column, Inputs
+from fitwright.data.inputs import Inputs
+from fitwright.data.phrases import moment
+from fitwright.data.schema import Column
 from fitwright.evaluation.curves import classification_curves
 from fitwright.evaluation.metrics import Metric
-from fitwright.model.member import BLOCKS
+from fitwright.model.outputs import BLOCKS
 from fitwright.model.predictor import Predictor
+from fitwright.report import gallery
 from fitwright.report.summary import Json
 
 # Shuffling is rationed in multiplications, about half a second's worth, not by the clock: the
@@ -37,8 +40,12 @@ def examine(
         )
     else:
         found = {"residuals": _residuals(rows, predictions, rng)}
+    if rows.due is not None:
+        return found | gallery.forecast_gallery(rows, predictions)
+    if rows.schema.form:
+        return found | {"gallery": _worst_examples(predictor, rows, predictions)}
     importance = _importance(predictor, metric, rows, rng, time.monotonic() + seconds_left)
-    ranked = importance["columns"] if importance else [it.name for it in _inputs_of(rows)]
+    ranked = importance["columns"] if importance else [it.name for it in rows.schema.used]
     worst = _worst_rows(predictor, rows, predictions, ranked[:SHOWN_COLUMNS])
     return found | {"importance": importance, "worst": worst}
 
@@ -56,7 +63,7 @@ def _importance(
     predictor: Predictor, metric: Metric, rows: Dataset, rng: np.random.Generator, deadline: float
 ) -> Json | None:
     """How much the error rises when one column is shuffled. None if that would take too long."""
-    columns = _inputs_of(rows)
+    columns = rows.schema.used
     weights = max(sum(array.size for array in it.weights) for it in predictor.members)
     # Rows that one network can predict for every column.
     affordable = BUDGET / (weights + COST_OF_A_CELL * len(columns)) / (len(columns) + 1)
@@ -107,27 +114,51 @@ def _shuffled(inputs: Inputs, slots: range, order: np.ndarray) -> Inputs:
     return Inputs(np.concatenate(numbers), np.concatenate(codes), {})
 
 
+def _worst_first(rows: Dataset, predictions: np.ndarray) -> np.ndarray:
+    """By the probability given to the true class, or by the scaled miss."""
+    if rows.target.classes:
+        return np.argsort(_chances(rows, predictions), kind="stable")
+    spread = rows.y.std(axis=0)
+    misses = np.abs(rows.y - predictions) / np.where(spread > 0, spread, 1)
+    return np.argsort(-misses.sum(axis=1), kind="stable")
+
+
+def _chances(rows: Dataset, predictions: np.ndarray) -> np.ndarray:
+    return np.where(rows.y >= 0, predictions[np.arange(len(rows)), rows.y.clip(0)], 0)
+
+
+def _worst_examples(predictor: Predictor, rows: Dataset, predictions: np.ndarray) -> list[Json]:
+    answers, worst = predictions, _worst_first(rows, predictions)
+    if rows.target.classes:
+        answers = predictor.decisions(predictions)
+        worst = worst[answers[worst] != rows.y[worst]]
+    return [
+        gallery.item(
+            rows,
+            at,
+            f"{gallery.said(rows, rows.y[at])}, taken for {gallery.said(rows, answers[at])}",
+        )
+        for at in worst[: gallery.room(rows)]
+    ]
+
+
 def _worst_rows(
     predictor: Predictor, rows: Dataset, predictions: np.ndarray, names: list[str]
 ) -> Json:
-    """Those with the least probability for their true class, or the largest scaled miss."""
+    worst = _worst_first(rows, predictions)[:WORST_ROWS]
     if classes := rows.target.classes:
-        chance = np.where(rows.y >= 0, predictions[np.arange(len(rows)), rows.y.clip(0)], 0)
-        worst = np.argsort(chance, kind="stable")[:WORST_ROWS]
+        chances = _chances(rows, predictions)
         said = [
             {
-                "actual": [classes[rows.y[at]] if rows.y[at] >= 0 else "(unseen class)"],
+                "actual": [gallery.said(rows, rows.y[at])],
                 "predicted": [classes[decision]],
-                "probability": chance[at],
+                "probability": chances[at],
             }
             for at, decision in zip(worst, predictor.decisions(predictions[worst]), strict=True)
         ]
     else:
-        spread = rows.y.std(axis=0)
-        misses = np.abs(rows.y - predictions) / np.where(spread > 0, spread, 1)
-        worst = np.argsort(-misses.sum(axis=1), kind="stable")[:WORST_ROWS]
         said = [{"actual": rows.y[at], "predicted": predictions[at]} for at in worst]
-    columns = {column.name: (slot, column) for slot, column in enumerate(_inputs_of(rows))}
+    columns = {column.name: (slot, column) for slot, column in enumerate(rows.schema.used)}
     for at, row in zip(worst, said, strict=True):
         cells = [*rows.inputs.numbers[at], *rows.inputs.codes[at]]
         row["row"] = rows.rows[at] + 1
@@ -137,15 +168,11 @@ def _worst_rows(
     return {"columns": names, "rows": said}
 
 
-def _inputs_of(rows: Dataset) -> tuple[Column, ...]:
-    return (*rows.schema.numbers, *rows.schema.categories)
-
-
 def _spelt(cell: float, column: Column) -> str:
     if column.kind == "category":
         return column.levels[int(cell) - 1] if cell else "(new)"
     if np.isnan(cell):
         return ""
     if column.kind == "date":
-        return str(np.datetime64(int(cell), "s")).replace("T", " ").removesuffix(" 00:00:00")
+        return moment(cell)
     return f"{cell:.7g}"

@@ -7,7 +7,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader
 
 from fitwright.data.phrases import figure
-from fitwright.report import outcome_plots, search_plots, training_plots
+from fitwright.report import outcome_plots, search_plots, signal_plots, training_plots
 from fitwright.report.plot import Axis, histogram
 from fitwright.report.summary import STEP_NAMES, Json
 from fitwright.report.text import duration, printable, setting
@@ -51,6 +51,7 @@ def _environment() -> Environment:
         histogram=histogram,
         training=training_plots,
         outcome=outcome_plots,
+        signals=signal_plots,
         search=search_plots.search,
         STEP_NAMES=STEP_NAMES,
     )

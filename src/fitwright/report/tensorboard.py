@@ -19,7 +19,7 @@ from tensorboard.plugins.hparams.plugin_data_pb2 import HParamsPluginData
 from tensorboard.summary.writer.record_writer import RecordWriter
 
 from fitwright.errors import InputError
-from fitwright.nn.network import Skeleton, Weights
+from fitwright.nn.skeleton import Skeleton, Weights
 from fitwright.recipe.keys import KEYS, value_of
 from fitwright.report.graph import graph_of
 from fitwright.report.text import setting

@@ -31,7 +31,7 @@ def show_summary(summary: Json) -> None:
 def show_scores(result: Json) -> None:
     """The result of `evaluate` or `cv`."""
     score = f"{result['metric_label']} {figure(result['score'])}"
-    rows = f" on {counted(result['rows'], 'row')}, 95% interval {span(result)}"
+    rows = f" on {counted(result['rows'], result.get('unit', 'row'))}, 95% interval {span(result)}"
     lines = _entry(
         "Score",
         _text(score, "bold") + _text(rows),
@@ -41,6 +41,7 @@ def show_scores(result: Json) -> None:
     lines += _entry("Split", _text(result.get("split", "")))
     if 0 < len(folds := result.get("folds", [])) <= MOST_FOLDS:
         lines += _entry("Folds", _text(", ".join(figure(fold["score"]) for fold in folds)))
+    lines += _entry("By step", _text(_by_step(result.get("by_step", []))))
     others = {name: it for name, it in result["metrics"].items() if name != result["metric"]}
     lines += _entry("Also", *(_text(f"{name:<20} {figure(it)}") for name, it in others.items()))
     _print(lines + [line for it in result["findings"] for line in _finding(it)])
@@ -60,6 +61,7 @@ def show_inspection(description: Json) -> None:
     used = sum(column["used"] for column in description["columns"])
     head = f"{counted(description['rows'], 'row')}, {counted(table.row_count, 'column')}"
     head += f", {used:,} of them inputs."
+    head = f"{description['reading']}." if "reading" in description else head
     if "predicting" in description:
         head += f" Predicting {description['predicting']}."
     codes = [
@@ -121,17 +123,23 @@ def _summary_lines(summary: Json) -> list[Text]:
     head += _entry(words.source, _text(words.score, "bold") + _text(f" {words.interval}."))
     head += _entry("", _text(words.leak, f"bold {STYLES['warning']}"), most=2)
     head += _entry("", _text(words.meaning), _text(words.looks, "dim"), most=2)
+    head += _entry("By step", _text(_by_step(summary.get("test", {}).get("by_step", []))))
     head += _entry("Baseline", _text(words.versus))
-    folder = Path(summary["folder"])
+    folder, new = Path(summary["folder"]), "NEW" if "unit" in summary else "NEW.csv"
     # Paths are never wrapped, so that they can be copied.
     foot = [
         _label("Report") + _text(str(folder / "report.html")),
         _label("Model") + _text(str(folder / "model.safetensors")),
-        _label("Use")
-        + _text(f"fitwright predict {shlex.quote(str(folder))} NEW.csv --out OUT.csv"),
+        _label("Use") + _text(f"fitwright predict {shlex.quote(str(folder))} {new} --out OUT.csv"),
     ]
     room = HEIGHT - 1 - sum(-(-line.cell_len // WIDTH) for line in head + foot)
     return head + _findings_within(findings, room) + foot
+
+
+def _by_step(scores: list[float]) -> str:
+    """A few of a forecast's steps ahead, from the first to the last."""
+    shown = dict.fromkeys(round(part * (len(scores) - 1) / 3) for part in range(4) if scores)
+    return "; ".join(f"{figure(scores[step])} at {step + 1:,}" for step in shown)
 
 
 def _findings_within(findings: list[Json], room: int) -> list[Text]:

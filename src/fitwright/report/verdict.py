@@ -11,6 +11,8 @@ BASELINE_NAMES = {
     "constant": "a constant",
     "linear": "a linear model",
     "tree": "a single tree",
+    "last_value": "the last value",
+    "seasonal": "the last season",
 }
 
 
@@ -33,9 +35,12 @@ def in_words(summary: Json) -> Words:
     test, label = summary.get("test"), summary["metric_label"]
     scored = test or summary.get("validation")
     task = task_phrase(summary["target"], summary["classes"], summary["positive"])
+    doing = f"Predicting {task}"
+    if ahead := summary.get("forecast"):
+        doing = f"Forecasting {listed(map(repr, summary['target']), 3)} up to {ahead['span']} ahead"
     return Words(
         *_judgement(summary),
-        task=f"Predicting {task} from {summary['data']}",
+        task=f"{doing} from {summary['data']}",
         source=("Test" if test else "Selection") if scored else "",
         score=f"{label} {figure(scored['score'])}" if scored else "",
         interval=on_rows(test) if test else "out of fold; it flatters a little" if scored else "",
@@ -104,7 +109,7 @@ def _judgement(summary: Json) -> tuple[Verdict, str]:
 
 
 def on_rows(test: Json) -> str:
-    rows = f"on {counted(test['rows'], 'unseen row')}"
+    rows = f"on {counted(test['rows'], 'unseen ' + test.get('unit', 'row'))}"
     if test["low"] is None:
         return f"{rows}, too few for an interval"
     return f"{rows}, 95% interval {span(test)}"

@@ -9,13 +9,16 @@ from itertools import count, islice, pairwise
 
 import numpy as np
 
-from fitwright.recipe.keys import Values, value_of
+from fitwright.recipe.keys import Values, applies, value_of
 from fitwright.recipe.options import Recipe
 from fitwright.search.methods import Proposal, Rounds
 from fitwright.search.space import Dimension, Space
 from fitwright.training.problem import Problem
 
 TRIALS = 8  # Without a time limit.
+SIGNAL_EFFORT = (
+    100  # Sequences and images get the trials that fit in this, and at least the default.
+)
 # The most that a trial may cost, in default fits. It grows as a longer search goes on.
 FIRST_COST, COST_A_TRIAL = 3.0, 1.0
 MOST_PLAIN_LEVELS = 1000  # Over all columns, for a trial without embeddings.
@@ -95,19 +98,62 @@ _INPUTS = (*_CURVES, "regularize.input_dropout", "regularize.gate_sparsity", "re
 _KEYS = ("train.lr", "train.epochs", "regularize.weight_decay", *_HIDDEN, *_INPUTS)
 
 
+_SIGNAL_KEYS = (
+    *("train.lr", "train.epochs", "regularize.weight_decay", "regularize.dropout", "model.layers"),
+    *(f"regularize.{key}" for key in ("noise", "scaling", "shift", "cutout", "input_dropout")),
+    *("model.kernel", "model.relative"),
+)
+_MOVES_BY_KIND: dict[str, list[Move]] = {
+    "sequences": [
+        _all(_longer(2), _times("regularize.scaling", 2, 0.1, 0.5)),
+        lambda at: {"model.kernel": min(2 * at["model.kernel"] + 1, 31)},
+        _times("regularize.shift", 2, 0.1, 0.4),
+        _times("regularize.noise", 2, 0.1, 1),
+        _wider(1.5),
+        _times("train.lr", 0.4, 0, 10),
+        _all(_times("train.lr", 2, 0, 10), _times("regularize.weight_decay", 2, 0.01, 1)),
+    ],
+    "forecast": [
+        _times("regularize.input_dropout", 2, 0.1, 0.5),
+        _other("model.relative", "spread", "level"),
+        _longer(2.5),
+        _times("regularize.dropout", 2, 0.1, 0.5),
+        _times("train.lr", 0.4, 0, 10),
+        _other("model.relative", "none", "level"),
+        _wider(2),
+        _times("regularize.dropout", 0, 0, 0),
+    ],
+    "images": [
+        _all(_longer(2), _times("regularize.cutout", 1.3, 0.3, 0.6)),
+        _wider(1.5),
+        _times("regularize.shift", 2, 0.06, 0.25),
+        _all(_times("train.lr", 2, 0, 10), _times("regularize.weight_decay", 2, 0.01, 1)),
+        _times("regularize.dropout", 2, 0.1, 0.5),
+    ],
+}
+
+
+def usual_trials(problem: Problem, recipe: Recipe) -> int:
+    if problem.shape.form is None:
+        return TRIALS
+    return int(np.clip(SIGNAL_EFFORT / problem.effort(recipe), 1, TRIALS))
+
+
 def climb(
     problem: Problem, recipe: Recipe, pinned: set[str], lessons: Values, trials: int | None
 ) -> Rounds:
     """The default, then what helped in step 6, then each move; after that, moves in pairs."""
     fixed, columns = pinned | _unsuitable(problem, recipe, pinned), problem.shape.columns
-    best = {key: value_of(recipe, key) for key in (*_KEYS, *lessons)}
+    form = problem.shape.form
+    best = {key: value_of(recipe, key) for key in (*(_SIGNAL_KEYS if form else _KEYS), *lessons)}
     best["model.layers"] = list(best["model.layers"])
-    usual, moves = _cost(best, columns), _moves(lessons, recipe.seed)
+    known = _MOVES_BY_KIND[form.kind] if form else _MOVES
+    usual, moves = _cost(best, columns), _moves(known, lessons, recipe.seed)
     params, lowest, seen = best, np.inf, []
 
     def moved(move: Move, most: float) -> Values:
         new = best | {key: value for key, value in move(best).items() if key not in fixed}
-        if new["model.embedding"] == "none":
+        if new.get("model.embedding") == "none":
             new |= {key: best[key] for key in _CURVES[1:]}
         if (excess := _cost(new, columns) / (most * usual)) > 1 and "train.epochs" not in fixed:
             new["train.epochs"] = max(1, int(new["train.epochs"] / excess))
@@ -128,6 +174,10 @@ def climb(
 
 def _unsuitable(problem: Problem, recipe: Recipe, pinned: set[str]) -> set[str]:
     """Keys whose moves would do nothing, undo the user's choice, or cost far too much."""
+    if form := problem.shape.form:
+        idle = {key for key in _SIGNAL_KEYS if not applies(recipe, key)}
+        idle |= {"regularize.shift"} if form.per_step else set()
+        return idle if recipe.model.layers else idle | {*_HIDDEN}
     if not recipe.model.layers:
         return {*_HIDDEN, *_INPUTS}
     if recipe.preset == "textbook":
@@ -142,12 +192,12 @@ def _unsuitable(problem: Problem, recipe: Recipe, pinned: set[str]) -> set[str]:
     return keys
 
 
-def _moves(lessons: Values, seed: int) -> Iterator[Move]:
+def _moves(known: list[Move], lessons: Values, seed: int) -> Iterator[Move]:
     yield lambda at: lessons
-    yield from _MOVES
+    yield from known
     rng = np.random.default_rng([seed, 5])
     while True:
-        yield _all(*(_MOVES[k] for k in rng.choice(len(_MOVES), 2, replace=False)))
+        yield _all(*(known[k] for k in rng.choice(len(known), 2, replace=False)))
 
 
 def _cost(values: Values, columns: int) -> float:

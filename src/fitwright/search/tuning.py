@@ -90,7 +90,8 @@ class Plan:
         if self.method == "grid":
             return methods.in_turn(methods.grid(self.space, options.trials), None)
         if self.method == "auto":
-            trials = options.trials or (None if timed else portfolio.TRIALS)
+            usual = None if timed else portfolio.usual_trials(self.problem, self.default)
+            trials = options.trials or usual
             return portfolio.climb(self.problem, self.default, self.pinned, lessons, trials)
         trials = options.trials or (enough if timed else DEFAULT_TRIALS)
         if self.method == "bayes":

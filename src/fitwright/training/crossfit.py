@@ -6,7 +6,7 @@ from math import inf, isfinite, nan
 
 import numpy as np
 
-from fitwright.data.schema import Inputs
+from fitwright.data.inputs import Inputs
 from fitwright.evaluation.intervals import Interval, paired_interval
 from fitwright.evaluation.threshold import tune_threshold
 from fitwright.model.calibration import Calibration, fit_calibration, softmax
@@ -15,9 +15,9 @@ from fitwright.recipe.options import Recipe
 from fitwright.training.jobs import Job, State
 from fitwright.training.problem import Problem
 from fitwright.training.runner import Runner
-from fitwright.training.trainer import training_sample
 
 MOST_LEVELLING, HALF_TRUSTED_ROWS = 4.0, 100
+MOST_COMPARED = 40_000
 
 Decided = tuple[np.ndarray, float | None]  # Predictions, and the threshold that goes with them.
 
@@ -121,13 +121,19 @@ def paired_change(
     data = problem.dataset
     # Only the labels are needed, and a copy of the inputs could be large.
     labels = replace(data, inputs=Inputs(data.inputs.numbers[:, :0], data.inputs.codes[:, :0], {}))
+    kept: np.ndarray | slice = slice(None)
+    if (
+        data.due is not None and len(rows) > MOST_COMPARED
+    ):  # Overlapping forecasts say much the same.
+        kept = np.random.default_rng(seed).choice(len(rows), MOST_COMPARED, replace=False)
+    pair = new[0][kept], old[0][kept]
     return paired_interval(
-        problem.metric, labels.take(rows), new[0], old[0], new[1], old[1], seed=seed
+        problem.metric, labels.take(rows[kept]), *pair, new[1], old[1], seed=seed
     )
 
 
 def _trained_rows(problem: Problem) -> np.ndarray:
-    return np.concatenate([training_sample(fold) for fold in problem.folds])
+    return np.concatenate([problem.examples.training_sample(fold) for fold in problem.folds])
 
 
 def _on_training(problem: Problem, fit: CrossFit) -> Decided:

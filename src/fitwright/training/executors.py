@@ -67,7 +67,9 @@ def share_of_time(deadline: float, waiting: int, at_once: int) -> float:
 
 
 def _jobs_that_fit(problem: Problem) -> int:
-    return SPARE_CELLS // (len(problem.dataset) * problem.shape.columns)
+    return SPARE_CELLS // (
+        problem.dataset.inputs.size + len(problem.dataset) * bool(problem.shape.form)
+    )
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from fitwright.errors import TrainingError
 from fitwright.model.calibration import Calibration
 from fitwright.model.member import Member
 from fitwright.model.predictor import Predictor
-from fitwright.nn.network import Skeleton
+from fitwright.nn.skeleton import Skeleton
 from fitwright.recipe.options import Recipe
 from fitwright.training.crossfit import CrossFit, Judged, cross_fit, judge
 from fitwright.training.jobs import Job, Refit, State
@@ -57,7 +57,7 @@ def fit_final(runner: Runner, recipe: Recipe) -> Final:
             calibration = Calibration(slope, offset)
             members.append(_member(problem, job, state, calibration, share / len(trained)))
         epochs.append([state.best_epoch for _, state in trained])
-    profile = Profile.of(data.schema, data.inputs, data.group_count)
+    profile = Profile.of(data.schema, data.inputs, data.independent)
     predictor = Predictor(
         data.schema, data.target, recipe, tuple(members), judged.threshold, profile
     )

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from fitwright.nn.network import Weights
+from fitwright.nn.skeleton import Weights
 from fitwright.recipe.keys import in_effect
 from fitwright.recipe.options import Recipe
 

@@ -1,6 +1,7 @@
 """The one training loop: an epoch of steps and its validation pass, as one pure function."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -9,11 +10,13 @@ import numpy as np
 import optax
 from jax import Array
 
-from fitwright.nn.embedding import Features, input_columns
+from fitwright.data.signals.feed import Feed
+from fitwright.nn.embedding import Batch, Signal, rows_of
 from fitwright.nn.losses import CustomLoss, Head
 from fitwright.nn.mlp import Trace
-from fitwright.nn.network import Skeleton, Weights, weights_of
+from fitwright.nn.network import Network
 from fitwright.nn.noise import Noise, Training
+from fitwright.nn.skeleton import Skeleton, Weights, weights_of
 from fitwright.training.augment import augment, partners
 from fitwright.training.optimizers import direction
 from fitwright.training.settings import Settings
@@ -29,20 +32,35 @@ class Blueprint:
     optimizer: str
     nesterov: bool
     iterations: int
+    convolves: bool
 
     def direction(self, settings: Settings) -> optax.GradientTransformation:
         return direction(
             self.optimizer, self.nesterov, self.skeleton.roles, settings, self.iterations
         )
 
+    def losses(self, outputs: Array, y: Array, settings: Settings) -> Array:
+        """One for each row, or for each place of each example."""
+        rows = outputs.shape[:-1]
+        flat = outputs.reshape(-1, outputs.shape[-1]), y.reshape(-1, *y.shape[len(rows) :])
+        return self.head.loss(*flat, settings.loss, self.custom_loss).reshape(rows)
+
 
 class Rows(NamedTuple):
-    features: Features
+    """Examples. Where each has a row for every step, `y` and `weights` have an axis for those."""
+
+    feed: Feed
     y: Any
     weights: Any
 
-    def take(self, rows: Any) -> "Rows":
-        return jax.tree.map(lambda array: array.at[rows].get(mode="promise_in_bounds"), self)
+    def take(self, rows: Any) -> "Taken":
+        return Taken(self.feed.take(rows), rows_of(self.y, rows), rows_of(self.weights, rows))
+
+
+class Taken(NamedTuple):
+    batch: Batch
+    y: Any
+    weights: Any
 
 
 class Steps(NamedTuple):
@@ -52,8 +70,7 @@ class Steps(NamedTuple):
     size: Any
     seed: Any
     rate: Any
-    dropout: Any
-    fade: Any  # The share of the input dropout that is left.
+    fade: Any  # The share of the dropout that is left.
     mix: Any  # Mixup's share, or None.
     pull: Any  # How far the moving average moves toward the weights, or None.
 
@@ -83,26 +100,35 @@ def start(blueprint: Blueprint, weights: Weights, settings: Settings) -> Any:
 
 
 def objective(
-    weights: Weights, blueprint: Blueprint, settings: Settings, batch: Rows, step: Steps
+    weights: Weights, blueprint: Blueprint, settings: Settings, taken: Taken, step: Steps
 ) -> tuple[Array, tuple[Array, Trace]]:
     """The batch's mean loss plus the penalties; and its summed loss and forward pass."""
     network, noise = blueprint.skeleton.fill(weights), Noise(step.seed)
-    real = (jnp.arange(len(batch.y)) < step.size).astype(jnp.float32)
-    columns = input_columns(network.embedding.slots, network.embedding.options)
-    if settings.input_dropout is not None:
-        settings = settings._replace(input_dropout=settings.input_dropout * step.fade)
-    x = augment(network.embedding(batch.features), columns, noise.stream(0), settings, step.mix)
-    trace = network.body(x, Training(noise.stream(1), real, step.dropout, settings.dropconnect))
+    real = (jnp.arange(len(taken.y)) < step.size).astype(jnp.float32)
+    x = augmented(network, taken.batch, settings, step)
+    training = Training(noise.stream(1), real, settings.dropout * step.fade, settings.dropconnect)
+    trace = network.trace(x, taken.batch, training)
 
     def weighted_loss(y: Array, row_weights: Array) -> Array:
-        losses = blueprint.head.loss(trace.outputs, y, settings.loss, blueprint.custom_loss)
-        return (losses * row_weights * real).sum()
+        losses = blueprint.losses(trace.outputs, y, settings) * row_weights
+        return (losses.reshape(len(real), -1).sum(1) * real).sum()
 
-    loss = weighted_loss(batch.y, batch.weights)
+    loss = weighted_loss(taken.y, taken.weights)
     if step.mix is not None:
-        others = weighted_loss(partners(batch.y), partners(batch.weights))
+        others = weighted_loss(partners(taken.y), partners(taken.weights))
         loss = step.mix * loss + (1 - step.mix) * others
     return loss / step.size + penalty(blueprint.skeleton.matrices(weights), settings), (loss, trace)
+
+
+def augmented(network: Network, batch: Batch, settings: Settings, step: Steps) -> Array:
+    if settings.input_dropout is not None:
+        settings = settings._replace(input_dropout=settings.input_dropout * step.fade)
+    noise, lengths = (
+        Noise(step.seed).stream(0),
+        batch.lengths if isinstance(batch, Signal) else None,
+    )
+    columns = np.array(network.columns)
+    return augment(network.inputs(batch), columns, noise, settings, step.mix, lengths)
 
 
 def penalty(matrices: Weights, settings: Settings) -> Array | float:
@@ -116,6 +142,30 @@ def penalty(matrices: Weights, settings: Settings) -> Array | float:
     return total
 
 
+def train_step(
+    blueprint: Blueprint, carry: Carry, settings: Settings, data: Rows, step: Steps
+) -> tuple[Carry, Array]:
+    weights, state, average = carry
+    gradients, (loss, trace) = jax.grad(objective, has_aux=True)(
+        weights, blueprint, settings, data.take(step.rows), step
+    )
+    moves, state = blueprint.direction(settings).update(gradients, state, weights)
+    weights = [weight - step.rate * move for weight, move in zip(weights, moves, strict=True)]
+    weights = weights_of(blueprint.skeleton.fill(weights).after(trace))
+    if average is not None:
+        average = optax.incremental_update(weights, average, step.pull)
+    return Carry(weights, state, average), loss
+
+
+def check_block(
+    blueprint: Blueprint, weights: Weights, settings: Settings, data: Rows, rows: Array
+) -> tuple[Array, Array]:
+    """These rows' outputs and losses, as at prediction."""
+    block = data.take(rows)
+    outputs = blueprint.skeleton.fill(weights)(block.batch)
+    return outputs, blueprint.losses(outputs, block.y, settings)
+
+
 def epoch(
     blueprint: Blueprint,
     carry: Carry,
@@ -126,26 +176,12 @@ def epoch(
     checked: Array,
 ) -> Outcome:
     """Take the first `count` steps, then predict the `checked` rows, given as [blocks, rows]."""
-    skeleton, optimizer = blueprint.skeleton, blueprint.direction(settings)
 
     def train(index: Array, state: tuple[Carry, Array]) -> tuple[Carry, Array]:
-        (weights, optimizer_state, average), total = state
         step = jax.tree.map(lambda array: array[index], steps)
-        gradients, (loss, trace) = jax.grad(objective, has_aux=True)(
-            weights, blueprint, settings, data.take(step.rows), step
-        )
-        moves, optimizer_state = optimizer.update(gradients, optimizer_state, weights)
-        weights = [weight - step.rate * move for weight, move in zip(weights, moves, strict=True)]
-        weights = weights_of(skeleton.fill(weights).after(trace))
-        if average is not None:
-            average = optax.incremental_update(weights, average, step.pull)
-        return Carry(weights, optimizer_state, average), total + loss
+        carry, loss = train_step(blueprint, state[0], settings, data, step)
+        return carry, state[1] + loss
 
     carry, train_loss = jax.lax.fori_loop(0, count, train, (carry, jnp.float32(0)))
-
-    def predict(rows: Array) -> tuple[Array, Array]:
-        block = data.take(rows)
-        outputs = skeleton.fill(carry.used)(block.features)
-        return outputs, blueprint.head.loss(outputs, block.y, settings.loss, blueprint.custom_loss)
-
-    return Outcome(carry, train_loss, *jax.lax.map(predict, checked))
+    check = partial(check_block, blueprint, carry.used, settings, data)
+    return Outcome(carry, train_loss, *jax.lax.map(check, checked))

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import optax
 from jax import Array
 
-from fitwright.nn.network import Role
+from fitwright.nn.skeleton import Role
 from fitwright.training.settings import Settings
 
 MUON_QUINTIC = (3.4445, -4.775, 2.0315)  # Jordan et al.'s coefficients.

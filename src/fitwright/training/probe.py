@@ -1,6 +1,7 @@
 """Short experiments on a recipe's first fold, through the same loop and program as training."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from math import ceil
 from typing import Any, NamedTuple
 
@@ -8,12 +9,14 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from fitwright.data.inputs import Inputs, Sequences
 from fitwright.data.split import Fold
-from fitwright.nn.network import Weights
+from fitwright.model.inside import gradient_sizes
+from fitwright.nn.skeleton import Weights
 from fitwright.recipe.options import Recipe
 from fitwright.training import loop
 from fitwright.training.jobs import Job
-from fitwright.training.loop import Blueprint, Carry, Rows, Steps
+from fitwright.training.loop import Blueprint, Carry, Steps, Taken
 from fitwright.training.problem import Problem
 from fitwright.training.programs import compiled
 from fitwright.training.settings import Settings
@@ -22,6 +25,8 @@ from fitwright.training.trainer import Trainer
 # Each call of the loop predicts a whole fold. Past these sizes, compiling for a sample is cheaper.
 MOST_ROWS, MOST_IN_A_BATCH = 50_000, 2_048
 SAMPLED_ROWS, WATCHED_ROWS, INSPECTED_ROWS = 4_096, 1_024, 256
+MOST_SIGNALS, WATCHED_SIGNALS, INSPECTED_SIGNALS = 1_500, 128, 32
+INSPECTED_PLACES = 2_048
 
 
 class Reading(NamedTuple):
@@ -38,7 +43,9 @@ class Reading(NamedTuple):
 class Inspection:
     """One batch, forward and backward."""
 
-    inputs: np.ndarray  # Of the first layer.
+    inputs: np.ndarray  # Of the first layer,
+    augmented: np.ndarray  # and as training would change them.
+    by_step: np.ndarray | None  # [rows, steps]: the size of the loss's gradient by each input.
     activations: list[np.ndarray]  # [rows, units] for each hidden layer. A user's module has none.
     gradients: dict[str, np.ndarray]  # Of each layer's weights, from the first to the output.
     constant_loss: float  # Of the best constant answer, on the watched rows,
@@ -47,10 +54,12 @@ class Inspection:
 
 class Probe:
     def __init__(self, problem: Problem, recipe: Recipe) -> None:
-        rows = len(problem.folds[0].train)
+        rows = len(problem.examples.holding(problem.folds[0].train))
         batch = rows if recipe.train.optimizer == "gd" else min(rows, recipe.train.batch_size)
         self.recipe, self.planned_steps = recipe, recipe.train.epochs * ceil(rows / batch)
-        if len(problem.dataset) > MOST_ROWS or batch > MOST_IN_A_BATCH:
+        form = problem.shape.form
+        is_large = len(problem.dataset) > (MOST_SIGNALS if form else MOST_ROWS)
+        if is_large or batch > MOST_IN_A_BATCH or problem.examples.sequences:
             problem = _sampled(problem, recipe.seed)
         self.trainer = trainer = Trainer(problem, Job(recipe, 0))
         self.start, self._plan = trainer.carry, trainer.plan()
@@ -73,7 +82,6 @@ class Probe:
             size=each(size),
             seed=rng.integers(2**32, size=count, dtype=np.uint32),
             rate=rates.astype(np.float32),
-            dropout=each(self.recipe.regularize.dropout * (batch is None)),
             fade=each(1),
             mix=mix if mix is None or batch is None else each(1),
             pull=None if plan.pull is None else each(1),
@@ -116,26 +124,39 @@ class Probe:
             loss=off.loss._replace(huber_delta=settings.loss.huber_delta),
         )
 
-    def take(self, rows: np.ndarray) -> Rows:
-        return jax.tree.map(lambda array: np.asarray(array)[rows], self.trainer.data)
+    def take(self, rows: np.ndarray) -> Taken:
+        return jax.tree.map(np.asarray, self.trainer.data).take(rows)
+
+    @property
+    def inspected(self) -> np.ndarray:
+        return self.rows[: INSPECTED_SIGNALS if self.trainer.problem.shape.form else INSPECTED_ROWS]
 
     def inspect(self, weights: Weights) -> Inspection:
-        trainer, rows = self.trainer, self.rows[:INSPECTED_ROWS]
-        step = jax.tree.map(lambda array: array[0], self.steps(np.zeros(1), rows[:1]))
+        trainer, rows = self.trainer, self.inspected
+        step = jax.tree.map(lambda array: array[0], self.steps(np.zeros(1)))
         step = step._replace(rows=rows.astype(np.int32), size=np.float32(len(rows)))
         y = np.asarray(trainer.data.y)
         bias = trainer.blueprint.head.starting_bias(y[self.rows], self._weights(self.rows))
-        arguments = (weights, self.unregularised(), self.take(rows), step, bias, y)
+        settings = trainer.settings, self.unregularised()
+        arguments = (weights, *settings, self.take(rows), step, bias, y)
         program = compiled(_inspect, trainer.blueprint, *arguments)
         inputs, activations, gradients, losses = jax.device_get(program(*arguments))
-        by_name = dict(zip(self.matrices(weights), gradients, strict=True))
         means = [self._weighted(losses[it], it).mean() for it in (self.watched, self.rows)]
-        return Inspection(inputs, list(activations), by_name, *map(float, means))
+        units = [it.reshape(-1, it.shape[-1]) for it in activations]
+        units = [it[:: len(it) // INSPECTED_PLACES | 1] for it in units]
+        before, after, by_step = inputs
+        return Inspection(
+            before, after, by_step, units, self.matrices(gradients), *map(float, means)
+        )
 
     def matrices(self, weights: Weights) -> dict[str, np.ndarray]:
-        skeleton = self.trainer.blueprint.skeleton
-        names = skeleton.matrices(list(skeleton.names))
-        return dict(zip(names, map(np.asarray, skeleton.matrices(weights)), strict=True))
+        """The first matrix of each layer, and every matrix of a user's module."""
+        skeleton, firsts = self.trainer.blueprint.skeleton, dict[str, Any]()
+        for name, array in skeleton.matrices(list(zip(skeleton.names, weights, strict=True))):
+            layer = name.split(".")[:3] if name.startswith("trunk.") else name
+            if not name.startswith("forecaster."):
+                firsts.setdefault(str(layer), (name, np.asarray(array)))
+        return dict(firsts.values())
 
     def _weights(self, rows: np.ndarray) -> np.ndarray:
         return np.asarray(self.trainer.data.weights)[rows].astype(float) + 1e-30
@@ -149,26 +170,35 @@ def _inspect(
     blueprint: Blueprint,
     weights: Weights,
     settings: Settings,
-    batch: Rows,
+    plain: Settings,
+    taken: Taken,
     step: Steps,
     bias: Any,
     y: Any,
 ) -> tuple[Any, ...]:
+    unmixed = step._replace(mix=None)
     gradients, (_, trace) = jax.grad(loop.objective, has_aux=True)(
-        weights, blueprint, settings, batch, step
+        weights, blueprint, plain, taken, unmixed
     )
-    constant = jnp.broadcast_to(bias, (len(y), len(bias)))
+    network, by_step = blueprint.skeleton.fill(weights), None
+    if (inputs := network.inputs(taken.batch)).ndim == 3:
+        losses = partial(blueprint.losses, y=taken.y, settings=plain)
+        by_step = gradient_sizes(network, taken.batch, losses)
     return (
-        blueprint.skeleton.fill(weights).embedding(batch.features),
+        (inputs, loop.augmented(network, taken.batch, settings, step), by_step),
         trace.activations,
-        blueprint.skeleton.matrices(gradients),
-        blueprint.head.loss(constant, y, settings.loss, blueprint.custom_loss),
+        gradients,
+        blueprint.losses(jnp.broadcast_to(bias, (len(y), len(bias))), y, plain),
     )
 
 
 def _sampled(problem: Problem, seed: int) -> Problem:
+    """Each of its rows is an example, also where a sequence has a row for every step."""
     fold, rng = problem.folds[0], np.random.default_rng(seed)
     train = rng.permutation(fold.train)[:SAMPLED_ROWS]
-    rows = np.concatenate([train, fold.valid[:WATCHED_ROWS]])
+    valid = fold.valid[: WATCHED_SIGNALS if problem.shape.form else WATCHED_ROWS]
+    dataset = problem.dataset.take(rows := np.concatenate([train, valid]))
+    if isinstance(signals := dataset.inputs.signals, Sequences):
+        dataset = replace(dataset, inputs=Inputs.of(replace(signals, alone=True)))
     folds = [Fold(*np.split(np.arange(len(rows)), [len(train)]))]
-    return replace(problem, dataset=problem.dataset.take(rows), folds=folds, most_checked=0)
+    return replace(problem, dataset=dataset, folds=folds, most_checked=0)

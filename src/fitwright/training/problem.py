@@ -13,11 +13,17 @@ from fitwright.errors import InputError, nearest_hint
 from fitwright.evaluation.metrics import Metric, choose_metric
 from fitwright.nn.custom import Factory
 from fitwright.nn.losses import CustomLoss, Head
-from fitwright.nn.network import require_buildable
-from fitwright.recipe.defaults import Shape, refuse_idle_keys, resolve
+from fitwright.nn.sizes import multiplications, require_buildable
+from fitwright.nn.skeleton import Skeleton
+from fitwright.recipe.conflicts import refuse_idle_keys
+from fitwright.recipe.defaults import resolve
 from fitwright.recipe.keys import Values
 from fitwright.recipe.options import Recipe
+from fitwright.recipe.shape import Shape
+from fitwright.training.examples import Examples
 from fitwright.training.settings import Settings
+
+MULTIPLICATIONS_A_SECOND = 1.5e10  # Of the forward pass, with all else that a step does.
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +33,8 @@ class Problem:
     metric: Metric
     factory: Factory | None = None
     custom_loss: CustomLoss | None = None
-    most_checked: int = 0  # Rows to leave room for in a validation pass, if above any fold's.
+    one_network: bool = False  # As in `Shape`.
+    most_checked: int = 0  # Examples to leave room for in a validation pass, if above any fold's.
     _fitted: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
 
     def on_folds(self, folds: list[Fold]) -> "Problem":
@@ -35,8 +42,16 @@ class Problem:
         return replace(self, folds=folds, most_checked=self.checked_rows)
 
     @cached_property
+    def examples(self) -> Examples:
+        return Examples.of(self.dataset.inputs)
+
+    @cached_property
+    def example_count(self) -> int:
+        return len(self.examples.holding(np.arange(len(self.dataset))))
+
+    @cached_property
     def checked_rows(self) -> int:
-        return max(self.most_checked, *(len(fold.valid) for fold in self.folds))
+        return max(self.most_checked, *(len(self.examples.holding(it.valid)) for it in self.folds))
 
     @cached_property
     def held_out(self) -> np.ndarray:
@@ -45,14 +60,15 @@ class Problem:
 
     @cached_property
     def shape(self) -> Shape:
-        inputs = self.dataset.inputs
         return Shape(
             task=self.dataset.target.task,
-            rows=max(len(fold.train) for fold in self.folds),
-            columns=inputs.numbers.shape[1] + inputs.codes.shape[1],
+            rows=max(len(self.examples.holding(fold.train)) for fold in self.folds),
+            columns=len(self.dataset.schema.used),
             in_time_order=self.dataset.times is not None,
             custom_network=self.factory is not None,
             custom_loss=self.custom_loss is not None,
+            form=self.dataset.schema.form,
+            one_network=self.one_network,
         )
 
     def resolve(self, recipe: Recipe, changes: Values | None = None) -> Recipe:
@@ -60,12 +76,28 @@ class Problem:
         resolved = resolve(recipe, self.shape, changes or {})
         if changes is None:
             refuse_idle_keys(recipe, resolved)
-        require_buildable(self.layout(resolved).slots, self.head(resolved).width, resolved.model)
-        if self.factory is None:
-            Settings.of(resolved, len(resolved.model.layers) + 1)
+        slots, outputs, train = (
+            self.layout(resolved).slots,
+            self.head(resolved).width,
+            resolved.train,
+        )
+        batch = self.shape.rows if train.optimizer == "gd" else train.batch_size
+        require_buildable(slots, outputs, resolved.model, min(batch, self.shape.rows))
+        if self.factory is None and any(type(it) is tuple for _, it in resolved.regularize):
+            skeleton, weights = Skeleton.blank(slots, outputs, resolved.model, None)
+            Settings.of(resolved, len(skeleton.matrices(weights)))
         self.stopping_metric(resolved)
         self._class_weights(resolved)
         return resolved
+
+    def effort(self, recipe: Recipe) -> float:
+        """To train the recipe on every fold, in units of about a second on two cores.
+
+        It follows from sizes and not from the clock, so that a seed still decides a run.
+        """
+        each = multiplications(self.layout(recipe).slots, self.head(recipe).width, recipe.model)
+        examples = sum(len(self.examples.holding(fold.train)) for fold in self.folds)
+        return each * examples * recipe.train.epochs / MULTIPLICATIONS_A_SECOND
 
     def head(self, recipe: Recipe) -> Head:
         target = self.dataset.target
@@ -107,7 +139,8 @@ class Problem:
 
     def layout(self, recipe: Recipe) -> Layout:
         if (key := recipe.model.embedding) not in self._fitted:
-            self._fitted.setdefault(key, Layout.of(self.dataset.schema, self.dataset.inputs, key))
+            layout = Layout.of(self.dataset.schema, self.dataset.inputs.cells, key)
+            self._fitted.setdefault(key, layout)
         return self._fitted[key]
 
     def encoder(self, recipe: Recipe, fold: int | None) -> Encoder:

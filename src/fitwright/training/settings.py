@@ -19,10 +19,15 @@ class Settings(NamedTuple):
     clip: Any
     l1: Any  # One for each weight matrix.
     l2: Any
+    dropout: Any
     input_dropout: Any
     dropconnect: Any
     noise: Any
     swap: Any
+    scaling: Any
+    shift: Any
+    flip: Any  # The share of images.
+    cutout: Any
     loss: LossSettings
 
     @classmethod
@@ -50,9 +55,14 @@ class Settings(NamedTuple):
             clip=optional(train.clip),
             l1=optional(by_layer("l1") + elastic * regularize.l1_ratio),
             l2=optional(by_layer("l2") + elastic * (1 - regularize.l1_ratio)),
+            dropout=np.float32(regularize.dropout),
             input_dropout=optional(regularize.input_dropout),
             dropconnect=optional(regularize.dropconnect),
             noise=optional(regularize.noise),
             swap=optional(regularize.swap),
+            scaling=optional(regularize.scaling),
+            shift=optional(regularize.shift),
+            flip=optional(regularize.flip / 2),
+            cutout=optional(regularize.cutout),
             loss=LossSettings.of(recipe),
         )

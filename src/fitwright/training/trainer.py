@@ -8,25 +8,20 @@ from typing import Any
 import jax
 import numpy as np
 
-from fitwright.data.split import Fold
+from fitwright.data.signals.feed import feed_of
 from fitwright.model.calibration import Calibration, fit_calibration, softmax
 from fitwright.model.member import raw_scores
-from fitwright.nn.network import Network, Skeleton, Weights, weights_of
+from fitwright.nn.network import Network
+from fitwright.nn.skeleton import Skeleton, Weights, weights_of
 from fitwright.training import loop, schedules
 from fitwright.training.jobs import Ending, Epoch, Job, State
 from fitwright.training.loop import Blueprint, Carry, Outcome, Rows, Steps
 from fitwright.training.problem import Problem
-from fitwright.training.programs import compiled
+from fitwright.training.programs import epoch_program
 from fitwright.training.settings import Settings
 
-MOST_CHECKED_AT_ONCE = 1024
+MOST_CHECKED_AT_ONCE, MOST_CHECKED_POSITIONS = 1024, 1 << 16
 LSUV_ROWS = 512
-
-
-def training_sample(fold: Fold) -> np.ndarray:
-    """Training rows on which to measure the fit: as many as the fold validates on."""
-    count = min(len(fold.train), len(fold.valid))
-    return fold.train[np.linspace(0, len(fold.train) - 1, count).astype(int)]
 
 
 class Trainer:
@@ -35,9 +30,10 @@ class Trainer:
     ) -> None:
         recipe, dataset = job.recipe, problem.dataset
         self.problem, self.job, self.deadline = problem, job, deadline
-        self.fold = problem.folds[job.fold]
-        self.train_rows = np.arange(len(dataset)) if job.refit else self.fold.train
-        self.batch_size = len(dataset)
+        self.fold, self.examples = problem.folds[job.fold], problem.examples
+        rows = np.arange(len(dataset)) if job.refit else self.fold.train
+        self.trained = self.examples.holding(rows)
+        self.batch_size = problem.example_count
         if recipe.train.optimizer != "gd":
             self.batch_size = min(self.batch_size, recipe.train.batch_size)
         self.metric = problem.stopping_metric(recipe)
@@ -45,13 +41,15 @@ class Trainer:
         self.checked = jax.device_put(self._blocks(self.fold.valid))
         self.encoder = problem.encoder(recipe, job.encoded_on)
         weights = problem.loss_weights(recipe)
-        self.row_weights = weights / (weights[self.train_rows].mean() or 1)
+        # So that an example weighs 1 on average, however many rows it has.
+        self.row_weights = weights / (weights[rows].mean() * (len(rows) / len(self.trained)) or 1)
+        y = self.encoder.targets(dataset.y)
         data = Rows(
-            self.encoder.all_features(dataset.inputs),
-            self.encoder.targets(dataset.y),
-            self.row_weights.astype(np.float32),
+            feed_of(self.encoder, dataset.inputs),
+            self.examples.spread(y, np.arange(len(dataset))),
+            self.examples.spread(self.row_weights.astype(np.float32), rows),
         )
-        network = self._starting_network(data)
+        network = self._starting_network(data, y, rows)
         skeleton, train = Skeleton.of(network), recipe.train
         self.blueprint = Blueprint(
             skeleton,
@@ -60,6 +58,7 @@ class Trainer:
             train.optimizer,
             train.nesterov,
             train.muon_iterations,
+            recipe.model.kind == "conv",
         )
         starting = (job.refit and job.refit.weights) or weights_of(network)
         settings = Settings.of(recipe, len(skeleton.matrices(starting)))
@@ -87,7 +86,7 @@ class Trainer:
 
     def run(self, arguments: tuple[Any, ...]) -> Outcome:
         if self._program is None:
-            self._program = compiled(loop.epoch, self.blueprint, *arguments)
+            self._program = epoch_program(self.blueprint, *arguments)
             self._epoch_began = time.monotonic()  # Compiling says nothing of the pace.
         return self._program(*arguments)
 
@@ -103,13 +102,13 @@ class Trainer:
         """The next epoch's steps, which follow from the seed and the epoch's number alone."""
         recipe, done = self.job.recipe, len(self.history)
         regularize, rng = recipe.regularize, self._generator(done + 1)
-        count, rows = self._step_count(), len(self.train_rows)
+        count, rows = self._step_count(), len(self.trained)
         # Every job leaves room for all rows, so that folds and refits share one shape.
-        room = ceil(len(self.problem.dataset) / self.batch_size)
+        room = ceil(self.problem.example_count / self.batch_size)
         index = np.minimum(np.arange(room), count - 1)
         # Rows are spread evenly, since a last batch of one row would take a full, noisy step.
         starts = index * rows // count
-        order = rng.permutation(self.train_rows).astype(np.int32)
+        order = rng.permutation(self.trained).astype(np.int32)
         begun = self.history[-1].progress if self.history else 0.0
         self._planned = begun + (1 - begun) / self._epochs_left()
         stride = (self._planned - begun) / count
@@ -126,7 +125,6 @@ class Trainer:
             size=((index + 1) * rows // count - starts).astype(np.float32),
             seed=rng.integers(2**32, size=room, dtype=np.uint32),
             rate=rates.astype(np.float32),
-            dropout=regularize.dropout * fade,
             fade=fade,
             mix=mix,
             pull=pull,
@@ -134,7 +132,7 @@ class Trainer:
 
     def record(self, outcome: Outcome) -> None:
         outputs, loss = self._read(outcome, self.fold.valid)
-        train_loss = float(outcome.train_loss) / len(self.train_rows)
+        train_loss = float(outcome.train_loss) / len(self.trained)
         finite = isfinite(loss) and isfinite(train_loss) and bool(np.isfinite(outputs).all())
         error = self._error(outputs, loss) if finite else inf
         now = time.monotonic()
@@ -143,7 +141,7 @@ class Trainer:
         self.history.append(Epoch(train_loss, loss, error, rate, self._planned, now - self._began))
         self.carry = outcome.carry
         keeps_last = self.job.refit or not self.best_epoch
-        if finite and (keeps_last or error < self.history[self.best_epoch - 1].error):
+        if finite and (keeps_last or self._is_best(error)):
             self.best_epoch, self.best, self.outputs = len(self.history), self.carry.used, outputs
         if self._on_plateau():
             self.drops.append(len(self.history))
@@ -151,7 +149,7 @@ class Trainer:
 
     def state(self) -> State:
         """The job as it stands. Before its end, that is a checkpoint."""
-        ending, sample = self.ending or "paused", training_sample(self.fold)
+        ending, sample = self.ending or "paused", self.examples.training_sample(self.fold)
         best = jax.device_put(self.best)
         carry = Carry(best, self.carry.optimizer, self.carry.average and best)
         outcome = self.run(self.arguments(carry, self._steps, 0, self._blocks(sample)))
@@ -171,15 +169,14 @@ class Trainer:
         identity = [recipe.seed, recipe.train.draw, self.job.fold, self.job.refit is not None]
         return np.random.default_rng([*identity, stream])
 
-    def _starting_network(self, data: Rows) -> Network:
-        recipe, rows, rng = self.job.recipe, self.train_rows, self._generator(0)
+    def _starting_network(self, data: Rows, y: np.ndarray, rows: np.ndarray) -> Network:
+        recipe, rng = self.job.recipe, self._generator(0)
         weights = self.row_weights[rows] + np.finfo(np.float32).tiny  # Never all zero.
-        bias = self.problem.head(recipe).starting_bias(data.y[rows], weights)
+        bias = self.problem.head(recipe).starting_bias(y[rows], weights)
         network = Network(self.encoder.layout.slots, bias, recipe.model, self.problem.factory, rng)
         if recipe.model.init != "lsuv":
             return network
-        batch = rng.permutation(rows)[:LSUV_ROWS]
-        return network.with_unit_variance(jax.tree.map(lambda it: it[batch], data.features))
+        return network.with_unit_variance(data.feed.take(rng.permutation(self.trained)[:LSUV_ROWS]))
 
     def _carry(self, weights: Weights) -> Carry:
         optimizer = jax.device_put(loop.start(self.blueprint, weights, self.settings))
@@ -187,7 +184,7 @@ class Trainer:
         return Carry(weights, optimizer, average)
 
     def _step_count(self) -> int:
-        return ceil(len(self.train_rows) / self.batch_size)
+        return ceil(len(self.trained) / self.batch_size)
 
     def _epochs_left(self) -> int:
         """Under a deadline the rest of the schedule is squeezed, so that the rate still falls."""
@@ -197,14 +194,19 @@ class Trainer:
         return max(1, min(left, int((self.deadline - time.monotonic()) / self._pace)))
 
     def _blocks(self, rows: np.ndarray) -> np.ndarray:
-        room = self.problem.checked_rows
-        blocks = ceil(room / MOST_CHECKED_AT_ONCE)
-        return np.resize(rows.astype(np.int32), (blocks, ceil(room / blocks)))
+        room, form = self.problem.checked_rows, self.problem.shape.form
+        most = max(1, MOST_CHECKED_POSITIONS // form.positions) if form else MOST_CHECKED_AT_ONCE
+        blocks = ceil(room / min(most, MOST_CHECKED_AT_ONCE))
+        examples = self.examples.holding(rows).astype(np.int32)
+        return np.resize(examples, (blocks, ceil(room / blocks)))
 
     def _read(self, outcome: Outcome, rows: np.ndarray) -> tuple[np.ndarray, float]:
         """The outputs and mean loss of the checked rows, without the padding."""
-        outputs = np.asarray(outcome.outputs).reshape(-1, self.blueprint.head.width)[: len(rows)]
-        losses, weights = np.asarray(outcome.losses).ravel()[: len(rows)], self.row_weights[rows]
+        outputs, losses = (
+            self.examples.gather(np.concatenate(np.asarray(blocks)), rows)
+            for blocks in (outcome.outputs, outcome.losses)
+        )
+        weights = self.row_weights[rows]
         with np.errstate(invalid="ignore"):
             return outputs, float((losses * weights).sum() / (weights.sum() or 1))
 
@@ -222,6 +224,12 @@ class Trainer:
         score = self.problem.score(self.metric, rows, predictions, recipe.threshold)
         # A fold can lack what a metric needs, such as a row of each class.
         return self.metric.error(score) if isfinite(score) else loss
+
+    def _is_best(self, error: float) -> bool:
+        if not (tolerance := self.job.recipe.train.tolerance):
+            return error < self.history[self.best_epoch - 1].error
+        lowest = min(epoch.error for epoch in self.history)
+        return error <= lowest + tolerance * abs(self.history[0].error)
 
     def _on_plateau(self) -> bool:
         done = len(self.history)

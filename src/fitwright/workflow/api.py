@@ -15,7 +15,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import polars as pl
 
+from fitwright.data.signals.collections import axes_of
 from fitwright.model.file import load
 from fitwright.model.predictor import Predictor
 from fitwright.nn.custom import Factory
@@ -33,7 +35,7 @@ from fitwright.workflow.request import Request
 from fitwright.workflow.setup import Custom
 from fitwright.workflow.validate import cross_validate
 
-Target = str | int | Sequence[str] | None
+Target = str | int | Sequence[Any] | np.ndarray | None  # Columns, or an array's labels.
 
 
 @dataclass(frozen=True, repr=False)
@@ -53,6 +55,9 @@ class Run:
     @cached_property
     def model(self) -> Predictor:
         return load(self.folder, self.factory)
+
+    def forecast(self, data: Any) -> pl.DataFrame:
+        return self.model.forecast(data)
 
     def predict(self, data: Any) -> np.ndarray:
         return self.model.predict(data)
@@ -84,24 +89,31 @@ def tune(data: Any, target: Target = None, **options: Any) -> Run:
 
 def check(data: Any, target: Target = None, **options: Any) -> Json:
     """Steps 1 to 5, as a summary. Nothing is written."""
-    with _request(data, target=target, **options) as request:
+    with _request(data, target, **options) as request:
         return pipeline.check(request)
 
 
 def cv(data: Any, target: Target = None, **options: Any) -> Json:
     """The pooled score of the whole method under nested cross-validation."""
-    with _request(data, target=target, **options) as request:
+    with _request(data, target, **options) as request:
         return cross_validate(request)
 
 
 def _in_folder(command: pipeline.Command, data: Any, target: Target, options: Json) -> Run:
-    with _request(data, target=target, **options) as request:
+    with _request(data, target, **options) as request:
         return Run(pipeline.train(command, request), request.custom.factory)
+
+
+def _holds_labels(target: Any, data: Any) -> bool:
+    """Whether `target` is an array's labels, and not the numbers of some of its columns."""
+    is_list = isinstance(target, list | tuple)
+    return axes_of(target) > 0 and (not is_list or len(target) == len(data))
 
 
 @contextmanager
 def _request(
     data: Any,
+    target: Any,
     *,
     recipe: RecipeSource = None,
     test: Any = None,
@@ -114,6 +126,9 @@ def _request(
     loss: CustomLoss | None = None,
     **shorthands: Any,
 ) -> Iterator[Request]:
+    if not hasattr(data, "columns") and axes_of(data) > 1 and _holds_labels(target, data):
+        data, target = {"X": data, "y": target}, None
+    shorthands["target"] = target
     own_metric = shorthands.pop("metric") if callable(shorthands.get("metric")) else None
     built, custom = (
         build(read_values(recipe) | as_keys(shorthands)),

@@ -27,6 +27,8 @@ SAFETY_SHARE = 0.01
 _STARTING_SECONDS = 14  # Of a whole run, for importing, compiling, checking and closing.
 # A second is counted as this many weights times rows, which leaves five folds some six epochs.
 _WORK_A_SECOND, _WEIGHTS_A_COLUMN, _FEWEST_ROWS = 6.5e8, 1600, 5_000
+_WEIGHTS_A_POSITION = {"sequences": 10_000, "forecast": 4_000, "images": 8_000}
+_FEWEST_SIGNALS, _SECONDS_A_POSITION = 500, 4e-7
 _SECONDS_A_ROW, _SECONDS_A_CELL = 3e-6, 2e-7  # To parse and predict.
 _MOST_RESAMPLING_SECONDS, _RESAMPLED_A_SECOND = 2.0, 20_000
 _FEWEST_TO_TRY = 5_000
@@ -46,6 +48,9 @@ def scoring_seconds(like: Dataset, rows: int) -> float:
     """To predict this many rows with a bag of networks, and to find the score's interval."""
     answers = rows * max(len(like.target.classes), 1)
     predicting = rows * (_SECONDS_A_ROW + _SECONDS_A_CELL * _columns(like))
+    if form := like.schema.form:  # A second goes to compiling.
+        places = form.outlook.horizon if form.outlook else form.positions if form.per_step else 1
+        predicting += 1 + rows / places * form.positions * _SECONDS_A_POSITION
     return 0.4 + predicting + min(answers / _RESAMPLED_A_SECOND, _MOST_RESAMPLING_SECONDS)
 
 
@@ -62,10 +67,13 @@ def within_time(prepared: Prepared, recipe: Recipe, seconds: float, own_test: bo
 
     It follows from the limit and not from the clock, so that a resumed run has the same rows.
     """
-    dataset, layers = prepared.train, recipe.model.layers
-    weights = _WEIGHTS_A_COLUMN * _columns(dataset) + sum(a * b for a, b in pairwise(layers))
-    usable = max(seconds - _STARTING_SECONDS, seconds / 4)
-    share = max(_FEWEST_ROWS, usable * _WORK_A_SECOND / (weights + 5_000)) / len(dataset)
+    dataset, layers, fewest = prepared.train, recipe.model.layers, _FEWEST_ROWS
+    weights: float = _WEIGHTS_A_COLUMN * _columns(dataset) + sum(a * b for a, b in pairwise(layers))
+    usable, count = max(seconds - _STARTING_SECONDS, seconds / 4), len(dataset)
+    if (form := dataset.schema.form) and dataset.inputs.signals:
+        weights = _WEIGHTS_A_POSITION[form.kind] * form.positions / (1 + 7 * prepared.one_network)
+        fewest, count = _FEWEST_SIGNALS, len(np.unique(dataset.inputs.signals.example))
+    share = max(fewest, usable * _WORK_A_SECOND / (weights + 5_000)) / count
     if share > 0.9:
         return prepared
     thin = partial(_sample, share=share, seed=recipe.seed)
@@ -83,9 +91,9 @@ def within_time(prepared: Prepared, recipe: Recipe, seconds: float, own_test: bo
 
 def _sample(dataset: Dataset, share: float, seed: int) -> Dataset:
     """Classes keep their shares. Rows come from every group and period."""
-    loose = replace(dataset, groups=None, times=None)
+    loose = replace(dataset, groups=dataset.inputs.examples, times=None)
     return dataset.take(hold_out(loose, share, np.random.default_rng([seed, 4])).valid)
 
 
 def _columns(dataset: Dataset) -> int:
-    return dataset.inputs.numbers.shape[1] + dataset.inputs.codes.shape[1]
+    return len(dataset.schema.used)

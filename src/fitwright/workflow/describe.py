@@ -2,30 +2,59 @@
 
 from pathlib import Path
 
+import numpy as np
+import polars as pl
+
 from fitwright.data.cells import infer_spellings, resolve_columns
-from fitwright.data.read import read_table
+from fitwright.data.opening import open_source
 from fitwright.data.schema import Schema, infer_schema
+from fitwright.data.signals.sequences import SequenceSet
 from fitwright.data.target import Target, infer_target
 from fitwright.evaluation.metrics import implied_task
 from fitwright.recipe.options import Recipe
 from fitwright.report.summary import Json
-from fitwright.report.verdict import task_phrase
+from fitwright.report.verdict import counted, task_phrase
 
 EXAMPLES = 4
 
 
 def inspect(path: Path, recipe: Recipe) -> Json:
-    frame = read_table(path, recipe.data)
-    options = resolve_columns(frame, recipe.data)
+    opened = open_source(path, recipe.data)
+    source, options = opened.source, opened.settled(recipe.data)
+    frame = source if isinstance(source, pl.DataFrame) else source.frame
+    options = resolve_columns(frame, options)
     spellings = infer_spellings(frame, options)
-    columns = describe_columns(infer_schema(frame, spellings, options))
-    for column, cells in zip(columns, frame.head(200).iter_columns(), strict=True):
-        column["examples"] = list(dict.fromkeys(map(str, cells.drop_nulls())))[:EXAMPLES]
-    description = {"rows": frame.height, "columns": columns}
+    description: Json = {"rows": frame.height}
+    if isinstance(source, pl.DataFrame):
+        schema, cells = infer_schema(frame, spellings, options), frame
+    else:
+        schema = source.schema(np.arange(frame.height))
+        cells = source.steps if isinstance(source, SequenceSet) else pl.DataFrame()
+        count = f"{source.example.max() + 1:,} {describe_inputs(schema)}"
+        description |= {"kind": schema.form and schema.form.kind, "reading": count}
+    description["columns"] = describe_columns(schema)
+    for column in description["columns"]:
+        first = cells.get_column(column["name"], default=pl.Series()).head(200).drop_nulls()
+        column["examples"] = list(dict.fromkeys(map(str, first)))[:EXAMPLES]
     if options.target:
-        target = infer_target(frame, spellings, options, implied_task(recipe.metric))
+        task = "regression" if options.horizon else implied_task(recipe.metric)
+        target = infer_target(frame, spellings, options, task)
         description |= {"task": target.task, "predicting": describe_task(target)}
     return description
+
+
+def describe_inputs(schema: Schema) -> str:
+    form, count = schema.form, len(schema.used)
+    if form is None or form.outlook:
+        return f"{'the past of ' * bool(form)}{count:,} columns"
+    if form.kind == "images":
+        channels = {1: "grey", 3: "colour"}.get(count, f"{count}-channel")
+        return f"{channels} images of {form.size[0]} × {form.size[1]} pixels"
+    steps = f"{'up to ' * form.ragged}{counted(form.size[0], 'step')}"
+    labels = ", with a label for each step" * form.per_step
+    return (
+        f"sequences of {steps} and {counted(count, 'column' if form.named else 'channel')}{labels}"
+    )
 
 
 def describe_columns(schema: Schema) -> list[Json]:

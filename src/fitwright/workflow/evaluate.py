@@ -5,8 +5,10 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from fitwright.data.cells import resolve_columns
 from fitwright.data.dataset import Dataset, labelled
+from fitwright.data.inputs import Sequences
+from fitwright.data.signals.prepare import labelled_signals
+from fitwright.data.signals.windows import labelled_windows
 from fitwright.evaluation.intervals import interval
 from fitwright.evaluation.metrics import METRICS, Metric, choose_metric
 from fitwright.model.predictor import Predictor, unfamiliar_findings
@@ -18,7 +20,11 @@ def scored(
 ) -> Json:
     """The score with its 95% interval, and every other metric that suits the task."""
     found = interval(metric, rows, predictions, threshold, seed)
+    more: Json = {"unit": rows.schema.form.unit} if rows.schema.form else {}
+    if rows.due is not None:
+        more["by_step"] = by_step_ahead(metric, rows, predictions)
     return vars(found) | {
+        **more,
         "rows": len(rows),
         "meaning": metric.describe(found.score, rows.target),
         "metrics": {
@@ -29,16 +35,33 @@ def scored(
     }
 
 
+def by_step_ahead(metric: Metric, rows: Dataset, predictions: np.ndarray) -> list[float]:
+    sequences = rows.inputs.signals
+    assert isinstance(sequences, Sequences) and sequences.place is not None
+    order = np.argsort(sequences.place, kind="stable")
+    steps = np.split(order, np.searchsorted(sequences.place[order], range(1, sequences.places)))
+    weights = np.ones(len(rows)) if rows.weights is None else rows.weights
+    return [metric.score(rows.y[at], predictions[at], weights[at], rows.target) for at in steps]
+
+
 def evaluate(predictor: Predictor, path: Path) -> Json:
-    recipe, target = predictor.recipe, predictor.target
-    metric, frame = choose_metric(recipe.metric, target), predictor.table(path)
-    # A column may have been given by its place in the training file, or in another case.
-    names = [*(column.name for column in predictor.schema.columns), *frame.columns]
-    options = resolve_columns(pl.DataFrame(schema=dict.fromkeys(names, pl.String)), recipe.data)
-    rows = labelled(frame, predictor.schema, target, options)
-    findings = [*rows.findings, *predictor.profile.drift(predictor.schema, rows.inputs)]
+    recipe, target, schema = predictor.recipe, predictor.target, predictor.schema
+    metric, rows = choose_metric(recipe.metric, target), _labelled(predictor, path)
+    independent = rows.independent if schema.form else None
+    findings = [*rows.findings, *predictor.profile.drift(schema, rows.inputs, independent)]
     findings += unfamiliar_findings(rows.inputs.unfamiliar)
     predictions = predictor.predictions(rows.inputs)
     result = scored(metric, rows, predictions, predictor.threshold, recipe.seed)
     head = {"task": target.task, "metric": metric.name, "metric_label": metric.label}
     return plain(head | result | {"findings": [vars(finding) for finding in findings]})
+
+
+def _labelled(predictor: Predictor, path: Path) -> Dataset:
+    source, schema, target = predictor.source(path), predictor.schema, predictor.target
+    data = predictor.recipe.data.model_copy(update={"target": target.names})
+    if not isinstance(source, pl.DataFrame):
+        columns = [*target.names, *source.frame.columns]
+        return labelled_signals(source, schema, target, schema.resolved(data, columns))
+    if schema.form:
+        return labelled_windows(source, schema, target, data)
+    return labelled(source, schema, target, schema.resolved(data, source.columns))

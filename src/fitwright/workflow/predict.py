@@ -9,14 +9,14 @@ import numpy as np
 import polars as pl
 
 from fitwright.data.cells import match_column
-from fitwright.data.schema import Inputs, Schema
+from fitwright.data.inputs import Inputs
+from fitwright.data.schema import Schema
 from fitwright.data.write import write_batches
 from fitwright.errors import InputError, nearest_hint
 from fitwright.findings import Finding
-from fitwright.model.predictor import FILE_LAYOUT, Predictor, interval_ends, unfamiliar_findings
+from fitwright.model.predictor import FILE_LAYOUT, Predictor, unfamiliar_findings
 from fitwright.recipe.keys import Values, build, given
 
-USUAL_COVERAGE = 0.9
 _LAYOUT = tuple(f"data.{key}" for key in FILE_LAYOUT)
 _CHANGEABLE = ("threshold", "metric", "seed", "data.weight", "data.group", *_LAYOUT)
 _OUTPUT_CELLS = _SAMPLE_CELLS = 2_000_000
@@ -49,33 +49,29 @@ def predict_file(
     """Write a row for each row of `path`. Gives their number, and what was odd about them."""
     if out and out.exists() and path.exists() and out.samefile(path):
         raise InputError(f"--out {out} would overwrite the data. Choose another name.")
-    levels = {f"q_{level:g}": level for level in quantiles}
-    if coverage is not None or predictor.has_mixture:
-        ends = interval_ends(USUAL_COVERAGE if coverage is None else coverage)
-        levels = dict(zip(("low", "high"), ends, strict=True)) | levels
-    schema, seen = predictor.schema, _Seen()
-    step = _OUTPUT_CELLS // max(len(predictor.target.classes), 1 + len(levels))
+    levels, schema, seen = predictor.levels(quantiles, coverage), predictor.schema, _Seen()
+    most_rows = _OUTPUT_CELLS // max(len(predictor.target.classes), 1 + len(levels))
 
     def batches() -> Iterator[pl.DataFrame]:
         kept = None
-        for batch in predictor.batches(path):
-            kept = _carried(schema, batch, keep) if kept is None else kept
-            inputs = schema.inputs(batch)
+        for batch, ids, inputs in predictor.questions(path):
+            kept = _carried(schema, batch, ids, keep) if kept is None else kept
             seen.add(inputs)
-            for first in range(0, len(inputs), step):
-                rows = slice(first, first + step)
-                results = _results(predictor, inputs.take(rows), levels)
+            for first in range(0, len(inputs), most_rows):
+                rows = slice(first, first + most_rows)
+                results = predictor.results(inputs.take(rows), levels)
                 clashes = {name: f"input_{name}" for name in kept if name in results.columns}
                 yield batch[rows, kept].rename(clashes).hstack(results) if kept else results
 
     write_batches(batches(), out)
-    drift = predictor.profile.drift(schema, seen.sample())
+    drift = predictor.profile.drift(schema, seen.sample(), seen.examples)
     return seen.rows, drift + unfamiliar_findings(seen.unfamiliar)
 
 
-def _carried(schema: Schema, batch: pl.DataFrame, keep: Sequence[str]) -> list[str]:
+def _carried(
+    schema: Schema, batch: pl.DataFrame, ids: Sequence[str], keep: Sequence[str]
+) -> list[str]:
     names = [column.name for column in schema.columns]
-    ids = [column.name for column in schema.columns if column.kind == "id"]
     found = {name: match_column(batch, name, names) for name in (*ids, *keep)}
     for name in (name for name in keep if found[name] is None):
         raise InputError(
@@ -89,34 +85,19 @@ class _Seen:
 
     def __init__(self) -> None:
         self.rows, self.unfamiliar = 0, Counter[str]()
+        self.examples: int | None = None  # The steps of one sequence are no separate evidence.
         self._share, self._parts, self._rng = 1.0, list[Inputs](), np.random.default_rng(0)
 
     def add(self, inputs: Inputs) -> None:
         self.rows += len(inputs)
         self.unfamiliar.update(inputs.unfamiliar)
-        self._parts.append(self._thinned(inputs, self._share))
-        while sum(it.numbers.size + it.codes.size for it in self._parts) > _SAMPLE_CELLS:
+        self.examples = len(np.unique(inputs.signals.example)) if inputs.signals else None
+        self._parts.append(self._thinned(inputs.cells, self._share))
+        while sum(it.size for it in self._parts) > _SAMPLE_CELLS:
             self._share, self._parts = self._share / 2, [self._thinned(self.sample(), 0.5)]
 
     def sample(self) -> Inputs:
-        numbers = np.concatenate([part.numbers for part in self._parts])
-        return Inputs(numbers, np.concatenate([part.codes for part in self._parts]), {})
+        return Inputs.joined(self._parts)
 
     def _thinned(self, inputs: Inputs, share: float) -> Inputs:
         return inputs.take(self._rng.random(len(inputs)) < share)
-
-
-def _results(predictor: Predictor, inputs: Inputs, levels: dict[str, float]) -> pl.DataFrame:
-    target, predictions = predictor.target, predictor.predictions(inputs)
-    quantiles = predictor.quantiles(inputs, list(levels.values())) if levels else None
-    if target.classes:
-        labels = pl.Series(target.classes).gather(predictor.decisions(predictions))
-        names = (f"p_{label}" for label in target.classes)
-        return pl.DataFrame({"prediction": labels, **dict(zip(names, predictions.T, strict=True))})
-    columns = {}
-    for index, name in enumerate(target.names):
-        suffix = f"_{name}" if len(target.names) > 1 else ""
-        columns[f"prediction{suffix}"] = predictions[:, index]
-        if quantiles is not None:
-            columns |= {f"{key}{suffix}": quantiles[:, index, k] for k, key in enumerate(levels)}
-    return pl.DataFrame(columns)

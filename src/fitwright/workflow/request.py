@@ -4,7 +4,7 @@ import hashlib
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from importlib.metadata import version
 from os import PathLike
@@ -12,11 +12,11 @@ from pathlib import Path
 from time import monotonic
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from fitwright.data.dataset import Prepared
-from fitwright.data.frames import as_frame
-from fitwright.data.read import read_table
+from fitwright.data.opening import Opened, Source, open_source
 from fitwright.errors import InputError
 from fitwright.recipe.keys import given
 from fitwright.recipe.options import Recipe
@@ -30,7 +30,7 @@ from fitwright.workflow.setup import Custom, set_up
 
 @dataclass(frozen=True)
 class Request:
-    data: Any  # A path, a frame or an array.
+    data: Any  # A path, a frame, an array, or a dict of arrays.
     recipe: Recipe
     test: Any = None
     out: Path | None = None
@@ -55,32 +55,30 @@ class Request:
         return self.began + seconds_of(self.time)
 
     @cached_property
-    def _frames(self) -> list[pl.DataFrame]:
-        sources = [self.data] if self.test is None else [self.data, self.test]
-        return [
-            read_table(Path(it), self.recipe.data)
-            if isinstance(it, str | PathLike)
-            else as_frame(it)
-            for it in sources
-        ]
+    def _opened(self) -> Opened:
+        opened = open_source(self.data, self.recipe.data)
+        if self.test is None:
+            return opened
+        options, like = opened.settled(self.recipe.data), None
+        if not isinstance(source := opened.source, pl.DataFrame):  # To be read alike.
+            like = source.schema(np.arange(source.frame.height))
+        return replace(opened, test=open_source(self.test, options, like).newest)
 
     def set_up(self, *, seal: bool, fits: int = 1) -> tuple[Problem, Prepared]:
         """`fits` is how many models share the time limit."""
         if self.test is not None and not seal:
             raise InputError("Only `run` opens a test set. Score this model with `evaluate`.")
-        frame, test_frame = [*self._frames, None][:2]
-        del self.__dict__["_frames"]  # The parsed arrays take its place in memory.
-        assert frame is not None
-        seconds = seconds_of(self.time) / fits
-        return set_up(
-            frame, self.recipe, self.custom, seal=seal, test_frame=test_frame, seconds=seconds
-        )
+        opened, seconds = self._opened, seconds_of(self.time) / fits
+        del self.__dict__["_opened"]  # The parsed arrays take its place in memory.
+        return set_up(opened, self.recipe, self.custom, seal=seal, seconds=seconds, nested=fits > 1)
 
     def identity(self, command: str) -> Json:
         """All that decides the result. Equal identities are the same run."""
         return {
             "command": command,
-            "data": [_digest(frame) for frame in self._frames],
+            "data": [
+                _digest(it) for it in (self._opened.source, self._opened.test) if it is not None
+            ],
             "settings": given(self.recipe),
             "time limit": self.time and seconds_of(self.time),
             "version of fitwright": version("fitwright"),
@@ -99,8 +97,11 @@ class Request:
             yield cluster
 
 
-def _digest(frame: pl.DataFrame) -> str:
+def _digest(source: Source) -> str:
+    frame = source if isinstance(source, pl.DataFrame) else source.frame
     digest = hashlib.sha256(repr(frame.columns).encode())
+    if not isinstance(source, pl.DataFrame):
+        digest.update(source.fingerprints().tobytes())
     hashable = [name for name, dtype in frame.schema.items() if dtype != pl.Object]
     digest.update(frame[hashable].hash_rows(seed=0).to_numpy().tobytes())
     return digest.hexdigest()[:16]

@@ -1,4 +1,4 @@
-"""From a frame and a recipe to a problem that is ready to train. Bad input is refused here."""
+"""From data and a recipe to a problem that is ready to train. Bad input is refused here."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,6 +9,9 @@ import polars as pl
 
 from fitwright.data.cells import find_column
 from fitwright.data.dataset import Dataset, Prepared, prepare
+from fitwright.data.opening import Opened
+from fitwright.data.signals.forecast import prepare_forecast
+from fitwright.data.signals.prepare import prepare_signals
 from fitwright.data.split import make_folds
 from fitwright.errors import InputError
 from fitwright.evaluation.metrics import choose_metric, custom_metric, implied_task
@@ -32,24 +35,19 @@ class Custom:
 
 
 def set_up(
-    frame: pl.DataFrame,
+    opened: Opened,
     recipe: Recipe,
     custom: Custom,
     *,
     seal: bool,
-    test_frame: pl.DataFrame | None = None,
     seconds: float = inf,
+    nested: bool = False,
 ) -> tuple[Problem, Prepared]:
     """The problem holds no test rows. They stay in `Prepared.test`, for step 9 alone."""
-    validation = with_preset(recipe).validation
-    task: Any = implied_task(recipe.metric) or task_of_loss(recipe)
-    prepared = prepare(
-        frame, recipe.data, validation, task, recipe.seed, seal=seal, test_frame=test_frame
-    )
-    prepared = within_time(prepared, recipe, seconds, own_test=test_frame is not None)
-    dataset = prepared.train
-    if test_frame is not None:
-        _require_columns(test_frame, dataset)
+    own_test: Any = opened.test if seal else None
+    prepared = _prepare(opened, own_test, recipe, seal, nested)
+    prepared = within_time(prepared, recipe, seconds, own_test=own_test is not None)
+    dataset, validation = prepared.train, with_preset(recipe, prepared.one_network).validation
     if custom.metric is None:
         metric = choose_metric(recipe.metric, dataset.target)
     elif recipe.metric is None:
@@ -60,9 +58,25 @@ def set_up(
     else:
         raise InputError("Give a metric by name or as a function, not both.")
     folds = make_folds(dataset, validation, recipe.seed)
-    problem = Problem(dataset, folds, metric, custom.factory, custom.loss)
+    problem = Problem(dataset, folds, metric, custom.factory, custom.loss, prepared.one_network)
     member_recipes(problem, problem.resolve(recipe))
     return problem, prepared
+
+
+def _prepare(opened: Opened, own_test: Any, recipe: Recipe, seal: bool, nested: bool) -> Prepared:
+    source, validation = opened.source, with_preset(recipe).validation
+    task: Any = implied_task(recipe.metric) or task_of_loss(recipe)
+    data = opened.settled(recipe.data)
+    if not isinstance(source, pl.DataFrame):
+        return prepare_signals(
+            source, data, recipe, task, seal=seal, own_test=own_test, bagged=nested
+        )
+    if data.horizon:
+        return prepare_forecast(source, data, validation, seal=seal, test_frame=own_test)
+    prepared = prepare(source, data, validation, task, recipe.seed, seal=seal, test_frame=own_test)
+    if own_test is not None:
+        _require_columns(own_test, prepared.train)
+    return prepared
 
 
 def _require_columns(test_frame: pl.DataFrame, dataset: Dataset) -> None:

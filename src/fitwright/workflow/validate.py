@@ -12,6 +12,7 @@ from fitwright.checks.data import check_data
 from fitwright.data.split import Fold, make_folds
 from fitwright.evaluation.metrics import METRICS
 from fitwright.recipe.options import Recipe
+from fitwright.recipe.signal_defaults import needs_one_network
 from fitwright.recipe.validation import ValidationOptions
 from fitwright.report.summary import Json, plain
 from fitwright.training.problem import Problem
@@ -61,7 +62,8 @@ def cross_validate(request: Request) -> Json:
 
 def _inner(problem: Problem, recipe: Recipe, outer: Fold) -> Problem:
     dataset = replace(problem.dataset.take(outer.train), given_folds=None)
-    plain_method = recipe.preset == "textbook" or len(problem.folds) > MOST_BAGGED
+    large = needs_one_network(problem.shape.form, problem.shape.rows)
+    plain_method = large or recipe.preset == "textbook" or len(problem.folds) > MOST_BAGGED
     count = recipe.validation.inner_folds or (1 if plain_method else ValidationOptions().folds)
     options = ValidationOptions(folds=count) if count > 1 else ValidationOptions(scheme="holdout")
     return replace(problem, dataset=dataset, folds=make_folds(dataset, options, recipe.seed))

@@ -4,9 +4,11 @@ import numpy as np
 
 from fitwright.checks.data import check_data
 from fitwright.data.dataset import Dataset
+from fitwright.data.signals.spacing import spoken
 from fitwright.findings import Finding
+from fitwright.report.gallery import examples
 from fitwright.report.summary import Json, Step
-from fitwright.workflow.describe import describe_columns, describe_task
+from fitwright.workflow.describe import describe_columns, describe_inputs, describe_task
 from fitwright.workflow.work import Work
 
 
@@ -14,8 +16,8 @@ def audit(work: Work, reading: list[Finding], split: str) -> Step:
     problem, dataset = work.problem, work.problem.dataset
     target, metric = dataset.target, problem.metric
     findings = reading + check_data(dataset, problem.folds, work.recipe.seed)
-    headline = f"Predicting {describe_task(target)} from {problem.shape.columns:,} columns. {split}"
-    facts = {
+    headline = f"Predicting {describe_task(target)} from {describe_inputs(dataset.schema)}. {split}"
+    facts: Json = {
         "task": target.task,
         "target": target.names,
         "classes": target.classes,
@@ -26,7 +28,14 @@ def audit(work: Work, reading: list[Finding], split: str) -> Step:
         "rows": len(dataset),
         "split": split,
     }
-    evidence = {"columns": describe_columns(dataset.schema), "target": _distribution(dataset)}
+    evidence: Json = {"columns": describe_columns(dataset.schema), "target": _distribution(dataset)}
+    if form := dataset.schema.form:
+        facts |= {"kind": form.kind, "unit": form.unit}
+        evidence |= {"gallery": examples(dataset, work.recipe.seed), "arrays": not form.named}
+    if form and (outlook := form.outlook):
+        step, span = (spoken(outlook.spacing, steps) for steps in (1, outlook.horizon))
+        ahead = {"horizon": outlook.horizon, "window": form.size[0], "step": step, "span": span}
+        facts["forecast"] = ahead
     return Step("data", headline, findings, evidence, facts)
 
 

@@ -14,6 +14,7 @@ from fitwright.checks.layers import (
 from fitwright.data.phrases import figure
 from fitwright.findings import Severity
 from fitwright.report.augmented import preview
+from fitwright.report.gallery import as_lines
 from fitwright.report.summary import Json, Step
 from fitwright.training.probe import Probe
 from fitwright.workflow.work import Work
@@ -26,7 +27,7 @@ def first_epochs(work: Work) -> Step:
     inspection = probe.inspect(with_open_output(probe))
     first = learning.take_first_steps(probe, inspection)
     start = layers_of(inspection, probe)
-    later = layers_of(probe.inspect(first.carry.weights), probe)
+    later = layers_of(moved := probe.inspect(first.carry.weights), probe)
 
     descent = learning.check_descent(first, probe, start)
     severity: Severity = "error" if descent else "warning"
@@ -53,7 +54,8 @@ def first_epochs(work: Work) -> Step:
         "steps": steps,
         "losses": first.losses,
         "layers": [_describe(layer) for layer in later],
-        "augmented": preview(probe, inspection.inputs, work.problem.dataset.schema),
+        "by_step": None if moved.by_step is None else _along_time(moved.by_step, probe),
+        **preview(probe, inspection, work.problem.dataset.schema),
         "range_test": {
             "rates": learning.RANGE_RATES,
             "losses": first.range_losses,
@@ -62,6 +64,15 @@ def first_epochs(work: Work) -> Step:
         },
     }
     return Step("first-epochs", headline, findings, evidence)
+
+
+def _along_time(sizes: np.ndarray, probe: Probe) -> Json:
+    """The mean over sequences, counted back from the last step of each."""
+    lengths = getattr(probe.take(probe.inspected).batch, "lengths", None)
+    lengths = np.full(len(sizes), sizes.shape[1]) if lengths is None else lengths
+    back = lengths[:, None] - 1 - np.arange(sizes.shape[1])
+    means = np.bincount(back[back >= 0], sizes[back >= 0]) / np.bincount(back[back >= 0])
+    return as_lines({"": means}, 0)[0]
 
 
 def _describe(layer: Layer) -> Json:

@@ -1,20 +1,33 @@
 """Step 2: build the network that the recipe describes."""
 
-from fitwright.nn.embedding import input_columns
-from fitwright.nn.network import Skeleton
+from fitwright.nn.sizes import body_options, layer_sizes
+from fitwright.nn.skeleton import Skeleton
 from fitwright.report.summary import Step
 from fitwright.report.verdict import counted
 from fitwright.workflow.work import Work
+
+_KINDS = {
+    "rnn": "A recurrent network",
+    "lstm": "An LSTM",
+    "gru": "A GRU",
+    "conv": "A convolutional network",
+    "transformer": "A Transformer encoder",
+}
 
 
 def build_network(work: Work) -> Step:
     problem, model, train = work.problem, work.default.model, work.default.train
     slots, outputs = problem.layout(work.default).slots, problem.head(work.default).width
     skeleton, weights = Skeleton.blank(slots, outputs, model, problem.factory)
-    hidden = () if problem.factory else model.layers
-    widths = [len(input_columns(slots, model)), *hidden, outputs]
+    layers = layer_sizes(slots, outputs, model)
+    hidden = layers[: -1 - len(body_options(model).layers) * bool(problem.factory)]
+    inputs: list[int | str] = [layers[0].fan_in]
+    if slots.form and model.kind != "mlp":
+        inputs = [" × ".join(map(str, (*slots.form.size, layers[0].fan_in)))]
+    widths = [*inputs, *(layer.units for layer in hidden), layers[-1].units]
     count = sum(array.size for array in weights)
-    kind = f"A network of {model.activation} units" if hidden else "A linear model"
+    plain = f"A network of {model.activation} units" if hidden else "A linear model"
+    kind = _KINDS.get(model.kind, plain)
     epochs = counted(train.epochs, "epoch")
     headline = (
         f"{'Your module' if problem.factory else kind}, {' → '.join(map(str, widths))}: "

@@ -13,6 +13,7 @@ from fitwright.evaluation.intervals import Interval
 from fitwright.recipe.keys import Values, given, in_effect
 from fitwright.recipe.options import Recipe
 from fitwright.report.summary import Json, Step
+from fitwright.report.verdict import counted
 from fitwright.training.crossfit import (
     CrossFit,
     cross_fit,
@@ -24,12 +25,23 @@ from fitwright.training.problem import Problem
 from fitwright.workflow.work import Work
 
 # Each rung's key, its value when off, and the value to try if the recipe has none.
-RUNGS = {
+Rungs = dict[str, tuple[str, object, object]]
+_FIRST_RUNGS: Rungs = {
     "dropout": ("regularize.dropout", 0.0, 0.2),
     "weight decay": ("regularize.weight_decay", 0.0, 0.05),
-    "L1": ("regularize.l1", 0.0, 1e-4),
-    "a norm layer": ("model.norm", "none", "layer"),
-    "augmentation": ("regularize.swap", 0.0, 0.1),
+}
+_JITTER: Rungs = {"jitter": ("regularize.noise", 0.0, 0.1)}
+_SHIFT: Rungs = {"shift": ("regularize.shift", 0.0, 0.1)}
+RUNGS: dict[str, Rungs] = {
+    "table": {
+        "L1": ("regularize.l1", 0.0, 1e-4),
+        "a norm layer": ("model.norm", "none", "layer"),
+        "augmentation": ("regularize.swap", 0.0, 0.1),
+    },
+    "sequences": _JITTER | {"scaling": ("regularize.scaling", 0.0, 0.1)} | _SHIFT,
+    "forecast": _JITTER,
+    "images": _SHIFT
+    | {"flip": ("regularize.flip", False, True), "cutout": ("regularize.cutout", 0.0, 0.3)},
 }
 OTHERS_OFF = {
     f"regularize.{key}": 0.0
@@ -37,6 +49,7 @@ OTHERS_OFF = {
 } | {"regularize.l1_ratio": 0.5, "regularize.gate_sparsity": 0.0, "regularize.label_smoothing": 0.0}
 DEFAULT_TIME_SHARE, LADDER_TIME_SHARE = 1.0, 0.3
 ENOUGH_JUDGED = 4_500
+RUNG_EFFORT = 10.0  # A rung of sequences or images that would take more has fewer folds and epochs.
 
 
 def climb(work: Work) -> tuple[Step, Values]:
@@ -45,8 +58,11 @@ def climb(work: Work) -> tuple[Step, Values]:
     # The recipe itself comes first, so that a model exists however little time is left.
     share = DEFAULT_TIME_SHARE if work.default.final == "bag" else DEFAULT_TIME_SHARE / 2
     cross_fit(runner.until(runner.after_share(share)), {"default": work.default})
-    folds, end = _enough_folds(work.problem), runner.after_share(LADDER_TIME_SHARE)
+    form, end = work.problem.shape.form, runner.after_share(LADDER_TIME_SHARE)
+    rungs_of_kind = _FIRST_RUNGS | RUNGS[form.kind if form else "table"]
+    folds, epochs = _within_effort(work.problem, work.default)
     cost = (time.monotonic() - began) * len(folds) / len(work.problem.folds)
+    cost *= epochs / work.default.train.epochs
     if time.monotonic() + 3 * cost > end:
         return Step("regularize", "Skipped: the time limit left no room.", skipped=True), {}
 
@@ -54,17 +70,17 @@ def climb(work: Work) -> tuple[Step, Values]:
     problem = work.problem.on_folds(folds)
 
     def fit(name: str, changes: Values) -> CrossFit:
-        recipe = work.problem.resolve(work.default, changes)
+        recipe = work.problem.resolve(work.default, changes | {"train.epochs": epochs})
         return cross_fit(replace(runner, problem=problem), {f"ladder-{name.split()[-1]}": recipe})[
             0
         ]
 
-    kept = OTHERS_OFF | {key: off for key, off, _ in RUNGS.values()}
+    kept = OTHERS_OFF | {key: off for key, off, _ in rungs_of_kind.values()}
     below, lessons = fit("none", kept), {}
     rungs = [
         {"name": "none", "validation": below.score, "training": training_score(problem, below)}
     ]
-    for name, (key, value) in _to_try(work.default).items():
+    for name, (key, value) in _to_try(work.default, rungs_of_kind).items():
         if time.monotonic() + cost > end:
             break
         with suppress(InputError):  # A linear model, or a user's own, has no place for some.
@@ -76,8 +92,21 @@ def climb(work: Work) -> tuple[Step, Values]:
             if rung["effect"] == "helps" and key not in given(work.recipe):
                 lessons[key] = value
     new = {key: value for key, value in lessons.items() if value != in_effect(work.default)[key]}
-    evidence = {"rungs": rungs, "folds": len(folds)}
-    return Step("regularize", _headline(rungs[1:]), evidence=evidence), new
+    evidence = {"rungs": rungs, "folds": len(folds), "epochs": epochs}
+    shortened = f" Each trained for {counted(epochs, 'epoch')}." * (
+        epochs < work.default.train.epochs
+    )
+    return Step("regularize", _headline(rungs[1:]) + shortened, evidence=evidence), new
+
+
+def _within_effort(problem: Problem, recipe: Recipe) -> tuple[list[Fold], int]:
+    folds, epochs = _enough_folds(problem), recipe.train.epochs
+    if problem.shape.form is None:
+        return folds, epochs
+    if problem.on_folds(folds).effort(recipe) > RUNG_EFFORT and problem.dataset.times is None:
+        folds = folds[:2]
+    share = min(1, RUNG_EFFORT / problem.on_folds(folds).effort(recipe))
+    return folds, max(1, round(share * epochs))
 
 
 def _enough_folds(problem: Problem) -> list[Fold]:
@@ -88,11 +117,11 @@ def _enough_folds(problem: Problem) -> list[Fold]:
     return problem.folds[: max(2, int(np.searchsorted(judged, ENOUGH_JUDGED)) + 1)]
 
 
-def _to_try(recipe: Recipe) -> dict[str, tuple[str, object]]:
+def _to_try(recipe: Recipe, rungs: Rungs) -> dict[str, tuple[str, object]]:
     values = in_effect(recipe)
     return {
         name: (key, trial if values[key] == off else values[key])
-        for name, (key, off, trial) in RUNGS.items()
+        for name, (key, off, trial) in rungs.items()
     }
 
 

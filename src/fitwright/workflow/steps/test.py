@@ -11,7 +11,7 @@ from fitwright.report.mistakes import examine
 from fitwright.report.summary import Step, plain
 from fitwright.report.verdict import on_rows
 from fitwright.training.final import Final
-from fitwright.workflow.evaluate import scored
+from fitwright.workflow.evaluate import by_step_ahead, scored
 from fitwright.workflow.folder import looks
 from fitwright.workflow.steps.baselines import Rival
 from fitwright.workflow.work import Work
@@ -40,6 +40,8 @@ def open_test(
         "versus": {"baseline": best, **vars(versus)},
         "selection_gap": metric.error(test["score"]) - metric.error(final.judged.score),
     }
+    if rows.due is not None:
+        test["baselines_by_step"] = {it: by_step_ahead(metric, rows, theirs[it]) for it in rivals}
     headline = f"The test {metric.label} is {figure(test['score'])} {on_rows(plain(test))}."
     findings = [*rows.findings, *check_drift(work.problem.dataset, rows), *check_test(test, metric)]
     evidence = examine(predictor, metric, rows, predictions, seed, work.runner.seconds_left)

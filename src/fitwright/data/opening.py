@@ -1,0 +1,193 @@
+"""From whatever a user gives, a path or an object, to a table, sequences or images."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from fitwright.data.frames import as_frame
+from fitwright.data.read import read_table
+from fitwright.data.schema import Schema
+from fitwright.data.signals import array_files, ts_file
+from fitwright.data.signals.collections import (
+    Collection,
+    axes_of,
+    collect,
+    label_names,
+    with_labels,
+)
+from fitwright.data.signals.sequences import from_table
+from fitwright.data.source import naming_damage, open_bytes
+from fitwright.errors import InputError
+from fitwright.recipe.data import DataOptions
+
+Source = pl.DataFrame | Collection
+
+_TRAINING_FOLDERS, _TEST_FOLDERS = (
+    ("train", "training", "val", "valid", "validation"),
+    ("test", "testing"),
+)
+_PICTURE_STARTS = (b"\x89PNG", b"\xff\xd8\xff")
+_START_BYTES = 1 << 16
+
+
+@dataclass(frozen=True)
+class Opened:
+    source: Source
+    test: Source | None = None  # Where the data brings its own split.
+    labels: tuple[str, ...] = ()  # The target, where the data says what that is,
+    task: str | None = None  # and the task.
+
+    def settled(self, data: DataOptions) -> DataOptions:
+        """The options, with what the data itself has settled."""
+        task = self.task if self.task and data.task == "auto" else data.task
+        return data.model_copy(update={"target": self.labels or data.target, "task": task})
+
+    @property
+    def newest(self) -> Source:
+        """What a trained model is asked about."""
+        return self.source if self.test is None else self.test
+
+
+def open_source(given: Any, data: DataOptions, saved: Schema | None = None) -> Opened:
+    """`saved` is the schema of the model that the data is for, if there is one already."""
+    if isinstance(given, str | PathLike):
+        with naming_damage(path := Path(given)):
+            opened = _open_path(path, data, saved)
+    elif isinstance(given, Mapping):
+        opened = _from_arrays(
+            array_files.split_by_name(dict(given), "The dict"), data, saved, False
+        )
+    elif not hasattr(given, "columns") and (axes_of(given) > 2 or _wants_arrays(data, saved)):
+        opened = _from_arrays([{"x": given}], data, saved, False)
+    else:
+        opened = Opened(as_frame(given))
+    if isinstance(opened.source, pl.DataFrame) and data.sequence is not None:
+        if data.horizon:
+            raise InputError("A forecast names its series with --group, not with --sequence.")
+        return replace(opened, source=from_table(opened.source, data, saved))
+    _require_kind(opened.source, data, saved)
+    return opened
+
+
+def holds_a_table(path: Path) -> bool:
+    """Whether it is a file of rows, which can be streamed."""
+    with naming_damage(path):
+        return _kind_of_file(path) == "table"
+
+
+def _wants_arrays(data: DataOptions, saved: Schema | None) -> bool:
+    return (saved.form.kind if saved and saved.form else data.kind) in ("sequences", "images")
+
+
+def _kind_of_file(path: Path) -> str:
+    if path.is_dir():
+        return "folder"
+    if not path.is_file():
+        return "table"
+    with path.open("rb") as file:
+        start = file.read(8)
+    if start.startswith(b"PK"):
+        return "npz" if array_files.is_npz(path, start) else "table"
+    if start.startswith(_PICTURE_STARTS):
+        return "picture"
+    with open_bytes(path) as file:
+        start = file.read(_START_BYTES)
+    return "idx" if array_files.is_idx(start) else "ts" if ts_file.is_ts(path, start) else "table"
+
+
+def _open_path(path: Path, data: DataOptions, saved: Schema | None) -> Opened:
+    match _kind_of_file(path):
+        case "folder" | "picture":
+            return _open_images(path, data, saved)
+        case "npz":
+            parts = array_files.split_by_name(array_files.read_npz(path), path)
+            return _from_arrays(parts, data, saved, True)
+        case "idx":
+            return _from_idx([path], data, saved)
+        case "ts":
+            arrays, task = ts_file.read_ts(path, data.encoding)
+            return replace(_from_arrays([arrays], data, saved, False), task=task)
+    names = [column.name for column in saved.columns] if saved else []
+    return Opened(read_table(path, data, names))
+
+
+def _from_arrays(
+    parts: list[dict[str, Any]], data: DataOptions, saved: Schema | None, may_be_images: bool
+) -> Opened:
+    form = saved.form if saved else None
+    source = collect(parts[0], data, form, may_be_images)
+    if not isinstance(source, pl.DataFrame):  # The test part is read as the training part was.
+        kind = "sequences" if hasattr(source, "steps") else "images"
+        data = data.model_copy(update={"kind": kind})
+    test = collect(parts[1], data, form, False) if len(parts) > 1 else None
+    if "y" not in parts[0]:
+        return Opened(source, test)
+    frame = source if isinstance(source, pl.DataFrame) else source.frame
+    count = next(n for n in range(1, frame.width + 1) if label_names(data, n) == frame.columns[-n:])
+    return Opened(source, test, tuple(label_names(data, count)))
+
+
+def _from_idx(paths: list[Path], data: DataOptions, saved: Schema | None) -> Opened:
+    data = data.model_copy(update={"kind": "images"}) if data.kind == "auto" else data
+    opened = _from_arrays(list(map(array_files.read_idx, paths)), data, saved, True)
+    return replace(opened, task="classification")
+
+
+def _open_images(path: Path, data: DataOptions, saved: Schema | None) -> Opened:
+    from fitwright.data.signals.pictures import read_pictures, visible
+
+    inside = visible(path) if path.is_dir() else []
+    idx = [
+        it for it in inside if "images" in it.name and it.is_file() and _kind_of_file(it) == "idx"
+    ]
+    if idx:
+        trains = [it for it in idx if "train" in it.name]
+        if len(idx) > 1 and (len(idx), len(trains)) != (2, 1):
+            raise InputError(f"{path} holds several IDX files of images. Give the path of one.")
+        return _from_idx(trains + [it for it in idx if it not in trains], data, saved)
+    folders = [it for it in inside if it.is_dir()]
+    train, test = (
+        [it for it in folders if it.name.lower() in names]
+        for names in (_TRAINING_FOLDERS, _TEST_FOLDERS)
+    )
+    is_split = bool(train) and len(train) + len(test) == len(folders)
+    parts, for_a_model = [], saved is not None
+    for roots in filter(None, (train, test)) if is_split else [[path]]:
+        images, labels = read_pictures(roots, data.image_size, saved)
+        if any(labels):
+            images = replace(
+                images, frame=with_labels(images.frame, np.array(labels, object), data)
+            )
+        parts.append(images)
+        saved = saved or images.schema(images.example)
+    names = tuple(label_names(data, 1)) * (parts[0].frame.width > 1)
+    if len(parts) > 1 and parts[1].frame.width == 1 and not for_a_model:
+        parts.pop()  # Without labels, the test folder can only be predicted for.
+    return Opened(parts[0], parts[1] if len(parts) > 1 else None, names, "classification")
+
+
+def _require_kind(source: Source, data: DataOptions, saved: Schema | None) -> None:
+    is_table = isinstance(source, pl.DataFrame)
+    found = "table" if is_table else "sequences" if hasattr(source, "steps") else "images"
+    wanted = data.kind if saved is None else saved.form.kind if saved.form else "table"
+    if wanted == "forecast" and not data.horizon:
+        raise InputError("A forecast needs --horizon, the number of steps ahead.")
+    wanted = "table" if data.horizon or wanted == "forecast" else wanted
+    if wanted not in ("auto", found):
+        words = {"table": "a table"}
+        asker = "The model reads" if saved else "The options ask for"
+        hint = " Name each row's sequence with --sequence." * (is_table and wanted == "sequences")
+        raise InputError(
+            f"{asker} {words.get(wanted, wanted)}, and this is {words.get(found, found)}."
+            + hint * (saved is None)
+        )
+    for key in ("window", "known_ahead") if not data.horizon else ():
+        if getattr(data, key):
+            raise InputError(f"data.{key} has an effect only in a forecast. Give --horizon too.")
+    if not is_table and (data.sequence or data.time_column) and not saved:
+        raise InputError("--sequence and --time-column name a table's columns, and this has none.")

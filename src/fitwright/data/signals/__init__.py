@@ -1,0 +1,1 @@
+"""Sequences, windows of a series, and images: reading them, and making batches of them."""

@@ -1,0 +1,170 @@
+"""From a table of series to windows for a forecast, with the latest sealed for the test."""
+
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from fitwright.data.calendar import PERIODS
+from fitwright.data.cells import infer_spellings, resolve_columns
+from fitwright.data.dataset import Prepared, SealedTest
+from fitwright.data.phrases import moment
+from fitwright.data.schema import Schema, infer_schema
+from fitwright.data.signals.spacing import find_spacing, season_of, seconds_in, spoken
+from fitwright.data.signals.windows import Table, Windows, labelled_windows
+from fitwright.data.split import describe_folds, hold_out, resolve_scheme
+from fitwright.data.target import infer_target
+from fitwright.data.usable import fewest_rows, reading_findings, require_rows, require_variety
+from fitwright.errors import InputError
+from fitwright.form import Form, Outlook, Spacing
+from fitwright.recipe.data import DataOptions
+from fitwright.recipe.validation import ValidationOptions
+
+SHORTEST_WINDOW = 12
+UNEVEN = 2.5  # The ratio of spreads from which a window is scaled by its own.
+_MONTHLY = 2  # Its place in PERIODS. It shows in daily data, and is noise in hourly data.
+
+
+def prepare_forecast(
+    frame: pl.DataFrame,
+    data: DataOptions,
+    validation: ValidationOptions,
+    *,
+    seal: bool,
+    test_frame: pl.DataFrame | None,
+) -> Prepared:
+    horizon, splits_off = data.horizon or 1, seal and test_frame is None
+    data = _checked(frame, data)
+    require_rows(frame.height, fewest_rows(splits_off))
+    spellings = infer_spellings(frame, data)
+    table = Table.of(frame, spellings, infer_target(frame, spellings, data, "regression"), data)
+    timed, column = ~np.isnan(table.times), data.time_column[0]
+    dated = spellings[column].kind == "date"
+    spacing = find_spacing(table.times[timed], table.series[timed], dated, column)
+    longest = int(np.bincount(table.series[timed]).max())
+    window = data.window or _usual_window(horizon, season_of(spacing), longest)
+    if longest < max(3 * horizon, window) + fewest_rows(splits_off):
+        raise InputError(
+            f"The longest series has {longest:,} steps, too few to learn and to check a forecast "
+            f"of {horizon:,} from a window of {window:,}. Lower --horizon or --window, or add rows."
+        )
+    windows = Windows.of(table, spacing, window, horizon)
+    resolve_scheme(roles := windows.roles, validation)
+    assert roles.times is not None and roles.due is not None
+
+    rows, sealed, test = np.arange(len(roles.y)), None, None
+    if splits_off:
+        split = hold_out(roles, validation.test_share, np.random.default_rng(0))
+        rows, sealed = split.train, split.valid
+    require_variety(roles.y[rows], table.target)
+    until = roles.due[rows].max() if splits_off else np.inf
+    schema = _schema(table, np.flatnonzero(table.times <= until), spacing, window)
+    train = windows.dataset(schema, rows, until)
+    sentence = (
+        f"A step is {spoken(spacing, 1)}, so {horizon:,} step{'s' * (horizon > 1)} = "
+        f"{spoken(spacing, horizon)}. Each forecast reads the {window:,} steps before it."
+    )
+    if sealed is not None:
+        scored = frame[np.unique(roles.rows[sealed])].select(*data.time_column, *data.target)
+        test = SealedTest(
+            scored, lambda _: windows.dataset(schema, sealed), len(sealed) / len(scored)
+        )
+        sentence += (
+            f" The time after {moment(roles.times[sealed].min(), dated)} is sealed for the test."
+        )
+    elif test_frame is not None:
+        test = _later_test(table, test_frame, schema)
+        sentence += " The test file is sealed."
+    sentence += f" Training has {describe_folds(train, validation)}."
+    return Prepared(
+        train, test, windows.findings + reading_findings(schema, table.target), sentence
+    )
+
+
+def _checked(frame: pl.DataFrame, data: DataOptions) -> DataOptions:
+    if not data.time_column:
+        raise InputError("A forecast needs --time-column, to put the rows in order.")
+    if data.task not in ("auto", "regression"):
+        raise InputError("A forecast predicts numbers. For classes, leave out --horizon.")
+    data = resolve_columns(frame, data)
+    for name in {*data.known_ahead} & {*data.target, *data.drop}:
+        raise InputError(f"{name!r} is the target or is dropped, so it cannot be known ahead.")
+    if data.fold_column is not None:
+        raise InputError("A forecast's folds go forward in time, so it takes no data.fold_column.")
+    return data
+
+
+def _usual_window(horizon: int, season: int | None, longest: int) -> int:
+    """Two horizons or two seasons, as far as the series can spare them."""
+    wanted = max(2 * horizon, (4 if season in (5, 7) else 2) * (season or 0), SHORTEST_WINDOW)
+    return max(1, min(wanted, longest // 3))
+
+
+def _schema(table: Table, rows: np.ndarray, spacing: Spacing, window: int) -> Schema:
+    """Of the steps, as these training rows show them. The targets' past is an input."""
+    data, frame, series = table.data, table.frame[rows], table.series[rows]
+    assert data.horizon is not None
+    clock = next((it for it in data.time_column if not table.spellings[it].time_of_day), None)
+    clock = None if spacing.unit == "number" else clock
+    spellings, kinds = dict(table.spellings), dict.fromkeys(data.target, "numeric")
+    if data.group is not None:  # A series' number is a name, not an amount.
+        kinds[data.group] = "category"
+        spellings[data.group] = spellings[data.group].model_copy(update={"kind": "text"})
+    as_inputs = data.model_copy(update={"target": (), "group": None, "kinds": data.kinds | kinds})
+    roles = {name: "time" for name in data.time_column if name != clock}
+    schema = infer_schema(frame, spellings, as_inputs, roles)
+    names, cells = [column.name for column in schema.used], schema.inputs(frame)
+    first = np.unique(series, return_index=True, return_inverse=True)
+    fixed = [
+        data.group is not None and np.array_equal(it, it[first[1]][first[2]], equal_nan=True)
+        for it in (*cells.numbers.T, *cells.codes.T)
+    ]
+    context = [
+        at
+        for at, name in enumerate(names)
+        if name == clock or (fixed[at] and name not in data.target)
+    ]
+    outlook = Outlook(
+        horizon=data.horizon,
+        spacing=spacing,
+        season=season_of(spacing),
+        targets=tuple(map(names.index, data.target)),
+        ahead=tuple(
+            at for at, it in enumerate(names) if it in data.known_ahead and at not in context
+        ),
+        context=tuple(context),
+        clock=names.index(clock) if clock in names else None,
+        periods=_periods(seconds_in(spacing) or np.inf, np.ptp(table.times[rows])),
+        uneven=_is_uneven(table.y[rows, 0], series, table.times[rows]),
+    )
+    return schema.of_form(Form(kind="forecast", size=(window,), named=True, outlook=outlook))
+
+
+def _periods(step: float, span: float) -> tuple[int, ...]:
+    """One that has not come round twice would only tell the network when a row was."""
+    return tuple(
+        at
+        for at, period in enumerate(PERIODS)
+        if 1.9 * step < period < span / 1.9 and (at != _MONTHLY or period / step < 40)
+    )
+
+
+def _is_uneven(y: np.ndarray, series: np.ndarray, times: np.ndarray) -> bool:
+    third = np.searchsorted(np.quantile(times, [1 / 3, 2 / 3]), times)
+    parts = pl.DataFrame({"y": y, "part": 3 * series + third}).drop_nans()
+    spreads = parts.group_by("part").agg(pl.col("y").std())["y"].drop_nulls().to_numpy()
+    low, high = np.quantile(spreads, [0.05, 0.95], method="nearest") if len(spreads) else (1, 1)
+    return bool(high > UNEVEN * low)
+
+
+def _later_test(table: Table, test_frame: pl.DataFrame, schema: Schema) -> SealedTest:
+    """The test file goes on from the training rows, which are its first windows' past."""
+    try:
+        later = Table.under(test_frame, schema, table.target, table.data)
+    except InputError as error:
+        raise InputError(f"The test file cannot be used. {error}") from None
+    if np.nanmin(later.times) <= (end := np.nanmax(table.times)):
+        raise InputError("A forecast's test file must begin after the training rows end.")
+    joined = pl.concat([table.frame, later.frame], how="diagonal_relaxed")
+    opening = partial(labelled_windows, joined, schema, table.target, table.data, end)
+    return SealedTest(test_frame, lambda _: opening(), table.data.horizon or 1)

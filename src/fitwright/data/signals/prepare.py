@@ -1,0 +1,118 @@
+"""From sequences or images to labelled inputs, with the test examples sealed first."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from fitwright.data.cells import infer_spellings, resolve_columns
+from fitwright.data.dataset import Dataset, Prepared, SealedTest
+from fitwright.data.repeats import merge_groups
+from fitwright.data.roles import Roles, read_roles, roles_of_new_rows
+from fitwright.data.schema import Schema
+from fitwright.data.signals.collections import Collection
+from fitwright.data.split import describe_folds, hold_out, resolve_scheme
+from fitwright.data.structure import keep_together
+from fitwright.data.target import Target, infer_target
+from fitwright.data.usable import (
+    fewest_rows,
+    reading_findings,
+    require_inputs,
+    require_rows,
+    require_variety,
+)
+from fitwright.errors import InputError
+from fitwright.recipe.data import DataOptions
+from fitwright.recipe.defaults import with_preset
+from fitwright.recipe.options import Recipe
+from fitwright.recipe.signal_defaults import needs_one_network
+
+
+def prepare_signals(
+    collection: Collection,
+    data: DataOptions,
+    recipe: Recipe,
+    implied_task: Literal["classification", "regression"] | None,
+    *,
+    seal: bool,
+    own_test: Collection | None,
+    bagged: bool,
+) -> Prepared:
+    """Unless `bagged`, much data gets one hold-out."""
+    frame, splits_off = collection.frame, seal and own_test is None
+    if not data.target and data.sequence is None:
+        raise InputError(
+            "The data has no labels. Put images in a folder for each class, or add `y` to `X`."
+        )
+    # The time column orders the steps within a sequence, and says nothing of splits.
+    data = resolve_columns(frame, data).model_copy(update={"time_column": ()})
+    spellings = infer_spellings(frame, data)
+    target = infer_target(frame, spellings, data, implied_task)
+    roles, findings = read_roles(frame, spellings, target, data)
+    require_variety(roles.y, target)
+    require_rows(len(np.unique(collection.example[roles.rows])), fewest_rows(splits_off))
+    validation, prints = with_preset(recipe).validation, collection.fingerprints()
+    roles = _whole_sequences(roles, collection)
+    _, firsts, copies = np.unique(prints[roles.rows], return_index=True, return_inverse=True)
+    roles, more = keep_together(roles, firsts[copies], validation, collection.example[roles.rows])
+    findings += more
+    resolve_scheme(roles, validation)
+
+    sealed = None
+    if splits_off:
+        split = hold_out(roles, validation.test_share, np.random.default_rng([recipe.seed, 0]))
+        roles, sealed = roles.take(split.train), roles.take(split.valid)
+        require_variety(roles.y, target)
+    require_inputs(schema := collection.schema(roles.rows))
+    train, test = _assemble(collection, schema, target, roles), None
+    if sealed is not None:
+        opening = partial(_assemble, collection, schema, target, sealed)
+        test = SealedTest(_identifying(frame, prints, data)[sealed.rows], lambda _: opening())
+    elif seal and own_test is not None:
+        own_test.inputs(schema, np.arange(1))  # A wrong shape is refused now, not after training.
+        opening = partial(labelled_signals, own_test, schema, target, data)
+        rows = _identifying(own_test.frame, own_test.fingerprints(), data)
+        test = SealedTest(rows, lambda _: opening())
+    count = len(np.unique(collection.example[roles.rows]))
+    one_network = not bagged and needs_one_network(schema.form, count)
+    assert schema.form is not None
+    noun, validation = schema.form.noun, with_preset(recipe, one_network).validation
+    sentence = f"{count:,} {noun}s are split into {describe_folds(train, validation)}."
+    if sealed is not None:
+        held = len(np.unique(collection.example[sealed.rows]))
+        sentence = f"{held:,} random {noun}s are sealed for the test, and the other {sentence}"
+    else:
+        sentence = f"{'The test set is sealed, and all' if test else 'All'} {sentence}"
+    findings += [*collection.findings, *reading_findings(schema, target)]
+    return Prepared(train, test, findings, sentence, one_network)
+
+
+def labelled_signals(
+    collection: Collection, schema: Schema, target: Target, data: DataOptions
+) -> Dataset:
+    """New examples under a saved schema."""
+    data = data.model_copy(update={"time_column": ()})
+    roles, findings = roles_of_new_rows(collection.frame, schema, target, data)
+    dataset = _assemble(collection, schema, target, _whole_sequences(roles, collection))
+    return replace(dataset, findings=(*findings, *collection.findings))
+
+
+def _whole_sequences(roles: Roles, collection: Collection) -> Roles:
+    """The steps of a sequence stay on one side of every split, and are resampled together."""
+    if not collection.per_step:
+        return roles
+    examples = collection.example[roles.rows]
+    groups = examples if roles.groups is None else merge_groups(examples, roles.groups)
+    return replace(roles, groups=groups)
+
+
+def _assemble(collection: Collection, schema: Schema, target: Target, roles: Roles) -> Dataset:
+    return Dataset(schema, target, collection.inputs(schema, roles.rows), **vars(roles))
+
+
+def _identifying(frame: pl.DataFrame, prints: np.ndarray, data: DataOptions) -> pl.DataFrame:
+    if missing := [name for name in data.target if name not in frame.columns]:
+        raise InputError(f"The test set has no labels: {missing[0]!r} is not in it.")
+    return frame[list(data.target)].with_columns(pl.Series("", prints))

@@ -1,0 +1,55 @@
+"""The form of inputs that are not a table's rows: sequences, windows of a series, or images."""
+
+from math import prod
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+
+class _Record(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+
+class Spacing(_Record):
+    """How far apart in time two steps are."""
+
+    unit: Literal["number", "second", "weekday", "month", "month end"]
+    count: float
+
+
+class Outlook(_Record):
+    """What a forecast reads. Columns are counted as in `Inputs`: numbers, then categories."""
+
+    horizon: int
+    spacing: Spacing
+    season: int | None  # In steps, where the calendar gives one.
+    targets: tuple[int, ...]
+    ahead: tuple[int, ...]  # Known for the steps to come.
+    context: tuple[int, ...]  # Read once: the calendar, and what is fixed for a series.
+    clock: int | None  # The column of dates, of which only the calendar is used,
+    periods: tuple[int, ...]  # and of that only the periods that training saw repeat.
+    uneven: bool  # Whether the target's spread differs much between series or over time.
+
+
+class Form(_Record):
+    kind: Literal["sequences", "forecast", "images"]
+    size: tuple[int, ...]  # The longest sequence's steps, the window's, or height and width.
+    ragged: bool = False  # Sequences differ in length.
+    per_step: bool = False  # Each step has its own label.
+    named: bool = False  # The channels are a table's columns.
+    white: float | None = None  # The value of a white pixel, where the images tell it.
+    outlook: Outlook | None = None
+
+    @property
+    def positions(self) -> int:
+        return prod(self.size)
+
+    @property
+    def noun(self) -> str:
+        """What one example is called."""
+        return {"sequences": "sequence", "forecast": "window", "images": "image"}[self.kind]
+
+    @property
+    def unit(self) -> str:
+        """What one scored row is called."""
+        return "forecast" if self.outlook else "step" if self.per_step else self.noun

@@ -1,0 +1,98 @@
+"""Running a model's networks on new rows, in blocks of a few sizes so that little compiles."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import groupby
+
+import jax
+import numpy as np
+
+from fitwright.data.inputs import Images, Inputs, Signals
+from fitwright.data.signals.feed import Spans, feed_of
+from fitwright.errors import InputError
+from fitwright.model.member import Member
+from fitwright.nn.embedding import Batch, Features
+from fitwright.nn.skeleton import Skeleton, Weights
+
+BLOCKS = (4, 128, 2048)  # A table's rows are padded to one of these.
+BLOCK_POSITIONS, MOST_SIGNALS, FEWEST_STEPS = 1 << 15, 256, 16
+
+
+@partial(jax.jit, static_argnums=0)
+def _forward(skeleton: Skeleton, weights: Weights, batch: Batch) -> jax.Array:
+    return skeleton.fill(weights)(batch)
+
+
+def in_blocks(
+    members: Sequence[Member], inputs: Inputs
+) -> Iterator[tuple[list[np.ndarray], slice]]:
+    """Each member's outputs for one block of rows after another."""
+    whole = [_of_signals(it, inputs, inputs.signals) for it in members] if inputs.signals else None
+    for first in range(0, len(inputs) or 1, BLOCKS[-1]):
+        rows = slice(first, first + BLOCKS[-1])
+        yield [it[rows] for it in whole] if whole else _of_table(members, inputs.take(rows)), rows
+
+
+def _of_table(members: Sequence[Member], inputs: Inputs) -> list[np.ndarray]:
+    rows = len(inputs)
+    padding = next(size for size in BLOCKS if size >= rows) - rows
+    numbers, codes = (
+        np.concatenate([array, np.zeros((padding, array.shape[1]), array.dtype)])
+        for array in (inputs.numbers, inputs.codes)
+    )
+    features: dict[object, Features] = {}
+    pending = []
+    for member in members:
+        if member.encoder not in features:
+            features[member.encoder] = member.encoder.features(numbers, codes)
+        pending.append(_forward(member.skeleton, member.weights, features[member.encoder]))
+    return [np.asarray(outputs)[:rows] for outputs in pending]
+
+
+def _of_signals(member: Member, inputs: Inputs, signals: Signals) -> np.ndarray:
+    feed = feed_of(member.encoder, inputs)
+    result = np.empty((len(inputs), member.head.width), np.float32)
+    example = np.arange(len(inputs)) if inputs.examples is None else inputs.examples
+    by_example = np.argsort(example, kind="stable")
+    used, firsts, counts = np.unique(example[by_example], return_index=True, return_counts=True)
+    lengths = _lengths(signals, used if inputs.examples is not None else signals.example)
+    rooms = _rooms(lengths, signals, member)
+    for room, alike in groupby(np.argsort(rooms, kind="stable"), lambda at: int(rooms[at])):
+        group = np.array(list(alike))
+        most = int(np.clip(BLOCK_POSITIONS // room, 1, MOST_SIGNALS))
+        size = min(most, BLOCKS[0]) if len(group) <= BLOCKS[0] else most
+        own = feed
+        if isinstance(feed, Spans) and feed.past is None:
+            every = np.full(len(feed.starts), lengths[0], np.int32)
+            padded = every if feed.lengths is None else feed.lengths
+            full = (lengths[group] == room).all()
+            own = feed._replace(offsets=np.arange(room), lengths=None if full else padded)
+        for block in np.split(group, range(size, len(group), size)):
+            batch = own.take(used[np.resize(block, size)])
+            outputs = np.asarray(_forward(member.skeleton, member.weights, batch))
+            slots = np.repeat(np.arange(len(block)), counts[block])
+            within = np.arange(len(slots)) - (np.cumsum(counts[block]) - counts[block])[slots]
+            rows = by_example[firsts[block][slots] + within]
+            has_places = not isinstance(signals, Images) and signals.place is not None
+            result[rows] = outputs[slots, signals.place[rows]] if has_places else outputs[slots]  # type: ignore[union-attr, index]
+    return result
+
+
+def _lengths(signals: Signals, examples: np.ndarray) -> np.ndarray:
+    if isinstance(signals, Images):
+        return np.full(len(examples), signals.form.positions)
+    return signals.lengths[examples]
+
+
+def _rooms(lengths: np.ndarray, signals: Signals, member: Member) -> np.ndarray:
+    """The steps that each is padded to: the one length of training, or else a power of two."""
+    form = signals.form
+    as_trained = (lengths == form.positions) & (not form.ragged)
+    if member.options.flattens and not form.per_step and not as_trained.all():
+        raise InputError(
+            f"This model reads sequences of exactly {form.positions:,} steps, and one has "
+            f"{lengths[~as_trained][0]:,}. Train with model.kind conv for any length."
+        )
+    return np.where(as_trained, lengths, 2 ** np.ceil(np.log2(lengths.clip(FEWEST_STEPS)))).astype(
+        int
+    )

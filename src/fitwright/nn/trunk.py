@@ -1,0 +1,150 @@
+"""The layers that share their weights along a sequence or over an image, and their pooling."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any, NamedTuple
+
+import equinox as eqx
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from numpy.random import Generator
+
+from fitwright.form import Form
+from fitwright.nn.activations import ACTIVATIONS
+from fitwright.nn.attention import WIDENING, Block, Entry
+from fitwright.nn.convolution import LOWEST, Convolution, every, kernel_of, max_pool
+from fitwright.nn.initialisers import after_start
+from fitwright.nn.mlp import Hidden, Trace
+from fitwright.nn.noise import Training
+from fitwright.nn.recurrent import CELLS, Recurrence
+from fitwright.recipe.options import ModelOptions
+
+
+class Stage(NamedTuple):
+    """A layer's sizes, known before it is built."""
+
+    fan_in: int
+    units: int
+    stride: int
+    positions: int  # Of its output.
+    weights: int
+
+
+def stages(channels: int, form: Form, options: ModelOptions) -> Iterator[Stage]:
+    size, pieces = np.array(form.size), ACTIVATIONS[options.activation].pieces(options)
+    if options.kind == "transformer":
+        yield Stage(channels, options.layers[0], 1, form.positions, channels * options.layers[0])
+        channels = options.layers[0]
+    for depth, width in enumerate(options.layers if options.kind != "mlp" else ()):
+        stride, units = (*options.strides[depth:], 1)[0], width * (1 + options.bidirectional)
+        size = -(-size // stride)
+        if options.kind == "conv":
+            kernel = kernel_of(options, 1 if depth else stride)
+            weights = kernel ** len(size) * channels * width * pieces
+        elif options.kind == "transformer":
+            weights = (4 + WIDENING * (1 + pieces)) * width**2
+        else:
+            weights = len(CELLS[options.kind].biases) * (channels + width) * units
+        yield Stage(channels, units, stride, int(size.prod()), weights)
+        channels = units
+
+
+def pooled_width(channels: int, form: Form, options: ModelOptions) -> int:
+    start = Stage(0, channels, 1, form.positions, 0)
+    *_, last = start, *stages(channels, form, options)
+    if form.per_step:
+        return last.units
+    return last.units * (
+        last.positions if options.flattens else 1 + (options.pooling == "mean_max")
+    )
+
+
+class Trunk(eqx.Module):
+    layers: tuple[Any, ...]  # None under `kind: mlp`, which only flattens.
+    strides: tuple[int, ...] = eqx.field(static=True)
+    per_step: bool = eqx.field(static=True)
+    options: ModelOptions = eqx.field(static=True)
+
+    def __init__(self, channels: int, form: Form, options: ModelOptions, rng: Generator) -> None:
+        planned = list(stages(channels, form, options))
+        self.layers = tuple(
+            _layer(depth, stage, len(form.size), options, rng)
+            for depth, stage in enumerate(planned)
+        )
+        self.strides = tuple(stage.stride for stage in planned)
+        self.per_step, self.options = form.per_step, after_start(options)
+
+    def __call__(self, x: Array, mask: Array | None, training: Training | None = None) -> Trace:
+        """`mask` is [rows, steps], 1 for a step and 0 for padding; or None if there is none."""
+        # Neighbours share what a convolution finds, so its dropout waits for the pooled vector.
+        convolves, trace = self.options.kind == "conv", []
+        inner = training._replace(dropout=None) if training and convolves else training
+        for depth, layer in enumerate(self.layers):
+            x, mask = self._entering(depth, x, mask)
+            x, active, moments = layer(x, inner and inner.apart(depth), mask)
+            trace.append((active, moments))
+        if not self.per_step:
+            x = self._pooled(x, mask)
+        if training and convolves:
+            x = training.dropped(x)
+        return Trace(x, *zip(*trace, strict=True))
+
+    def with_unit_variance(self, x: Array, mask: Array | None) -> "Trunk":
+        layers = []
+        for depth, layer in enumerate(self.layers):
+            x, mask = self._entering(depth, x, mask)
+            layers.append(layer.with_unit_variance(x))
+            x = layers[-1](x, None, mask)[0]
+        return eqx.tree_at(lambda it: it.layers, self, tuple(layers)) if layers else self
+
+    def _entering(self, depth: int, x: Array, mask: Array | None) -> tuple[Array, Array | None]:
+        """A layer's input, and the mask of its output. The first layer strides; others pool."""
+        stride = self.strides[depth]
+        shorter = mask if mask is None or stride == 1 else every(mask, stride)
+        if depth and stride > 1:
+            x, mask = max_pool(_padded_with(LOWEST, x, mask), stride), shorter
+        return _padded_with(0, x, mask), shorter
+
+    def _pooled(self, x: Array, mask: Array | None) -> Array:
+        pooling, axes = self.options.pooling, tuple(range(1, x.ndim - 1))
+        if self.options.flattens:
+            return x.reshape(x.shape[0], -1)
+        if pooling == "last":
+            return self._last(x, mask)
+        parts = []
+        if "mean" in pooling and mask is None:
+            parts.append(x.mean(axes))
+        elif "mean" in pooling and mask is not None:
+            parts.append(_padded_with(0, x, mask).sum(1) / mask.sum(1)[:, None])
+        if "max" in pooling:
+            parts.append(_padded_with(LOWEST, x, mask).max(axes))
+        return jnp.concatenate(parts, axis=1)
+
+    def _last(self, x: Array, mask: Array | None) -> Array:
+        """The step at which each direction has seen the whole sequence."""
+        if mask is None:
+            last = x[:, -1]
+        else:
+            is_last = mask * (jnp.cumsum(mask, 1) == mask.sum(1)[:, None])
+            last = _padded_with(0, x, is_last).sum(1)
+        if not self.options.bidirectional:
+            return last
+        half = x.shape[-1] // 2
+        return jnp.concatenate([last[:, :half], x[:, 0, half:]], axis=1)
+
+
+def _padded_with(value: float, x: Array, mask: Array | None) -> Array:
+    return x if mask is None else jnp.where(mask[..., None] > 0, x, np.float32(value))
+
+
+def _layer(depth: int, stage: Stage, axes: int, options: ModelOptions, rng: Generator) -> Any:
+    if options.kind == "transformer":
+        return Block(stage.units, options, rng) if depth else Entry(stage[:2], options, rng)
+    if options.kind in CELLS:
+        return Hidden(*stage[:2], options, rng, Recurrence, activated=False)
+    stride = 1 if depth else stage.stride
+    if stride > 1:
+        options = options.model_copy(update={"residual": False})
+    draw = partial(Convolution.drawn, axes, stride, options.dilation**depth)
+    return Hidden(*stage[:2], options, rng, draw)
