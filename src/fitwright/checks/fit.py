@@ -75,7 +75,8 @@ def check_more_data(runner: Runner, fit: CrossFit) -> list[Finding]:
     hurried = any(state.ending == "out of time" for state in fit.states)
     if isfinite(runner.deadline) and (hurried or runner.seconds_left < 2 * cost + 1):
         return []
-    if problem.shape.form and problem.effort(recipe) > MOST_EFFORT:
+    form = problem.shape.form  # A forecast's first folds are its shortest, and say little.
+    if form and (form.outlook or problem.effort(recipe) > MOST_EFFORT):
         return []
     if fit.judged is None or min(len(fold.train) for fold in folds) < FEWEST_TO_HALVE:
         return []

@@ -1,5 +1,6 @@
 """What turns a network into a forecaster: which steps it may read, and at what level it answers."""
 
+from collections.abc import Container
 from dataclasses import dataclass
 
 import equinox as eqx
@@ -8,6 +9,7 @@ import numpy as np
 from jax import Array
 from numpy.random import Generator
 
+from fitwright.nn.mlp import MLP
 from fitwright.form import Outlook
 from fitwright.nn.embedding import Embedding, Features, Signal, Slots, input_columns
 from fitwright.recipe.options import ModelOptions
@@ -23,7 +25,7 @@ class Part:
     places: tuple[tuple[int, ...], ...]
 
     @classmethod
-    def of(cls, slots: Slots, columns: set[int]) -> "Part":
+    def of(cls, slots: Slots, columns: Container[int]) -> "Part":
         def among(owners: tuple[int, ...]) -> tuple[int, ...]:
             return tuple(at for at, column in enumerate(owners) if column in columns)
 
@@ -45,9 +47,9 @@ class Part:
 
 def parts_of(slots: Slots, outlook: Outlook) -> tuple[Part, Part, Part]:
     """What is read over the window, once, and over the horizon."""
-    every = set().union(*slots.owners)
-    past, context, ahead = every - {*outlook.context}, {*outlook.context}, {*outlook.ahead}
-    return Part.of(slots, past), Part.of(slots, context), Part.of(slots, ahead)
+    past = set().union(*slots.owners) - {*outlook.context}
+    ahead = {*outlook.ahead, outlook.clock}
+    return Part.of(slots, past), Part.of(slots, outlook.context), Part.of(slots, ahead)
 
 
 def window_columns(slots: Slots, outlook: Outlook, options: ModelOptions) -> np.ndarray:
@@ -57,8 +59,10 @@ def window_columns(slots: Slots, outlook: Outlook, options: ModelOptions) -> np.
 
 
 def known_width(slots: Slots, outlook: Outlook, options: ModelOptions) -> int:
+    assert slots.form
     _, context, ahead = (len(input_columns(it.slots, options)) for it in parts_of(slots, outlook))
-    return context + ahead * outlook.horizon
+    lags = slots.form.positions * len(outlook.targets)
+    return context + lags + (0 if options.decoder else ahead * outlook.horizon)
 
 
 class Forecaster(eqx.Module):
@@ -66,6 +70,7 @@ class Forecaster(eqx.Module):
 
     embeddings: tuple[Embedding | None, ...]  # For the context, and for what is known ahead.
     skip: np.ndarray  # A linear path from the target's window, which can follow any trend.
+    decoder: MLP | None  # One for all steps ahead, so an hour or a promotion is learnt only once.
     parts: tuple[Part, ...] = eqx.field(static=True)
     window: int = eqx.field(static=True)
     outlook: Outlook = eqx.field(static=True)
@@ -79,8 +84,13 @@ class Forecaster(eqx.Module):
             Embedding(part.slots, options, rng) if any(part.places) else None
             for part in self.parts[1:]
         )
-        shape = (self.window * len(self.outlook.targets), self.outlook.horizon * outputs)
-        self.skip = np.zeros(shape, np.float32)
+        targets = len(self.outlook.targets)
+        self.skip = np.zeros((self.window * targets, self.outlook.horizon * outputs), np.float32)
+        self.decoder = None
+        if options.decoder:
+            inputs = len(input_columns(self.parts[2].slots, options)) + 4 * targets + 1
+            plain = ModelOptions(layers=options.decoder)
+            self.decoder = MLP(inputs, np.zeros(outputs, np.float32), plain, rng)
 
     def past(self, signal: Signal, embedding: Embedding) -> Array:
         """[rows, window, inputs]. Each step ends with its relative targets and their blanks."""
@@ -89,12 +99,10 @@ class Forecaster(eqx.Module):
         return jnp.concatenate([embedded, self._relative(signal)[0], blank], axis=-1)
 
     def known(self, signal: Signal) -> list[Array]:
-        steps = (slice(self.window, self.window + 1), slice(self.window, None))
-        return [
-            embedding(part.read(signal.cells, own)).reshape(signal.history.shape[0], -1)
-            for embedding, part, own in zip(self.embeddings, self.parts[1:], steps, strict=True)
-            if embedding is not None
-        ]
+        """What the fully connected layers get beside the pooled window."""
+        parts = [self._relative(signal)[0], *self._read(0, signal, self.window + 1)]
+        parts += [] if self.decoder else self._read(1, signal, None)
+        return [part.reshape(part.shape[0], part.shape[1] * part.shape[2]) for part in parts]
 
     def __call__(self, outputs: Array, signal: Signal) -> Array:
         """[rows, horizon, outputs], on the scale of the standardised target."""
@@ -103,6 +111,8 @@ class Forecaster(eqx.Module):
         # Scaled so that a step of the optimiser moves the answer alike for any window.
         outputs = outputs + relative.reshape(rows, -1) @ self.skip * self.window**-0.5
         outputs = outputs.reshape(rows, self.outlook.horizon, -1)
+        if self.decoder is not None:
+            outputs = outputs + self.decoder(self._by_step(signal, relative, level)).outputs
         if outputs.shape[-1] == targets:
             return level + spread * outputs
         mixture = outputs.reshape(rows, self.outlook.horizon, -1, 1 + 2 * targets)
@@ -110,6 +120,23 @@ class Forecaster(eqx.Module):
         level, spread = level[:, None], spread[:, None]
         parts = [shares, level + spread * means, spreads + jnp.log(spread)]
         return jnp.concatenate(parts, axis=-1).reshape(outputs.shape)
+
+    def _read(self, which: int, signal: Signal, stop: int | None) -> list[Array]:
+        embedding, part = self.embeddings[which], self.parts[which + 1]
+        return [embedding(part.read(signal.cells, slice(self.window, stop)))] if embedding else []
+
+    def _by_step(self, signal: Signal, relative: Array, level: Array) -> Array:
+        """For each step ahead: what is known of it, how far off it is, and telling past values."""
+        horizon, season = self.outlook.horizon, min(self.outlook.season or 1, self.window)
+        ahead, past = np.arange(horizon), np.arange(self.window)
+        in_phase = (past - self.window - ahead[:, None]) % season == 0
+        latest = in_phase & (past >= self.window - season)
+        picks = [latest, in_phase / in_phase.sum(1, keepdims=True), np.tile(past == past[-1], (horizon, 1))]
+        parts = [jnp.einsum("hw,rwt->rht", np.float32(it), relative) for it in picks]
+        zeros = jnp.zeros_like(parts[0])
+        far = zeros[..., :1] + np.float32(2 * np.log1p(ahead) / np.log1p(horizon) - 1)[:, None]
+        squashed = zeros + jnp.tanh(level / 2)
+        return jnp.concatenate([*parts, squashed, far, *self._read(1, signal, None)], axis=-1)
 
     def _relative(self, signal: Signal) -> tuple[Array, Array, Array]:
         """The window's targets against their level and spread; and those, [rows, 1, targets]."""

@@ -74,5 +74,5 @@ def _role(name: str, array: Any) -> Role:
         return "gate" if name.endswith(".gate") else "table"
     if array.ndim < 2:
         return "vector"
-    ends = name.startswith(("body.output.", "forecaster.skip"))
+    ends = name.startswith(("body.output.", "forecaster.skip", "forecaster.decoder.output."))
     return "output" if ends or array.ndim > 2 else "matrix"

@@ -55,15 +55,27 @@ def pooled_width(channels: int, form: Form, options: ModelOptions) -> int:
     *_, last = start, *stages(channels, form, options)
     if form.per_step:
         return last.units
+    if form.outlook and options.kind == "mlp":
+        return last.units * len(_stretches(form.positions))
     return last.units * (
         last.positions if options.flattens else 1 + (options.pooling == "mean_max")
     )
 
 
+def _stretches(steps: int) -> np.ndarray:
+    """[stretches, steps]: means over the last step, the one before, the two before that, and so on.
+
+    With a weight for every step of every column, a forecast would learn the noise.
+    """
+    stretch = np.ceil(np.log2(np.arange(steps, 0, -1)))
+    within = stretch == np.arange(stretch[0] + 1)[:, None]
+    return (within / within.sum(1, keepdims=True)).astype(np.float32)
+
+
 class Trunk(eqx.Module):
     layers: tuple[Any, ...]  # None under `kind: mlp`, which only flattens.
     strides: tuple[int, ...] = eqx.field(static=True)
-    per_step: bool = eqx.field(static=True)
+    form: Form = eqx.field(static=True)
     options: ModelOptions = eqx.field(static=True)
 
     def __init__(self, channels: int, form: Form, options: ModelOptions, rng: Generator) -> None:
@@ -73,7 +85,7 @@ class Trunk(eqx.Module):
             for depth, stage in enumerate(planned)
         )
         self.strides = tuple(stage.stride for stage in planned)
-        self.per_step, self.options = form.per_step, after_start(options)
+        self.form, self.options = form, after_start(options)
 
     def __call__(self, x: Array, mask: Array | None, training: Training | None = None) -> Trace:
         """`mask` is [rows, steps], 1 for a step and 0 for padding; or None if there is none."""
@@ -84,7 +96,7 @@ class Trunk(eqx.Module):
             x, mask = self._entering(depth, x, mask)
             x, active, moments = layer(x, inner and inner.apart(depth), mask)
             trace.append((active, moments))
-        if not self.per_step:
+        if not self.form.per_step:
             x = self._pooled(x, mask)
         if training and convolves:
             x = training.dropped(x)
@@ -108,6 +120,8 @@ class Trunk(eqx.Module):
 
     def _pooled(self, x: Array, mask: Array | None) -> Array:
         pooling, axes = self.options.pooling, tuple(range(1, x.ndim - 1))
+        if self.form.outlook and self.options.kind == "mlp":
+            x = jnp.einsum("ks,rsc->rkc", _stretches(self.form.positions), x)
         if self.options.flattens:
             return x.reshape(x.shape[0], -1)
         if pooling == "last":

@@ -57,6 +57,13 @@ class ModelOptions(Section):
     head: Widths = option(
         (), "Widths of fully connected layers after the pooling.", when=_TRUNKS, max_length=20
     )
+    decoder: Widths = option(
+        (),
+        "Widths of a small network that all steps ahead share. It reads each one's calendar, "
+        "what is known of it, and the target a season before.",
+        when={"data.kind": ["forecast"]},
+        max_length=20,
+    )
     relative: Literal["none", "level", "spread"] = option(
         "level",
         "Forecast against the window's mean, or in units of its spread as well.",

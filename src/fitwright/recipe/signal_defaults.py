@@ -30,7 +30,7 @@ def network_for(recipe: Recipe, own: Values, shape: Shape) -> Values:
         "model.embedding": "none",
         "model.gate": False,
         "model.scaling": "robust" if form.named and not textbook else "standard",
-        "model.layers": [128, 128],
+        "model.layers": [128] if form.outlook else [128, 128],
     }
     if kind == "conv":
         values |= _image_convolutions(form, own) if len(form.size) > 1 else _convolutions(form, own)
@@ -47,6 +47,7 @@ def network_for(recipe: Recipe, own: Values, shape: Shape) -> Values:
         relative = "none" if textbook else "spread" if form.outlook.uneven else "level"
         values |= {"data.window": form.size[0], "model.relative": relative}
         values |= {"model.head": [128], "model.pooling": "last"}
+        values["model.decoder"] = [] if textbook or not recipe.model.layers else [64]
     return values
 
 
@@ -78,7 +79,7 @@ def training_for(chosen: Values, shape: Shape) -> Values:
     form, rows = shape.form, shape.rows
     if form.outlook:
         most_rows, steps, most_epochs = 256, 400.0, 200
-        values: Values = {"train.lr": 0.005, "regularize.dropout": 0.2}
+        values: Values = {"train.lr": 0.015, "regularize.dropout": 0.4, "regularize.weight_decay": 0.3}
     elif form.kind == "images":
         most_rows, steps, most_epochs = 64, min(max(rows / 4, 500), 10_000), 60
         values = {"train.lr": 0.01, "regularize.dropout": 0.2, "regularize.shift": 0.06}

@@ -21,7 +21,7 @@ from fitwright.recipe.data import DataOptions
 from fitwright.recipe.validation import ValidationOptions
 
 SHORTEST_WINDOW = 12
-UNEVEN = 2.5  # The ratio of spreads from which a window is scaled by its own.
+UNEVEN = 1.8  # The ratio of spreads from which a window is scaled by its own.
 _MONTHLY = 2  # Its place in PERIODS. It shows in daily data, and is noise in hourly data.
 
 
