@@ -63,9 +63,9 @@ def _convolutions(form: Form, own: Values) -> Values:
 
 
 def _image_convolutions(form: Form, own: Values) -> Values:
-    """The first layer leaves about 16 pixels a side, and each that is wider halves them."""
-    layers, side = own.get("model.layers", [32, 32, 64, 64]), max(form.size)
-    strides = [max(1, round(side / 16))]
+    """The first layer leaves about 32 pixels a side, and each that is wider halves them."""
+    layers, side = own.get("model.layers", [24, 48, 96]), max(form.size)
+    strides = [max(1, round(side / 32))]
     for narrower, width in pairwise(layers):
         side = ceil(side / strides[-1])
         strides.append(2 if width > narrower and side > 4 else 1)
@@ -81,8 +81,8 @@ def training_for(chosen: Values, shape: Shape) -> Values:
         most_rows, steps, most_epochs = 256, 400.0, 200
         values: Values = {"train.lr": 0.015, "regularize.dropout": 0.4, "regularize.weight_decay": 0.3}
     elif form.kind == "images":
-        most_rows, steps, most_epochs = 64, min(max(rows / 4, 500), 10_000), 60
-        values = {"train.lr": 0.01, "regularize.dropout": 0.2, "regularize.shift": 0.06}
+        most_rows, steps, most_epochs = (64, 600, 60) if rows < 20_000 else (128, 5_000, 12)
+        values = {"train.lr": 0.01, "regularize.dropout": 0.2, "regularize.shift": 0.05}
     else:
         most_rows, steps, most_epochs = 16 if rows < 1000 else 64, max(rows / 6, 1500), 200
         values = {"train.lr": 0.02, "regularize.dropout": 0.1, "regularize.weight_decay": 0.1}
