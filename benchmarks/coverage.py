@@ -14,12 +14,12 @@ import polars as pl
 from scipy.signal import lfilter
 from tables import markdown
 
+from fitwright.data.opening import Opened
 from fitwright.evaluation.intervals import interval
 from fitwright.recipe.keys import build
 from fitwright.training.executors import local_executor
 from fitwright.training.final import fit_final
 from fitwright.training.runner import Runner
-from fitwright.data.opening import Opened
 from fitwright.workflow.setup import Custom, set_up
 
 FRESH_ROWS, GROUP_SIZE = 40_000, 5
@@ -60,7 +60,9 @@ def simulate(task, dependence, rows, rng):
 def covers(task, metric, dependence, rows, seed):
     rng = np.random.default_rng([seed, rows])
     recipe = build(RECIPE | ROLES[dependence] | {"metric": metric, "seed": seed})
-    problem, prepared = set_up(Opened(simulate(task, dependence, rows, rng)), recipe, Custom(), seal=True)
+    problem, prepared = set_up(
+        Opened(simulate(task, dependence, rows, rng)), recipe, Custom(), seal=True
+    )
     model = fit_final(Runner(problem, local_executor(1)), problem.resolve(recipe)).predictor
     test = prepared.test.open()
     found = interval(problem.metric, test, model.predictions(test.inputs), None, seed)

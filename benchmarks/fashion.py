@@ -15,7 +15,7 @@ from processes import in_fresh_process, run_fitwright
 from fitwright.data.signals.array_files import read_idx
 
 GOAL, FEW = 0.91, 3_000
-RACER = {"model.layers": [32, 64], "model.head": [128], "train.epochs": 3}
+RACER = {"train.epochs": 1, "regularize.shift": 0, "regularize.dropout": 0}
 
 
 def images(folder, part):
@@ -26,7 +26,9 @@ def images(folder, part):
 def default(folder):
     with tempfile.TemporaryDirectory() as scratch:
         run = Path(scratch, "run")
-        output, seconds, peak = run_fitwright("train", folder, "--out", run, "--json", cache=scratch)
+        output, seconds, peak = run_fitwright(
+            "train", folder, "--out", run, "--json", cache=scratch
+        )
         scoring = ["evaluate", run, folder, "--metric", "accuracy", "--json"]
         accuracy = json.loads(run_fitwright(*scoring, cache=scratch)[0])["score"]
     networks = json.loads(output)["networks"]
@@ -57,7 +59,13 @@ def pytorch(folder):
         for shape in ((1, 32), (32, 64))
         for part in (nn.Conv2d(*shape, 3, padding=1), nn.ReLU(), nn.MaxPool2d(2))
     ]
-    head = [nn.Flatten(), nn.Linear(64 * 7 * 7, 128), nn.ReLU(), nn.Dropout(0.25), nn.Linear(128, 10)]
+    head = [
+        nn.Flatten(),
+        nn.Linear(64 * 7 * 7, 128),
+        nn.ReLU(),
+        nn.Dropout(0.25),
+        nn.Linear(128, 10),
+    ]
     network = nn.Sequential(*convolutions, *head).to(memory_format=torch.channels_last)
     optimizer, seconds = torch.optim.Adam(network.parameters(), 1e-3, fused=True), 0.0
     for _ in range(20):
@@ -76,11 +84,15 @@ def pytorch(folder):
 
 
 def few(folder):
-    return "{} images: {2:.2%} in {1:.0f} s".format(FEW, *in_fresh_process(estimator, folder, FEW, {}))
+    seconds, accuracy = in_fresh_process(estimator, folder, FEW, {})
+    return f"{FEW:,} images: {accuracy:.2%} in {seconds:.0f} s"
 
 
 def race(folder):
-    theirs, ours = in_fresh_process(pytorch, folder), in_fresh_process(estimator, folder, None, RACER)
+    theirs, ours = (
+        in_fresh_process(pytorch, folder),
+        in_fresh_process(estimator, folder, None, RACER),
+    )
     return (
         f"PyTorch: {theirs[1]:.2%} in {theirs[0]:.1f} s. "
         f"fitwright: {ours[1]:.2%} in {ours[0]:.1f} s, {ours[0] / theirs[0]:.2f} of that."

@@ -22,13 +22,13 @@ import yaml
 from tables import markdown, parser, tables
 
 from fitwright.data.frames import as_frame
+from fitwright.data.opening import Opened
 from fitwright.recipe.keys import build
 from fitwright.report.progress import Progress
 from fitwright.search.journal import Journal
 from fitwright.search.tuning import Plan
 from fitwright.training.executors import local_executor
 from fitwright.training.runner import Runner
-from fitwright.data.opening import Opened
 from fitwright.workflow.setup import Custom, set_up
 from fitwright.workflow.steps.baselines import fit_rivals
 from fitwright.workflow.steps.final_fit import fit

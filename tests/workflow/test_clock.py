@@ -34,9 +34,7 @@ def test_a_limit_that_is_over_at_once_still_leaves_a_tested_model(final, tmp_pat
 
 def prepared(frame, seconds, test_frame=None, **keys):
     recipe = build({"data.target": "y", "model.layers": [512, 512]} | keys)
-    return set_up(
-        Opened(frame, test_frame), recipe, Custom(), seal=True, seconds=seconds
-    )
+    return set_up(Opened(frame, test_frame), recipe, Custom(), seal=True, seconds=seconds)
 
 
 def test_a_table_too_large_for_the_limit_is_sampled_and_the_user_is_told():

@@ -67,10 +67,15 @@ def max_pool(x: Array, size: int) -> Array:
     """
     for axis in range(1, x.ndim - 1):
         length = x.shape[axis]
-        padding = [(0, (size - 1) * (other == axis), 0) for other in range(x.ndim)]
-        padded = jax.lax.pad(x, np.float32(LOWEST), padding)
-        x = every(x, size, axis)
-        for first in range(1, size):
-            later = jax.lax.slice_in_dim(padded, first, first + length, size, axis)
+        if isinstance(length, int) and length % size == 0:  # An export's length is left open.
+            windows = x.reshape(*x.shape[:axis], length // size, size, *x.shape[axis + 1 :])
+            x, *others = (jax.lax.index_in_dim(windows, at, axis + 1, False) for at in range(size))
+        else:
+            edge = jnp.full_like(jax.lax.slice_in_dim(x, 0, 1, axis=axis), LOWEST)
+            padded = jnp.concatenate([x, *[edge] * (size - 1)], axis)
+            x, *others = (
+                jax.lax.slice_in_dim(padded, at, at + length, size, axis) for at in range(size)
+            )
+        for later in others:
             x = jnp.where(later > x, later, x)
     return x

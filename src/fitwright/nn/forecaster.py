@@ -9,9 +9,9 @@ import numpy as np
 from jax import Array
 from numpy.random import Generator
 
-from fitwright.nn.mlp import MLP
 from fitwright.form import Outlook
 from fitwright.nn.embedding import Embedding, Features, Signal, Slots, input_columns
+from fitwright.nn.mlp import MLP
 from fitwright.recipe.options import ModelOptions
 
 SMALLEST_SPREAD = 1e-4  # In the target's standard deviations, for a window that never moves.
@@ -131,7 +131,11 @@ class Forecaster(eqx.Module):
         ahead, past = np.arange(horizon), np.arange(self.window)
         in_phase = (past - self.window - ahead[:, None]) % season == 0
         latest = in_phase & (past >= self.window - season)
-        picks = [latest, in_phase / in_phase.sum(1, keepdims=True), np.tile(past == past[-1], (horizon, 1))]
+        picks = [
+            latest,
+            in_phase / in_phase.sum(1, keepdims=True),
+            np.tile(past == past[-1], (horizon, 1)),
+        ]
         parts = [jnp.einsum("hw,rwt->rht", np.float32(it), relative) for it in picks]
         zeros = jnp.zeros_like(parts[0])
         far = zeros[..., :1] + np.float32(2 * np.log1p(ahead) / np.log1p(horizon) - 1)[:, None]

@@ -73,11 +73,15 @@ class Hidden(eqx.Module):
         self.options = after_start(options)
 
     def __call__(
-        self, x: Array, training: Training | None, mask: Array | None = None
+        self,
+        x: Array,
+        training: Training | None,
+        mask: Array | None = None,
+        pool: Callable[[Array], Array] = lambda z: z,
     ) -> tuple[Array, Array, Moments | None]:
         """The layer's output, its activations, and the moments that its batch norm saw."""
         before, moments = self.options.norm_position == "before", None
-        z = self.linear(x, training, mask)
+        z = pool(self.linear(x, training, mask))
         real = training and _real(training.real, z, mask)
         if self.norm is not None and before:
             z, moments = self.norm(z, real)

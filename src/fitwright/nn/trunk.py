@@ -93,9 +93,8 @@ class Trunk(eqx.Module):
         convolves, trace = self.options.kind == "conv", []
         inner = training._replace(dropout=None) if training and convolves else training
         for depth, layer in enumerate(self.layers):
-            x, mask = self._entering(depth, x, mask)
-            x, active, moments = layer(x, inner and inner.apart(depth), mask)
-            trace.append((active, moments))
+            x, mask, *seen = self._through(depth, layer, x, mask, inner and inner.apart(depth))
+            trace.append(seen)
         if not self.form.per_step:
             x = self._pooled(x, mask)
         if training and convolves:
@@ -105,18 +104,30 @@ class Trunk(eqx.Module):
     def with_unit_variance(self, x: Array, mask: Array | None) -> "Trunk":
         layers = []
         for depth, layer in enumerate(self.layers):
-            x, mask = self._entering(depth, x, mask)
-            layers.append(layer.with_unit_variance(x))
-            x = layers[-1](x, None, mask)[0]
+            layers.append(layer.with_unit_variance(_padded_with(0, x, mask)))
+            x, mask, *_ = self._through(depth, layers[-1], x, mask, None)
         return eqx.tree_at(lambda it: it.layers, self, tuple(layers)) if layers else self
 
-    def _entering(self, depth: int, x: Array, mask: Array | None) -> tuple[Array, Array | None]:
-        """A layer's input, and the mask of its output. The first layer strides; others pool."""
-        stride = self.strides[depth]
-        shorter = mask if mask is None or stride == 1 else every(mask, stride)
-        if depth and stride > 1:
-            x, mask = max_pool(_padded_with(LOWEST, x, mask), stride), shorter
-        return _padded_with(0, x, mask), shorter
+    def _through(
+        self, depth: int, layer: Any, x: Array, mask: Array | None, training: Training | None
+    ) -> tuple[Array, Array | None, Array, Any]:
+        """The layer's output, shortened for the next, and its mask, activations and moments."""
+        x, (size, *_) = _padded_with(0, x, mask), (*self.strides[depth + 1 :], 1)
+        mask = mask if depth else _every(mask, self.strides[0])
+        if size == 1:
+            x, active, moments = layer(x, training, mask)
+            return x, mask, active, moments
+        shorter = _every(mask, size)
+
+        def pool(z: Array) -> Array:
+            return _padded_with(0, max_pool(_padded_with(LOWEST, z, mask), size), shorter)
+
+        if layer.residual:
+            x, active, moments = layer(x, training, mask)
+            return pool(x), shorter, active, moments
+        # Pooled first, the norm and the activation have a quarter of an image's pixels to do.
+        x, active, moments = layer(x, training, shorter, pool)
+        return x, shorter, active, moments
 
     def _pooled(self, x: Array, mask: Array | None) -> Array:
         pooling, axes = self.options.pooling, tuple(range(1, x.ndim - 1))
@@ -140,12 +151,16 @@ class Trunk(eqx.Module):
         if mask is None:
             last = x[:, -1]
         else:
-            is_last = mask * (jnp.cumsum(mask, 1) == mask.sum(1)[:, None])
+            is_last = mask * (jnp.cumsum(mask, axis=1) == mask.sum(1)[:, None])
             last = _padded_with(0, x, is_last).sum(1)
         if not self.options.bidirectional:
             return last
         half = x.shape[-1] // 2
         return jnp.concatenate([last[:, :half], x[:, 0, half:]], axis=1)
+
+
+def _every(mask: Array | None, stride: int) -> Array | None:
+    return mask if mask is None or stride == 1 else every(mask, stride)
 
 
 def _padded_with(value: float, x: Array, mask: Array | None) -> Array:

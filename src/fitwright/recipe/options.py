@@ -38,7 +38,7 @@ class ModelOptions(Section):
     strides: Widths = option(
         (),
         "By how much each layer shortens its input, 1 if not listed. The first strides, with a "
-        "kernel two wider for each step past 1; the others max-pool first.",
+        "kernel two wider for each step past 1; for the others, the layer before max-pools.",
         when=_CONV,
     )
     dilation: int = option(

@@ -79,7 +79,11 @@ def training_for(chosen: Values, shape: Shape) -> Values:
     form, rows = shape.form, shape.rows
     if form.outlook:
         most_rows, steps, most_epochs = 256, 400.0, 200
-        values: Values = {"train.lr": 0.015, "regularize.dropout": 0.4, "regularize.weight_decay": 0.3}
+        values: Values = {
+            "train.lr": 0.015,
+            "regularize.dropout": 0.4,
+            "regularize.weight_decay": 0.3,
+        }
     elif form.kind == "images":
         most_rows, steps, most_epochs = (64, 600, 60) if rows < 20_000 else (128, 5_000, 12)
         values = {"train.lr": 0.01, "regularize.dropout": 0.2, "regularize.shift": 0.05}

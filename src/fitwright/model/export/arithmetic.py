@@ -1,5 +1,6 @@
 """The encoders, networks and blend as ONNX, traced from the very code that predicts."""
 
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
@@ -34,16 +35,18 @@ def traced(predictor: Predictor) -> onnx.ModelProto:
     def predict(*cells: Array) -> list[Array]:
         return _one_row(predictor, **row | dict(zip(given, cells, strict=True)))
 
+    with jax.enable_x64():
+        # One row is traced and then mapped, so that no layer meets an open batch size.
+        program = jax.make_jaxpr(predict)(*given.values())
+    types = {name: jax.ShapeDtypeStruct(("rows", it.size), it.dtype) for name, it in given.items()}
+    return converted(jax.vmap(jaxpr_as_fun(program)), types)
+
+
+def converted(function: Callable[..., Any], types: dict[str, Any]) -> onnx.ModelProto:
     try:
         with jax.enable_x64():
-            # One row is traced and then mapped, so that no layer meets an open batch size.
-            program = jax.make_jaxpr(predict)(*given.values())
             model = jax2onnx.to_onnx(
-                jax.vmap(jaxpr_as_fun(program)),
-                [jax.ShapeDtypeStruct(("rows", it.size), it.dtype) for it in given.values()],
-                opset=OPSET,
-                input_names=list(given),
-                return_mode="ir",
+                function, [*types.values()], opset=OPSET, input_names=[*types], return_mode="ir"
             )
     except NotImplementedError as error:
         raise InputError(f"The network uses an operation that has no ONNX form: {error}") from None
@@ -66,8 +69,8 @@ def _tidy(model: onnx_ir.Model) -> None:
 
 
 def _one_row(predictor: Predictor, numbers: Any, codes: Any) -> list[Array]:
-    members, target = predictor.members, predictor.target
-    numbers = _with_blanks(predictor.schema, numbers[None])
+    members = predictor.members
+    numbers = with_blanks(predictor.schema, numbers[None])
     encoders = dict.fromkeys(member.encoder for member in members)
     features = {
         encoder: jax.tree.map(_constant_if_empty, encoder.features(numbers, codes[None], jnp))
@@ -75,7 +78,12 @@ def _one_row(predictor: Predictor, numbers: Any, codes: Any) -> list[Array]:
     }
     with jax.enable_x64(False):
         outputs = [it.skeleton.fill(it.weights)(features[it.encoder]) for it in members]
-    predictions = blend(members, outputs, jnp)
+    return answers(predictor, outputs)
+
+
+def answers(predictor: Predictor, outputs: Sequence[Array]) -> list[Array]:
+    """From each member's outputs for one row, its prediction and, for classes, its decision."""
+    target, predictions = predictor.target, blend(predictor.members, outputs, jnp)
     if target.classes:
         decisions = decide(predictions, target.positive, predictor.threshold, jnp)
         return [predictions[0], decisions[0]]
@@ -87,7 +95,7 @@ def _constant_if_empty(array: Array) -> Array | np.ndarray:
     return array if array.size else np.zeros(array.shape, array.dtype)
 
 
-def _with_blanks(schema: Schema, numbers: Array) -> Array:
+def with_blanks(schema: Schema, numbers: Array) -> Array:
     """Infinities and the user's own missing values as NaN, as reading a file makes them."""
     blank = jnp.abs(numbers) == np.inf
     own = [missing_values(column) for column in schema.numbers]

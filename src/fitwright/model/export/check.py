@@ -1,12 +1,17 @@
 """Running an exported graph in onnxruntime beside `predict`, on rows made from the model."""
 
+from collections.abc import Iterator
+from typing import Any
+
 import numpy as np
 import onnxruntime
 import polars as pl
 
+from fitwright.data.inputs import Sequences
 from fitwright.data.profile import NumberProfile
 from fitwright.data.schema import Column
 from fitwright.errors import TrainingError
+from fitwright.model.export import signals
 from fitwright.model.export.arithmetic import missing_values
 from fitwright.model.export.graph import input_names
 from fitwright.model.predictor import Predictor
@@ -16,23 +21,50 @@ _ROWS = 128
 
 
 def require_agreement(predictor: Predictor, content: bytes) -> float:
-    schema, names = predictor.schema, input_names(predictor.schema)
-    cells = _made_up_cells(predictor)
-    frame = pl.DataFrame(
-        [_as_read(column, cells[column.name]) for column in schema.columns if column.used]
-    )
-    expected = predictor.predictions(schema.inputs(frame))
     session = onnxruntime.InferenceSession(content, providers=["CPUExecutionProvider"])
-    gap = 0.0
-    for rows in (slice(None), slice(1)):
-        outputs = session.run(None, {names[name]: column[rows] for name, column in cells.items()})
-        gap = np.maximum(gap, _gap(predictor, expected[rows], *outputs))
+    gap = np.max(list((_signal_gaps if predictor.schema.form else _table_gaps)(predictor, session)))
     if not gap <= TOLERANCE:
         raise TrainingError(
             f"In onnxruntime the exported graph differs from `predict` by {gap:.2g}, over the "
             f"{TOLERANCE:g} allowed, so nothing was written."
         )
     return float(gap)
+
+
+def _table_gaps(predictor: Predictor, session: Any) -> Iterator[float]:
+    schema, names = predictor.schema, input_names(predictor.schema)
+    cells = _made_up_cells(predictor)
+    frame = pl.DataFrame(
+        [_as_read(column, cells[column.name]) for column in schema.columns if column.used]
+    )
+    expected = predictor.predictions(schema.inputs(frame))
+    for rows in (slice(None), slice(1)):
+        outputs = session.run(None, {names[name]: column[rows] for name, column in cells.items()})
+        yield _gap(predictor, expected[rows], *outputs)
+
+
+def _signal_gaps(predictor: Predictor, session: Any) -> Iterator[float]:
+    """At several batch sizes and, where the graph takes any, several lengths."""
+    schema, rng = predictor.schema, np.random.default_rng(0)
+    assert schema.form is not None
+    (name, kind), *others = signals.input_types(predictor).items()
+    steps = [
+        np.interp(rng.uniform(0, 10, _ROWS), range(11), profile.edges or [0.0] * 11)
+        for profile in predictor.profile.numbers
+    ] + [rng.integers(-1, len(column.levels), _ROWS) for column in schema.categories]
+    for batch, time in ((1, 1), (3, min(schema.form.positions + 4, 300))):
+        shape = [{"batch": batch, "time": time}.get(it, it) for it in kind.shape[:-1]]
+        x = np.column_stack(steps)[rng.integers(_ROWS, size=shape)].astype(kind.dtype)
+        lengths = np.full(batch, schema.form.positions)
+        if "time" in kind.shape:
+            lengths = np.append(time, rng.integers(1, time + 1, batch - 1))
+        if schema.form.kind != "images":
+            x[rng.random(x.shape) < 0.05] = np.nan
+        inputs = signals.as_inputs(schema, x, lengths)
+        outputs = session.run(None, {name: x} | {other: lengths for other, _ in others})
+        if isinstance(own := inputs.signals, Sequences) and own.place is not None:
+            outputs = [output[own.example, own.place] for output in outputs]
+        yield _gap(predictor, predictor.predictions(inputs), *outputs)
 
 
 def _gap(

@@ -2,6 +2,8 @@
 
 import json
 import unicodedata
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,12 +14,15 @@ from onnx import TensorProto, helper, numpy_helper
 
 from fitwright.data.levels import Lookup
 from fitwright.data.schema import Column, Schema
-from fitwright.model.export.arithmetic import OPSET, traced
+from fitwright.model.export import signals
+from fitwright.model.export.arithmetic import OPSET, converted, traced
 from fitwright.model.predictor import Predictor
 
 FORMAT = 1
 OUTPUTS = ("prediction", "probabilities")
 _ML = "ai.onnx.ml"
+# The traced arithmetic, the graph's inputs, and the axes that every output begins with.
+_Core = tuple[onnx.ModelProto, list[onnx.ValueInfoProto], list[Any]]
 
 
 def input_names(schema: Schema) -> dict[str, str]:
@@ -34,21 +39,11 @@ def whole_model(predictor: Predictor) -> onnx.ModelProto:
     names, prefix = input_names(schema), "_"
     while any(name.startswith(prefix) for name in names):
         prefix += "_"
-    core = onnx.compose.add_prefix(traced(predictor), f"{prefix}net/", inplace=True)
     build = _Builder(prefix)
-    if schema.numbers:
-        _join_numbers(build, [names[it.name] for it in schema.numbers], core.graph.input[0].name)
-    if schema.categories:
-        categories = {names[column.name]: column for column in schema.categories}
-        _look_up_words(build, categories, core.graph.input[-1].name)
+    core, inputs, axes = (_of_signals if schema.form else _of_table)(build, predictor)
     build.nodes += core.graph.node
     build.constants += core.graph.initializer
-    outputs = _name_outputs(build, predictor, *(value.name for value in core.graph.output))
-    inputs = [
-        _value(names[it.name], TensorProto.STRING if it.kind == "category" else TensorProto.DOUBLE)
-        for it in schema.columns
-        if it.used
-    ]
+    outputs = _name_outputs(build, predictor, axes, *(value.name for value in core.graph.output))
     model = helper.make_model_gen_version(
         helper.make_graph(build.nodes, "fitwright", inputs, outputs, build.constants),
         producer_name="fitwright",
@@ -56,8 +51,43 @@ def whole_model(predictor: Predictor) -> onnx.ModelProto:
     )
     dates = [names[column.name] for column in schema.numbers if column.kind == "date"]
     facts = {"format": FORMAT, "targets": target.names, "classes": target.classes, "dates": dates}
+    if schema.form:
+        levels = {column.name: column.levels for column in schema.categories}
+        facts |= {"channels": [column.name for column in schema.used], "levels": levels}
     helper.set_model_props(model, {key: json.dumps(value) for key, value in facts.items()})
     return model
+
+
+def _of_table(build: "_Builder", predictor: Predictor) -> _Core:
+    schema, names = predictor.schema, input_names(predictor.schema)
+    core = onnx.compose.add_prefix(traced(predictor), f"{build.prefix}net/", inplace=True)
+    if schema.numbers:
+        _join_numbers(build, [names[it.name] for it in schema.numbers], core.graph.input[0].name)
+    if schema.categories:
+        categories = {names[column.name]: column for column in schema.categories}
+        _look_up_words(build, categories, core.graph.input[-1].name)
+    types = {True: TensorProto.STRING, False: TensorProto.DOUBLE}
+    used = (column for column in schema.columns if column.used)
+    return (
+        core,
+        [_value(names[it.name], types[it.kind == "category"], ["rows"]) for it in used],
+        ["rows"],
+    )
+
+
+def _of_signals(build: "_Builder", predictor: Predictor) -> _Core:
+    form, types = predictor.schema.form, signals.input_types(predictor)
+    assert form is not None
+    core = converted(partial(signals.predict, predictor), types)
+    onnx.compose.add_prefix(core, f"{build.prefix}net/", inplace=True)
+    for name, inner in zip(types, core.graph.input, strict=False):
+        build.node("Identity", name, out=inner.name)
+    inputs = [
+        _value(name, helper.np_dtype_to_tensor_dtype(it.dtype), it.shape)
+        for name, it in types.items()
+    ]
+    places = [form.outlook.horizon] if form.outlook else ["time"] * form.per_step
+    return core, inputs, ["batch", *places]
 
 
 class _Builder:
@@ -77,8 +107,8 @@ class _Builder:
         return out
 
 
-def _value(name: str, dtype: int, *more_axes: int) -> onnx.ValueInfoProto:
-    return helper.make_tensor_value_info(name, dtype, ["rows", *more_axes])
+def _value(name: str, dtype: int, axes: Sequence[Any]) -> onnx.ValueInfoProto:
+    return helper.make_tensor_value_info(name, dtype, axes)
 
 
 def _join_numbers(build: _Builder, inputs: list[str], out: str) -> None:
@@ -115,17 +145,17 @@ def _spelt_codes(column: Column) -> dict[str, int]:
 
 
 def _name_outputs(
-    build: _Builder, predictor: Predictor, predictions: str, decisions: str = ""
+    build: _Builder, predictor: Predictor, axes: list[Any], predictions: str, decisions: str = ""
 ) -> list[onnx.ValueInfoProto]:
     target, (prediction, probabilities) = predictor.target, OUTPUTS
     if not target.classes:
         build.node("Identity", predictions, out=prediction)
         several = [len(target.names)] if len(target.names) > 1 else []
-        return [_value(prediction, TensorProto.DOUBLE, *several)]
+        return [_value(prediction, TensorProto.DOUBLE, axes + several)]
     labels = build.constant(predictor.classes_)
     build.node("Gather", labels, decisions, out=prediction)
     build.node("Identity", predictions, out=probabilities)
     return [
-        _value(prediction, build.constants[-1].data_type),
-        _value(probabilities, TensorProto.DOUBLE, len(target.classes)),
+        _value(prediction, build.constants[-1].data_type, axes),
+        _value(probabilities, TensorProto.DOUBLE, [*axes, len(target.classes)]),
     ]

@@ -1,0 +1,102 @@
+"""The graph of a model of sequences, windows or images: its inputs, and its arithmetic."""
+
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.extend.core import jaxpr_as_fun
+
+from fitwright.data.encode import Encoder
+from fitwright.data.inputs import Images, Inputs, Sequences
+from fitwright.data.schema import Schema
+from fitwright.data.signals.feed import history_of, pixels_of
+from fitwright.model.export.arithmetic import answers, with_blanks
+from fitwright.model.predictor import Predictor
+from fitwright.nn.embedding import Features, Signal
+
+FARTHEST_IN_SINGLE = 1e3  # A centre, in spreads, at which float32 still resolves 1e-4 of one.
+
+
+def input_types(predictor: Predictor) -> dict[str, jax.ShapeDtypeStruct]:
+    """Each input by name. An axis that may have any size is named too."""
+    form, channels = predictor.schema.form, len(predictor.schema.used)
+    assert form is not None
+    if form.kind == "images":
+        return {"images": jax.ShapeDtypeStruct(("batch", *form.size, channels), np.float32)}
+    if form.outlook:
+        shape = ("batch", form.positions + form.outlook.horizon, channels)
+        return {"windows": jax.ShapeDtypeStruct(shape, np.float64)}
+    encoder = predictor.members[0].encoder
+    precise = (np.abs(encoder.centre * encoder.factor) > FARTHEST_IN_SINGLE).any()
+    dtype = np.float64 if precise or len(encoder.layout.dates) else np.float32
+    is_fixed = not form.per_step and any(it.options.flattens for it in predictor.members)
+    shape = ("batch", form.positions if is_fixed else "time", channels)
+    return {
+        "sequences": jax.ShapeDtypeStruct(shape, dtype),
+        "lengths": jax.ShapeDtypeStruct(("batch",), np.int64),
+    }
+
+
+def predict(predictor: Predictor, x: Array, lengths: Array | None = None) -> list[Array]:
+    signals = {
+        encoder: _signal(predictor.schema, encoder, x, lengths)
+        for encoder in dict.fromkeys(member.encoder for member in predictor.members)
+    }
+    with jax.enable_x64(False):
+        outputs = [it.skeleton.fill(it.weights)(signals[it.encoder]) for it in predictor.members]
+    one = [np.zeros(it.shape[-1], np.float32) for it in outputs]
+    return _mapped(lambda *own: answers(predictor, [it[None] for it in own]), one, outputs)
+
+
+def _mapped(function: Any, one: list[np.ndarray], arrays: list[Array]) -> Any:
+    """Traced for one row and then mapped, so that none of it meets an axis of open size."""
+    program = jaxpr_as_fun(jax.make_jaxpr(function)(*one))
+    for _ in range(arrays[0].ndim - 1):
+        program = jax.vmap(program)
+    return program(*arrays)
+
+
+def _signal(schema: Schema, encoder: Encoder, x: Array, lengths: Array | None) -> Signal:
+    assert schema.form is not None
+    if schema.form.kind == "images":
+        return pixels_of(encoder, None, None).scaled(x)
+    steps = x.astype(np.float64)
+    found = iter(_mapped(partial(_encoded, schema, encoder), [np.zeros(x.shape[-1])], [steps]))
+    cells = Features(*(next(found) if owners else None for owners in encoder.layout.slots.owners))
+    history = next(found)[:, : schema.form.positions] if schema.form.outlook else None
+    return Signal(cells, None if lengths is None else lengths.astype(np.int32), history)
+
+
+def _encoded(schema: Schema, encoder: Encoder, step: Array) -> list[Array]:
+    """A category comes as its place among the column's levels. Any other value is unknown."""
+    count = len(schema.numbers)
+    numbers: Any = with_blanks(schema, step[None, :count]) if count else np.zeros((1, 0))
+    codes: Any = np.zeros((1, 0), np.int32)
+    if schema.categories:
+        places, sizes = (
+            step[None, count:],
+            np.array([len(it.levels) for it in schema.categories], float),
+        )
+        codes = jnp.where((places >= 0) & (places < sizes), places + 1, 0).astype(np.int32)
+    parts = [it for it in encoder.features(numbers, codes, jnp) if it.size]
+    if schema.form and schema.form.outlook:
+        parts.append(history_of(encoder, numbers))
+    return [part[0] for part in parts]
+
+
+def as_inputs(schema: Schema, x: np.ndarray, lengths: np.ndarray) -> Inputs:
+    """What `predict` would be given for these inputs of the graph, with a row for every answer."""
+    form, rows = schema.form, np.arange(len(x))
+    assert form is not None
+    if form.kind == "images":
+        return Inputs.of(Images(form, x, None, rows))
+    flat, count = x.reshape(-1, x.shape[-1]).astype(np.float64), len(schema.numbers)
+    steps = Inputs(flat[:, :count], np.nan_to_num(flat[:, count:] + 1).astype(np.int32), {})
+    example, place = rows, None
+    if form.per_step or form.outlook:
+        counts = np.full(len(x), form.outlook.horizon) if form.outlook else lengths
+        example, place = np.nonzero(np.arange(x.shape[1]) < counts[:, None])
+    return Inputs.of(Sequences(form, steps, rows * x.shape[1], lengths, None, example, place))

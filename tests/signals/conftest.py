@@ -1,0 +1,1 @@
+from quick_compiling import quick_compiling  # noqa: F401
