@@ -67,3 +67,9 @@ def test_the_mixture_finds_both_modes_and_its_interval_covers_nine_rows_in_ten()
     assert np.abs(models["squared"].predict(x)[:, None] - modes).min() > 0.2
     near = np.abs(models["mixture"].sample(x, 1) - modes) < 0.45
     np.testing.assert_allclose(near.mean(0), 0.5, atol=0.04)
+
+
+def test_a_simple_rnn_forgets_what_an_lstm_keeps():
+    simple, lstm = measured("long_memory", count=1000, epochs=30)[1].values()
+    assert simple[2] < 0.6 and lstm[2] > 0.95
+    assert simple[0][0] < 1e-3 < lstm[0][0]

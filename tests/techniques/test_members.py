@@ -9,7 +9,7 @@ import pytest
 from made_tables import table
 from onnx_runs import assert_onnx_agrees
 from techniques.fitting import FRESH, TINY, answers, fitted
-from techniques.members import MEMBERS
+from techniques.members import MEMBERS, SIGNAL_MEMBERS
 
 import fitwright
 from fitwright.nn.losses import LOSSES
@@ -46,11 +46,12 @@ def test_no_key_or_choice_is_left_out_of_the_contract():
     plain = trained("multiclass", "{}").recipe_
     for key, field in KEYS.items():
         if key.startswith(("model.", "regularize.", "train.", "final")):
-            tried = [member.keys[key] for member in MEMBERS if key in member.keys]
+            tried = [member.keys[key] for member in MEMBERS + SIGNAL_MEMBERS if key in member.keys]
             choices = get_args(field.annotation) if get_origin(field.annotation) is Literal else ()
             assert tried or len(choices) == 1, key
             for choice in LOSSES if key == "train.loss" else choices:
-                assert choice in [*tried, value_of(plain, key)], (key, choice)
+                bases = [member.on.get(key) for member in SIGNAL_MEMBERS]
+                assert choice in [*tried, *bases, value_of(plain, key)], (key, choice)
 
 
 EVERY_REGULARISER = {
