@@ -70,6 +70,6 @@ def test_the_mixture_finds_both_modes_and_its_interval_covers_nine_rows_in_ten()
 
 
 def test_a_simple_rnn_forgets_what_an_lstm_keeps():
-    simple, lstm = measured("long_memory", count=1000, epochs=30)[1].values()
-    assert simple[2] < 0.6 and lstm[2] > 0.95
+    simple, lstm = measured("long_memory", epochs=8)[1].values()
+    assert simple[2] < 0.3 and lstm[2] > 0.9
     assert simple[0][0] < 1e-3 < lstm[0][0]

@@ -18,48 +18,58 @@ from fitwright.nn.noise import Training, connected
 from fitwright.recipe.options import ModelOptions
 
 State = tuple[Array, ...]  # The output first.
+# σ(z) is (1 + tanh(z/2)) / 2, so one pass of tanh(scale · z) serves every gate of a cell.
+SIGMOID, TANH, AS_IT_IS = 0.5, 1.0, 0.0
 
 
-def _sigmoid(x: Array) -> Array:
-    return 0.5 + 0.5 * jnp.tanh(0.5 * x)  # XLA's tanh is quicker than its logistic.
+def _simple(gates: Array, state: State, fed: None) -> State:
+    return (gates,)
 
 
-def _simple(fed: Array, own: Array, state: State) -> State:
-    return (jnp.tanh(fed + own),)
+def _lstm(gates: Array, state: State, fed: None) -> State:
+    admit, forget, candidate, show = jnp.split(gates, 4, axis=-1)
+    memory = (0.5 + 0.5 * forget) * state[1] + (0.5 + 0.5 * admit) * candidate
+    return (0.5 + 0.5 * show) * jnp.tanh(memory), memory
 
 
-def _lstm(fed: Array, own: Array, state: State) -> State:
-    admit, forget, candidate, show = jnp.split(fed + own, 4, axis=-1)
-    memory = _sigmoid(forget) * state[1] + _sigmoid(admit) * jnp.tanh(candidate)
-    return _sigmoid(show) * jnp.tanh(memory), memory
-
-
-def _gru(fed: Array, own: Array, state: State) -> State:
-    fed_reset, fed_keep, fed_candidate = jnp.split(fed, 3, axis=-1)
-    own_reset, own_keep, own_candidate = jnp.split(own, 3, axis=-1)
-    candidate = jnp.tanh(fed_candidate + _sigmoid(fed_reset + own_reset) * own_candidate)
-    return (candidate + _sigmoid(fed_keep + own_keep) * (state[0] - candidate),)
+def _gru(gates: Array, state: State, fed: Array) -> State:
+    reset, keep, own = jnp.split(gates, 3, axis=-1)
+    candidate = jnp.tanh(fed + (0.5 + 0.5 * reset) * own)
+    return (candidate + (0.5 + 0.5 * keep) * (state[0] - candidate),)
 
 
 @dataclass(frozen=True)
 class Cell:
-    # Takes the gates' terms from the input, those from the last output, and the state.
-    advance: Callable[[Array, Array, State], State]
+    # Takes the gates and the state; and the input's term of a gate that is left as it is.
+    update: Callable[[Array, State, Any], State]
+    scales: tuple[float, ...]
     biases: tuple[float, ...]  # Where each gate's starts.
     states: int = 1
 
-    def masked(self, fed: Array, own: Array, state: State, real: Array | None) -> State:
+    def gates(self, z: Array) -> Array:
+        scales = self._by_unit(z)
+        squashed = jnp.tanh(z * scales)
+        return squashed if scales.all() else jnp.where(scales > 0, squashed, z)
+
+    def slopes(self, gates: Array) -> Array:
+        scales = self._by_unit(gates)
+        return (1 - gates * gates) * scales + (scales == 0)
+
+    def advance(self, gates: Array, state: State, fed: Any, real: Array | None) -> State:
         """Padding leaves the state as it was."""
-        moved = self.advance(fed, own, state)
+        moved = self.update(gates, state, fed)
         if real is None:
             return moved
         return tuple(jnp.where(real > 0, new, old) for new, old in zip(moved, state, strict=True))
 
+    def _by_unit(self, z: Array) -> np.ndarray:
+        return np.repeat(np.array(self.scales, np.float32), z.shape[-1] // len(self.scales))
+
 
 CELLS = {
-    "rnn": Cell(_simple, (0,)),
-    "lstm": Cell(_lstm, (0, 1, 0, 0), 2),
-    "gru": Cell(_gru, (0, 0, 0)),
+    "rnn": Cell(_simple, (TANH,), (0,)),
+    "lstm": Cell(_lstm, (SIGMOID, SIGMOID, TANH, SIGMOID), (0, 1, 0, 0), states=2),
+    "gru": Cell(_gru, (SIGMOID, SIGMOID, AS_IT_IS), (0, 0, 0)),
 }
 
 
@@ -82,11 +92,15 @@ class Direction(eqx.Module):
 
     def __call__(self, cell: Cell, x: Array, training: Training | None, real: Any) -> Array:
         """Steps come first in `x` and `real`."""
-        fed, own = self.fed(x, training), self.own
-        if training is None:
-            return _forward(cell, fed, own.weight, own.bias, real)[0]
-        weight = connected(own.weight, training.apart(1))
-        return _unrolled(cell, fed, weight, own.bias, real)
+        weight, bias, fed = connected(self.fed.weight, training), self.fed.bias, None
+        if cell.scales[-1] == AS_IT_IS:  # Its term from the input must stay apart.
+            joined = np.arange(len(bias)) < len(bias) - len(self.own.weight)
+            fed = x @ weight[:, joined.sum() :] + bias[joined.sum() :]
+            weight, bias = weight * joined, bias * joined
+        own = connected(self.own.weight, training and training.apart(1))
+        # One product a step, of the input and the last output side by side.
+        both = jnp.concatenate([weight, own]), bias + self.own.bias
+        return _unrolled(cell, *both, x, fed, real)
 
 
 class Recurrence(eqx.Module):
@@ -117,36 +131,47 @@ def _reversed(x: Array) -> Array:
     return jax.lax.rev(x, (0,))
 
 
-def _forward(cell: Cell, fed: Array, weight: Array, bias: Array, real: Any) -> tuple[Array, Any]:
+def _forward(cell: Cell, weight: Array, bias: Array, x: Array, fed: Any, real: Any) -> Any:
     def step(state: State, given: Any) -> tuple[State, Any]:
-        own = state[0] @ weight + bias
-        moved = cell.masked(given[0], own, state, given[1])
-        return moved, (moved[0], own, state)
+        read = jnp.concatenate([given[0], state[0]], axis=1)
+        gates = cell.gates(read @ weight + bias)
+        moved = cell.advance(gates, state, *given[1:])
+        return moved, (moved[0], read, gates, state[1:])
 
-    start = (jnp.zeros((fed.shape[1], len(weight)), jnp.float32),) * cell.states
-    outputs, own, states = jax.lax.scan(step, start, (fed, real))[1]
-    return outputs, (weight, (fed, own, states, real))
+    start = (jnp.zeros((x.shape[1], len(weight) - x.shape[2]), jnp.float32),) * cell.states
+    outputs, *kept = jax.lax.scan(step, start, (x, fed, real))[1]
+    return outputs, (weight, (*kept, fed, real))
 
 
 @partial(jax.custom_vjp, nondiff_argnums=(0,))
-def _unrolled(cell: Cell, fed: Array, weight: Array, bias: Array, real: Any) -> Array:
-    return _forward(cell, fed, weight, bias, real)[0]
+def _unrolled(cell: Cell, weight: Array, bias: Array, x: Array, fed: Any, real: Any) -> Array:
+    return _forward(cell, weight, bias, x, fed, real)[0]
 
 
 def _backward(cell: Cell, kept: Any, by_outputs: Array) -> tuple[Any, ...]:
-    """Back through time. Unlike autodiff, it finds the weights' gradient in one product."""
-    weight, given = kept
-    transposed = weight.T
+    """Back through time, from the gates alone. Autodiff keeps far more, and is twice as slow."""
+    weight, units = kept[0], by_outputs.shape[-1]
+    to_input, to_output = weight[:-units].T, weight[-units:].T
 
-    def step(by_state: State, given: Any) -> tuple[State, Any]:
-        by_output, (*terms, real) = given
-        pull = jax.vjp(partial(cell.masked, real=real), *terms)[1]
-        by_fed, by_own, by_state = pull((by_state[0] + by_output, *by_state[1:]))
-        return (by_state[0] + by_own @ transposed, *by_state[1:]), (by_fed, by_own)
+    def step(sums: Any, given: Any) -> tuple[Any, Any]:
+        (by_state, by_weight, by_bias), (by_output, (read, gates, others, fed, real)) = sums, given
+        state = (read[:, -units:], *others)
+        pull = jax.vjp(partial(cell.advance, real=real), gates, state, fed)[1]
+        by_gates, by_state, by_fed = pull((by_state[0] + by_output, *by_state[1:]))
+        by_z = by_gates * cell.slopes(gates)
+        by_state = (by_state[0] + by_z @ to_output, *by_state[1:])
+        return (by_state, by_weight + read.T @ by_z, by_bias + by_z.sum(0)), (
+            by_z @ to_input,
+            by_fed,
+        )
 
-    end = (jnp.zeros_like(by_outputs[0]),) * cell.states
-    by_fed, by_own = jax.lax.scan(step, end, (by_outputs, given), reverse=True)[1]
-    return by_fed, jnp.einsum("tru,trg->ug", given[2][0], by_own), by_own.sum((0, 1)), None
+    zeros = (
+        (jnp.zeros_like(by_outputs[0]),) * cell.states,
+        jnp.zeros_like(weight),
+        jnp.zeros_like(weight[0]),
+    )
+    sums, by_inputs = jax.lax.scan(step, zeros, (by_outputs, kept[1]), reverse=True)
+    return *sums[1:], *by_inputs, None
 
 
 _unrolled.defvjp(_forward, _backward)

@@ -89,15 +89,17 @@ class Trunk(eqx.Module):
 
     def __call__(self, x: Array, mask: Array | None, training: Training | None = None) -> Trace:
         """`mask` is [rows, steps], 1 for a step and 0 for padding; or None if there is none."""
-        # Neighbours share what a convolution finds, so its dropout waits for the pooled vector.
-        convolves, trace = self.options.kind == "conv", []
-        inner = training._replace(dropout=None) if training and convolves else training
+        kind, trace = self.options.kind, []
         for depth, layer in enumerate(self.layers):
-            x, mask, *seen = self._through(depth, layer, x, mask, inner and inner.apart(depth))
+            own = training and training.apart(depth)
+            # Neighbours share what a convolution finds, so its dropout waits for the pooling.
+            if own and (kind == "conv" or (kind in CELLS and layer is self.layers[-1])):
+                own = own._replace(dropout=None)
+            x, mask, *seen = self._through(depth, layer, x, mask, own)
             trace.append(seen)
         if not self.form.per_step:
             x = self._pooled(x, mask)
-        if training and convolves:
+        if training and (kind == "conv" or kind in CELLS):
             x = training.dropped(x)
         return Trace(x, *zip(*trace, strict=True))
 
