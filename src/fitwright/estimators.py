@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from os import PathLike
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 import polars as pl
@@ -19,6 +19,7 @@ from fitwright.data.frames import as_frame
 from fitwright.data.inputs import Inputs
 from fitwright.data.opening import Opened, Source, open_source
 from fitwright.data.signals.collections import axes_of
+from fitwright.data.signals.sequences import SequenceSet
 from fitwright.errors import InputError
 from fitwright.model.predictor import by_sequence
 from fitwright.nn.custom import Factory
@@ -30,8 +31,12 @@ from fitwright.workflow.clock import seconds_of
 from fitwright.workflow.fit import fit
 from fitwright.workflow.setup import Custom, set_up
 
+_ROW = "row of X"
+
 
 class _Net(BaseEstimator):
+    _task: str
+
     def __init__(
         self,
         recipe: RecipeSource = None,
@@ -61,9 +66,9 @@ class _Net(BaseEstimator):
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
 
-    def _fit(self, X: Any, y: Any, task: str, sample_weight: Any, groups: Any) -> pl.DataFrame:
+    def _fit(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> pl.DataFrame:
         """Gives the labels, a row for each thing that is predicted."""
-        began, seconds = time.monotonic(), seconds_of(self.time_limit)
+        began, seconds, task = time.monotonic(), seconds_of(self.time_limit), self._task
         values = read_values(self.recipe)
         data = build(values).data
         if data.task != "auto" and (data.task == "regression") != (task == "regression"):
@@ -113,7 +118,7 @@ class _Net(BaseEstimator):
         return _with_extras(frame, extras, {"data.target": names})
 
     def _signals(self, X: Any, y: Any, data: DataOptions, extras: Values) -> tuple[Source, Values]:
-        opened = open_source({"X": X, "y": y}, data)
+        opened = open_source({"X": X, "y": y}, data.model_copy(update={"task": self._task}))
         found = opened.source
         assert not isinstance(found, pl.DataFrame)
         check_consistent_length(X, *extras.values())
@@ -127,6 +132,13 @@ class _Net(BaseEstimator):
     def _flat(self, X: Any, y: Any, sample_weight: Any) -> tuple[Any, Any, Any]:
         """What `score` compares: where each step has a label, all the steps in turn."""
         predicted, form = self.predict(X), self.predictor_.schema.form
+        if form and form.named and len(y) != len(predicted):  # A sequence's label, on each step.
+            labels = self._labels(y)
+            labels.columns = list(self.predictor_.target.names)
+            frame = self._frame(X).with_columns(*labels).with_row_index(_ROW)
+            chosen = cast(SequenceSet, self.predictor_.source(frame)).frame[_ROW].to_numpy()
+            weights = None if sample_weight is None else np.asarray(sample_weight)[chosen]
+            return np.asarray(y)[chosen], predicted, weights
         if not (form and form.per_step and not form.named):
             return y, predicted, sample_weight
         lengths = list(map(len, predicted))
@@ -166,8 +178,10 @@ class NetClassifier(ClassifierMixin, _Net):
     `loss` and `metric` put your own parts in the place of fitwright's.
     """
 
+    _task = "classification"
+
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        fitted = self._fit(X, y, "classification", sample_weight, groups).to_series()
+        fitted = self._fit(X, y, sample_weight, groups).to_series()
         # A table's labels keep their own type, which polars might have changed.
         labels = np.asarray(y).ravel() if hasattr(self, "_columns") else fitted.to_numpy()
         # scikit-learn wants np.unique's order, which differs for labels such as "2" and "10".
@@ -205,8 +219,10 @@ class NetClassifier(ClassifierMixin, _Net):
 class NetRegressor(RegressorMixin, _Net):
     """A neural network for one or several numbers. Its parameters are `NetClassifier`'s."""
 
+    _task = "regression"
+
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        self._fit(X, y, "regression", sample_weight, groups)
+        self._fit(X, y, sample_weight, groups)
         return self
 
     def predict(self, X: Any) -> np.ndarray:

@@ -29,11 +29,13 @@ class Outlook(_Record):
     clock: int | None  # The column of dates, of which only the calendar is used,
     periods: tuple[int, ...]  # and of that only the periods that training saw repeat.
     uneven: bool  # Whether the target's spread differs much between series or over time.
+    calm: tuple[float, ...]  # The least spread of a window, in each target's standard deviations.
 
 
 class Form(_Record):
     kind: Literal["sequences", "forecast", "images"]
     size: tuple[int, ...]  # The longest sequence's steps, the window's, or height and width.
+    usual: int | None = None  # The median sequence's steps.
     ragged: bool = False  # Sequences differ in length.
     per_step: bool = False  # Each step has its own label.
     named: bool = False  # The channels are a table's columns.

@@ -111,8 +111,7 @@ def test_a_test_score_far_below_the_selection_score_is_named():
 
 
 def test_the_ladder_shows_a_harmful_rung_with_paired_intervals_and_drops_it(monkeypatch):
-    two = {name: regularize.RUNGS[name] for name in ("dropout", "weight decay")}
-    monkeypatch.setattr(regularize, "RUNGS", two)
+    monkeypatch.setitem(regularize.RUNGS, "table", {})  # Dropout and weight decay are left.
     keys = {"regularize.dropout": 0.97, "regularize.weight_decay": 1e-6}
     none, dropout, decay = regularize.climb(work_on(ROWS, ADAM | keys))[0].evidence["rungs"]
     assert (dropout["effect"], dropout["kept"]) == ("hurts", False)

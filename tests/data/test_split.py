@@ -16,7 +16,7 @@ SORTED = np.repeat(np.arange(5), 20)
 
 
 def folds_of(y=SORTED, groups=None, times=None, given_folds=None, seed=0, **options):
-    rows = SimpleNamespace(y=y, groups=groups, times=times, given_folds=given_folds)
+    rows = SimpleNamespace(y=y, groups=groups, times=times, given_folds=given_folds, due=None)
     return make_folds(rows, ValidationOptions(**options), seed)
 
 

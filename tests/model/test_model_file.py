@@ -74,7 +74,7 @@ def test_a_pickle_is_refused_and_never_run(tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda header, _, __: header.update(format_version="2"), "format 2, newer.*Upgrade"),
+        (lambda header, _, __: header.update(format_version="3"), "format 3, newer.*Upgrade"),
         (lambda header, _, __: header.pop("format_version"), "not a fitwright model"),
         (lambda _, saved, __: saved.update(members=[]), "damaged"),
         (lambda _, saved, __: saved["members"][0]["model"].update(layers=[9]), "do not fit"),

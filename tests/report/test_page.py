@@ -175,7 +175,7 @@ def test_the_options_in_a_fix_are_set_apart_whole(fix, options):
 
 
 def test_only_a_recipe_with_augmentation_has_a_preview(runs):
-    assert evidence_of(runs("binary"))["first-epochs"]["augmented"] is None
+    assert "augmented" not in evidence_of(runs("binary"))["first-epochs"]
     shown = evidence_of(runs("multiclass"))["first-epochs"]["augmented"]
     before, after = np.array(shown["before"]), np.array(shown["after"])
     assert 0 < (before != after).mean() < 0.6

@@ -9,7 +9,8 @@ from made_signals import FORECAST, forecaster, series
 
 from fitwright import InputError
 from fitwright.data.opening import Opened
-from fitwright.data.signals.windows import continuation
+from fitwright.data.signals.continuation import continuation
+from fitwright.data.signals.windows import labelled_windows
 from fitwright.evaluation.baselines import fit_baselines
 from fitwright.recipe.keys import build
 from fitwright.recipe.shorthands import as_keys
@@ -57,8 +58,6 @@ def test_changing_the_future_changes_no_forecast(model):
 
 
 def test_no_scored_forecast_sees_a_step_after_its_window(model):
-    from fitwright.data.signals.windows import labelled_windows
-
     table, cut = series(seed=3), dt.date(2021, 4, 1)
     later = pl.col("day") > cut
     changed = table.with_columns(
@@ -80,9 +79,7 @@ def test_unsorted_rows_and_absent_rows_are_the_same_as_sorted_and_blank(model):
     blank = table.with_columns(pl.when(~gap).then(pl.col("sales", "heat", "promotion")))
     blank = blank.with_columns(pl.when(~gap).then("sky").otherwise(pl.lit("unheard of")))
     shuffled = table.filter(~gap).sample(fraction=1, shuffle=True, seed=0)
-    with pytest.warns(UserWarning, match="unknown"):
-        expected = model.predict(blank)
-    np.testing.assert_array_equal(model.predict(shuffled), expected)
+    np.testing.assert_array_equal(model.predict(shuffled), model.predict(blank))
 
 
 def test_what_is_known_ahead_must_be_given(model):
@@ -198,3 +195,51 @@ def test_a_test_file_goes_on_from_the_training_rows():
 def test_what_is_no_series_is_refused(table, options, message):
     with pytest.raises(InputError, match=message):
         prepared(table, **options)
+
+
+def test_what_is_fixed_for_a_series_is_never_read_from_a_later_row():
+    table = series().with_columns(size=pl.col("shop").str.slice(1).cast(int) + 5)
+    late = pl.col("day") > LAST_DAY - dt.timedelta(3)
+    changed = table.with_columns(size=pl.when(late).then(99).otherwise("size"))
+    test = prepared(changed, group="shop")[1].test.open()
+    sequences, column = test.inputs.signals, [it.name for it in test.schema.used].index("size")
+    read = sequences.steps.numbers[
+        (sequences.starts + sequences.lengths)[sequences.example], column
+    ]
+    first_changed = (LAST_DAY - dt.timedelta(2) - dt.date(1970, 1, 1)).total_seconds()
+    np.testing.assert_array_equal(read == 99, test.times >= first_changed)
+
+
+@pytest.mark.parametrize(
+    ("step", "following"), [("1d", "2199-05-30"), ("1h", "2199-04-03T10:00:00.000000+0000")]
+)
+def test_zoned_days_stay_local_and_zoned_hours_are_marked(step, following):
+    times = dates(dt.datetime(2199, 3, 31) + dt.timedelta(step == "1h"), step)
+    table = pl.DataFrame(
+        {"day": times.dt.strftime("%Y-%m-%dT%H:%M+02:00"), "sales": np.sin(np.arange(60))}
+    )
+    data = prepared(table, seal=False)[0].dataset
+    names, _ = continuation(table, data.schema, data.target, build(as_keys(FORECAST)).data)
+    assert names.write_csv().splitlines()[1] == f"{following},1"
+
+
+def test_a_series_with_hardly_any_past_is_named(model):
+    table = asked(series(seed=3))
+    table = table.filter((pl.col("shop") == "s0") | (pl.col("day") > LAST_DAY - dt.timedelta(6)))
+    with pytest.warns(UserWarning, match="mostly blank in the series 's1'"):
+        assert np.isfinite(model.predict(table)).all()
+
+
+def test_a_test_file_may_be_spelt_another_way_but_needs_every_column():
+    table = series(shops=1).cast(pl.String)
+    commas = table.tail(30).with_columns(
+        pl.col("sales", "heat").str.replace(".", ",", literal=True)
+    )
+    plain, other = (
+        prepared(table.head(130), test=it)[1].test.open() for it in (table.tail(30), commas)
+    )
+    np.testing.assert_array_equal(
+        plain.inputs.signals.steps.numbers, other.inputs.signals.steps.numbers
+    )
+    with pytest.raises(InputError, match="no column 'heat'"):
+        prepared(table.head(130), test=commas.drop("heat"))

@@ -78,7 +78,7 @@ def test_a_long_table_in_any_order_is_the_same_sequences():
     model = classifier((table.drop("label"), table["label"]), LONG | {"train.epochs": 15})
     fresh = long_table(20, seed=1)
     labels = fresh.unique("unit", maintain_order=True)["label"]
-    assert model.score(fresh, labels) > 0.9
+    assert model.score(fresh, labels) == model.score(fresh, fresh["label"]) > 0.9
     backward = model.predict_proba(fresh.reverse())[::-1]  # Answers follow first appearances.
     np.testing.assert_allclose(backward, model.predict_proba(fresh), atol=1e-6)
 
@@ -148,3 +148,39 @@ def test_inputs_unlike_the_models_are_refused():
     with pytest.raises(InputError, match="ran from 0 to 255"):
         model.predict(X / 255)
     np.testing.assert_array_equal(model.predict_proba(X * 1.0), model.predict_proba(X))
+
+
+def test_windows_cut_from_one_series_are_split_forward_in_time():
+    walk = np.random.default_rng(0).normal(size=300).cumsum()
+    X = np.lib.stride_tricks.sliding_window_view(walk, 20)[::3, :, None]
+    problem, both = prepared({"X": X, "y": X[:, -1, 0]})
+    assert problem.dataset.rows.max() < both.test.open().rows.min()
+    assert all(fold.train.max() < fold.valid.min() for fold in problem.folds)
+    assert prepared(dict(zip("Xy", sequences(), strict=True)))[0].dataset.times is None
+
+
+def test_one_hot_labels_are_classes_and_missing_codes_are_blank():
+    X, _ = sequences(ragged=False)
+    X[:, 3, 1] = -999
+    problem, _ = prepared({"X": X, "y": np.eye(3)[np.arange(60) % 3]}, {"data.missing": [-999]})
+    assert problem.dataset.target.classes == (0, 1, 2)
+    assert np.nanmin(problem.dataset.inputs.cells.numbers) > -9
+
+
+def test_a_list_of_frames_is_matched_by_name():
+    X, y = sequences()
+    frames = [pl.DataFrame(steps, ["a", "b"], orient="row") for steps in X]
+    model = classifier((frames, y))
+    swapped = [frame["b", "a"] for frame in frames]
+    np.testing.assert_array_equal(model.predict_proba(swapped), model.predict_proba(X))
+
+
+def test_a_long_tables_ids_are_kept_as_spelt_and_left_out():
+    number = pl.col("unit").str.slice(1).cast(int)
+    ids = pl.format(
+        "{}.1{}", number // 2, pl.when(number % 2 > 0).then(pl.lit("0")).otherwise(pl.lit(""))
+    )
+    table = long_table().with_columns(file="unit", unit=ids)
+    schema = prepared(table, LONG | {"data.target": "label"})[0].dataset.schema
+    assert not schema.form.per_step
+    assert [column.name for column in schema.used] == ["level", "noise", "mode"]

@@ -53,9 +53,10 @@ def test_hidden_folders_are_skipped_and_other_files_are_named(tmp_path):
 
 
 def test_train_and_test_folders_are_the_split(tmp_path):
-    for name in ("train/a/1.png", "train/b/1.png", "val/a/2.png"):
+    for name in ("training_set/a/1.png", "training_set/b/1.png", "val/a/2.png"):
         save(Image.fromarray(PICTURE), tmp_path / name)
     save(Image.new("RGB", (5, 5)), tmp_path / "test/b/1.png")
+    (tmp_path / "runs").mkdir()
     found = opened(tmp_path, image_size=16)
     assert (found.source.pixels.shape, found.test.pixels.shape) == ((3, 12, 16, 1), (1, 12, 16, 1))
 

@@ -118,6 +118,20 @@ class CellReader:
             missing |= values == code
         return np.where(missing, np.nan, values) if missing.any() else values
 
+    def matrix(self, names: list[str]) -> np.ndarray:
+        """These columns' `numbers`, side by side."""
+        frame, spellings = self.frame, [self.spellings[name] for name in names]
+        plain = all(it.kind == "number" and not it.missing for it in spellings)
+        # For a few rows, a call for each column would cost more than the prediction.
+        few = plain and 0 < frame.height <= _FEW_CELLS and frame.columns == names
+        if few and set(frame.dtypes) <= {pl.Float64, pl.Int64}:
+            whole = frame.to_numpy().astype(np.float64)
+            return np.where(np.isinf(whole), np.nan, whole)
+        result = np.empty((frame.height, len(names)), order="F")
+        for slot, name in enumerate(names):
+            result[:, slot] = self.numbers(name)
+        return result
+
     def dates(self, name: str) -> pl.Series:
         spelling, cells = self.spellings[name], self.frame.get_column(name)
         if cells.dtype in (pl.Date, pl.Datetime):

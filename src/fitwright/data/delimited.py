@@ -47,7 +47,7 @@ def read_delimited(
 
 def _fractions(head: list[Row], layout: Layout, options: DataOptions) -> list[str]:
     """Columns that start as plain decimals, and that no option gives another meaning."""
-    named = {*options.target, *options.kinds, options.group, options.fold_column}
+    named = {*options.target, *options.kinds, options.group, options.fold_column, options.sequence}
     rows = [row for row in head[layout.first_row :] if len(row) == len(layout.names)]
     columns = zip(layout.names, zip(*rows, strict=True), strict=False)
     return [

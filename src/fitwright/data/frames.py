@@ -42,8 +42,10 @@ def as_frame(data: Any) -> pl.DataFrame:
 def _from_pandas(data: Any) -> pl.DataFrame:
     names = unique_names(map(str, data.columns.tolist()))
     if len(data) <= _FEW_ROWS:
-        cells = data.to_numpy(dtype=object).T.tolist()
-        return pl.DataFrame(list(map(from_objects, names, cells)))
+        cells = data.to_numpy(dtype=object)
+        if set(map(type, cells.flat)) == {float}:
+            return pl.from_numpy(cells.astype(np.float64), schema=names, orient="row")
+        return pl.DataFrame(list(map(from_objects, names, cells.T.tolist())))
     arrays = (
         column.to_numpy(dtype=None if isinstance(column.dtype, np.dtype) else object)
         for _, column in data.items()

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from fitwright.findings import Finding
 from fitwright.form import Form
 
 MOST_CELLS = 200_000  # Steps or pixels enough for any statistic.
@@ -50,6 +51,10 @@ class Inputs:
         return self.signals.example if self.signals and has_places else None
 
     @property
+    def findings(self) -> tuple[Finding, ...]:
+        return self.signals.findings if isinstance(self.signals, Sequences) else ()
+
+    @property
     def size(self) -> int:
         """The cells that are held."""
         if isinstance(self.signals, Images):
@@ -72,6 +77,7 @@ class Sequences:
     example: np.ndarray  # For each row.
     place: np.ndarray | None = None  # The step, or the step ahead from 0, that a row answers for.
     alone: bool = False  # Each row is run by itself, and not with the others of its example.
+    findings: tuple[Finding, ...] = ()  # What was odd about a series that is continued.
 
     def take(self, rows: np.ndarray | slice) -> "Sequences":
         place = None if self.place is None else self.place[rows]

@@ -12,7 +12,7 @@ import polars as pl
 from fitwright.data.frames import as_frame
 from fitwright.data.read import read_table
 from fitwright.data.schema import Schema
-from fitwright.data.signals import array_files, ts_file
+from fitwright.data.signals import array_files, image_folders, ts_file
 from fitwright.data.signals.collections import (
     Collection,
     axes_of,
@@ -20,18 +20,13 @@ from fitwright.data.signals.collections import (
     label_names,
     with_labels,
 )
-from fitwright.data.signals.sequences import from_table
+from fitwright.data.signals.long_table import from_table
 from fitwright.data.source import naming_damage, open_bytes
 from fitwright.errors import InputError
 from fitwright.recipe.data import DataOptions
 
 Source = pl.DataFrame | Collection
 
-_TRAINING_FOLDERS, _TEST_FOLDERS = (
-    ("train", "training", "val", "valid", "validation"),
-    ("test", "testing"),
-)
-_PICTURE_STARTS = (b"\x89PNG", b"\xff\xd8\xff")
 _START_BYTES = 1 << 16
 
 
@@ -93,7 +88,7 @@ def _kind_of_file(path: Path) -> str:
         start = file.read(8)
     if start.startswith(b"PK"):
         return "npz" if array_files.is_npz(path, start) else "table"
-    if start.startswith(_PICTURE_STARTS):
+    if path.suffix.lower() in image_folders.SUFFIXES:
         return "picture"
     with open_bytes(path) as file:
         start = file.read(_START_BYTES)
@@ -139,9 +134,9 @@ def _from_idx(paths: list[Path], data: DataOptions, saved: Schema | None) -> Ope
 
 
 def _open_images(path: Path, data: DataOptions, saved: Schema | None) -> Opened:
-    from fitwright.data.signals.pictures import read_pictures, visible
+    from fitwright.data.signals.pictures import read_pictures
 
-    inside = visible(path) if path.is_dir() else []
+    inside = image_folders.visible(path) if path.is_dir() else []
     idx = [
         it for it in inside if "images" in it.name and it.is_file() and _kind_of_file(it) == "idx"
     ]
@@ -150,14 +145,8 @@ def _open_images(path: Path, data: DataOptions, saved: Schema | None) -> Opened:
         if len(idx) > 1 and (len(idx), len(trains)) != (2, 1):
             raise InputError(f"{path} holds several IDX files of images. Give the path of one.")
         return _from_idx(trains + [it for it in idx if it not in trains], data, saved)
-    folders = [it for it in inside if it.is_dir()]
-    train, test = (
-        [it for it in folders if it.name.lower() in names]
-        for names in (_TRAINING_FOLDERS, _TEST_FOLDERS)
-    )
-    is_split = bool(train) and len(train) + len(test) == len(folders)
     parts, for_a_model = [], saved is not None
-    for roots in filter(None, (train, test)) if is_split else [[path]]:
+    for roots in image_folders.parts_of(path):
         images, labels = read_pictures(roots, data.image_size, saved)
         if any(labels):
             images = replace(

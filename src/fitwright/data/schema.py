@@ -95,10 +95,8 @@ class Schema(BaseModel):
         """The used columns of any frame, matched by name and parsed as in training."""
         frame = self.matched(frame, self._spellings)
         reader = CellReader(frame, self._spellings)
-        numbers = np.empty((frame.height, len(self.numbers)), order="F")
+        numbers = reader.matrix([column.name for column in self.numbers])
         codes = np.empty((frame.height, len(self.categories)), np.int32, order="F")
-        for slot, column in enumerate(self.numbers):
-            numbers[:, slot] = reader.numbers(column.name)
         for slot, (column, lookup) in enumerate(zip(self.categories, self._lookups, strict=True)):
             codes[:, slot] = lookup.positions(frame.get_column(column.name), unknown=-1)
         codes += 1
@@ -122,9 +120,11 @@ def _unreadable(column: Column, cells: pl.Series) -> InputError:
     )
 
 
-def channel_schema(names: Sequence[str], blanks: Sequence[int], form: Form) -> Schema:
+def channel_schema(
+    names: Sequence[str], blanks: Sequence[int], form: Form, missing: tuple[str, ...] = ()
+) -> Schema:
     """For arrays, in which every channel is a number and is used."""
-    spelling = Spelling(kind="number")
+    spelling = Spelling(kind="number", missing=missing)
     columns = tuple(
         Column(name=name, kind="numeric", missing=count, used=True, reason="", spelling=spelling)
         for name, count in zip(names, blanks, strict=True)

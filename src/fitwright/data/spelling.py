@@ -91,7 +91,10 @@ def infer_spellings(frame: pl.DataFrame, options: DataOptions) -> dict[str, Spel
         for kind in ("number", "date", "text")
     )
     spellings, strings = {}, []
-    unread = {*options.drop, options.group} - {*options.time_column, options.weight}
+    unread = {*options.drop, options.group, options.sequence} - {
+        *options.time_column,
+        options.weight,
+    }
     for name, dtype in frame.schema.items():
         if dtype.is_numeric() or dtype == pl.Duration:
             spellings[name] = number

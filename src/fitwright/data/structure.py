@@ -9,7 +9,7 @@ from fitwright.data.inputs import Inputs
 from fitwright.data.repeats import find_repeats, leaves_enough, merge_groups
 from fitwright.data.roles import Roles
 from fitwright.data.schema import Schema
-from fitwright.data.series import find_series
+from fitwright.data.series import Series, find_series
 from fitwright.data.split import FORWARD_SCHEMES, crosses_folds
 from fitwright.findings import Finding
 from fitwright.recipe.validation import ValidationOptions
@@ -21,7 +21,10 @@ def add_structure(
     """The roles with the times and groups that the rows themselves show."""
     findings: list[Finding] = []
     if roles.times is None and roles.groups is None and roles.given_folds is None:
-        roles, findings = _add_times(roles, schema, inputs, validation)
+        has_dates = any(column.kind == "date" for column in schema.numbers)
+        if (series := find_series(schema, inputs, roles.y)) or not has_dates:
+            order = roles.rows.astype(np.float64)
+            roles, findings = add_times(roles, series, order, validation)
     if roles.times is not None:  # A record that comes again later is one more event to predict.
         return roles, findings
     if (repeats := find_repeats(inputs, roles.y)) is None:
@@ -30,17 +33,16 @@ def add_structure(
     return roles, findings + more
 
 
-def _add_times(
-    roles: Roles, schema: Schema, inputs: Inputs, validation: ValidationOptions
+def add_times(
+    roles: Roles, series: Series | None, order: np.ndarray, validation: ValidationOptions
 ) -> tuple[Roles, list[Finding]]:
-    series = find_series(schema, inputs, roles.y)
+    """`order` is the time of each row, if a split in time is asked for and none is found."""
     if series is None:
-        has_dates = any(column.kind == "date" for column in schema.numbers)
-        if validation.scheme != "time" or has_dates:
+        if validation.scheme != "time":
             return roles, []
         message = "With no --time-column, the order of the rows is taken as the order in time."
         finding = Finding("time-order", "note", message)
-        return replace(roles, times=roles.rows.astype(np.float64)), [finding]
+        return replace(roles, times=order), [finding]
     columns = () if series.column is None else (series.column,)
     if validation.scheme == "time" or (
         validation.detect_time and validation.scheme in FORWARD_SCHEMES and validation.repeats == 1

@@ -57,7 +57,8 @@ def linear(train: Dataset, judge: Dataset | None) -> Predict:
     horizon, (window,) = train.schema.form.outlook.horizon, train.schema.form.size
     most = max(_MOST_CELLS // (window + horizon + 100), _FEWEST_WINDOWS)
     example = _sequences(train.inputs)[0].example
-    train = train.take(np.flatnonzero(example % (np.ptp(example) // most + 1) == 0))
+    rank = (np.cumsum(np.bincount(example) > 0) - 1)[example]
+    train = train.take(np.flatnonzero(rank % (rank.max() // most + 1) == 0))
     table, own = _windows(train.inputs)
     # Where a step ahead is blank, the window's other steps stand in for it.
     totals = np.zeros((len(table), train.y.shape[1]))

@@ -106,6 +106,10 @@ def _independent_units(dataset: Dataset) -> np.ndarray:
     elif dataset.times is not None:
         earlier = np.searchsorted(np.sort(dataset.times), dataset.times)
         blocks = max(_FEWEST_BLOCKS, round(len(dataset) ** (1 / 3)))
+        if dataset.due is not None:  # Forecasts err together for as long as they overlap.
+            apart = np.ptp(dataset.times) / (dataset.due - dataset.times).max()
+            usual = max(_FEWEST_BLOCKS, round(len(np.unique(dataset.times)) ** (1 / 3)))
+            blocks = int(np.clip(apart, 2, usual))
         units = earlier * blocks // len(dataset)
     else:
         return np.arange(len(dataset))

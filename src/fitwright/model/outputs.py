@@ -1,8 +1,9 @@
 """Running a model's networks on new rows, in blocks of a few sizes so that little compiles."""
 
-from collections.abc import Iterator, Sequence
-from functools import partial
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 from itertools import groupby
+from weakref import WeakKeyDictionary
 
 import jax
 import numpy as np
@@ -12,15 +13,25 @@ from fitwright.data.signals.feed import Spans, feed_of
 from fitwright.errors import InputError
 from fitwright.model.member import Member
 from fitwright.nn.embedding import Batch, Features
-from fitwright.nn.skeleton import Skeleton, Weights
+from fitwright.nn.skeleton import Skeleton
 
 BLOCKS = (4, 128, 2048)  # A table's rows are padded to one of these.
 BLOCK_POSITIONS, MOST_SIGNALS, FEWEST_STEPS = 1 << 15, 256, 16
 
 
-@partial(jax.jit, static_argnums=0)
-def _forward(skeleton: Skeleton, weights: Weights, batch: Batch) -> jax.Array:
-    return skeleton.fill(weights)(batch)
+_PROGRAMS: WeakKeyDictionary[Member, Callable[..., jax.Array]] = WeakKeyDictionary()
+
+
+@lru_cache(maxsize=48)
+def _program(skeleton: Skeleton) -> Callable[..., jax.Array]:
+    return jax.jit(lambda weights, batch: skeleton.fill(weights)(batch))
+
+
+def _forward(member: Member, batch: Batch) -> jax.Array:
+    """Comparing skeletons takes longer than predicting a row, so each member does it once."""
+    if (program := _PROGRAMS.get(member)) is None:
+        program = _PROGRAMS[member] = _program(member.skeleton)
+    return program(member.weights, batch)
 
 
 def in_blocks(
@@ -45,7 +56,7 @@ def _of_table(members: Sequence[Member], inputs: Inputs) -> list[np.ndarray]:
     for member in members:
         if member.encoder not in features:
             features[member.encoder] = member.encoder.features(numbers, codes)
-        pending.append(_forward(member.skeleton, member.weights, features[member.encoder]))
+        pending.append(_forward(member, features[member.encoder]))
     return [np.asarray(outputs)[:rows] for outputs in pending]
 
 
@@ -69,7 +80,7 @@ def _of_signals(member: Member, inputs: Inputs, signals: Signals) -> np.ndarray:
             own = feed._replace(offsets=np.arange(room), lengths=None if full else padded)
         for block in np.split(group, range(size, len(group), size)):
             batch = own.take(used[np.resize(block, size)])
-            outputs = np.asarray(_forward(member.skeleton, member.weights, batch))
+            outputs = np.asarray(_forward(member, batch))
             slots = np.repeat(np.arange(len(block)), counts[block])
             within = np.arange(len(slots)) - (np.cumsum(counts[block]) - counts[block])[slots]
             rows = by_example[firsts[block][slots] + within]

@@ -16,7 +16,7 @@ from fitwright.data.opening import Source, holds_a_table, open_source
 from fitwright.data.profile import Profile
 from fitwright.data.read import stream_table
 from fitwright.data.schema import Schema
-from fitwright.data.signals.windows import continuation
+from fitwright.data.signals.continuation import continuation
 from fitwright.data.target import Target
 from fitwright.errors import InputError
 from fitwright.evaluation.scores import decide
@@ -138,7 +138,7 @@ class Predictor:
     def _asked(self, data: Any) -> tuple[pl.DataFrame, Inputs]:
         frames, _, parts = zip(*self.questions(data), strict=True)
         inputs = Inputs.joined(parts)
-        for finding in unfamiliar_findings(inputs.unfamiliar):
+        for finding in (*unfamiliar_findings(inputs.unfamiliar), *inputs.findings):
             warnings.warn(finding.message, stacklevel=4)
         return frames[0], inputs
 

@@ -14,8 +14,6 @@ from fitwright.nn.embedding import Embedding, Features, Signal, Slots, input_col
 from fitwright.nn.mlp import MLP
 from fitwright.recipe.options import ModelOptions
 
-SMALLEST_SPREAD = 1e-4  # In the target's standard deviations, for a window that never moves.
-
 
 @dataclass(frozen=True)
 class Part:
@@ -48,7 +46,7 @@ class Part:
 def parts_of(slots: Slots, outlook: Outlook) -> tuple[Part, Part, Part]:
     """What is read over the window, once, and over the horizon."""
     past = set().union(*slots.owners) - {*outlook.context}
-    ahead = {*outlook.ahead, outlook.clock}
+    ahead = {*outlook.ahead, *([] if outlook.clock is None else [outlook.clock])}
     return Part.of(slots, past), Part.of(slots, outlook.context), Part.of(slots, ahead)
 
 
@@ -136,9 +134,12 @@ class Forecaster(eqx.Module):
             in_phase / in_phase.sum(1, keepdims=True),
             np.tile(past == past[-1], (horizon, 1)),
         ]
-        parts = [jnp.einsum("hw,rwt->rht", np.float32(it), relative) for it in picks]
+        parts = [jnp.einsum("hw,rwt->rht", it.astype(np.float32), relative) for it in picks]
         zeros = jnp.zeros_like(parts[0])
-        far = zeros[..., :1] + np.float32(2 * np.log1p(ahead) / np.log1p(horizon) - 1)[:, None]
+        far = (
+            zeros[..., :1]
+            + (2 * np.log1p(ahead) / np.log1p(horizon) - 1).astype(np.float32)[:, None]
+        )
         squashed = zeros + jnp.tanh(level / 2)
         return jnp.concatenate([*parts, squashed, far, *self._read(1, signal, None)], axis=-1)
 
@@ -154,5 +155,5 @@ class Forecaster(eqx.Module):
         centred = jnp.where(blank, 0, signal.history - level)
         if self.relative != "spread":
             return centred, level, jnp.ones_like(level)
-        spread = jnp.sqrt(mean(centred * centred) + SMALLEST_SPREAD**2)
+        spread = jnp.sqrt(mean(centred * centred) + np.square(self.outlook.calm, dtype=np.float32))
         return centred / spread, level, spread

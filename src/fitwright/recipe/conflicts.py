@@ -137,8 +137,8 @@ def _against_form(recipe: Recipe, shape: Shape) -> list[tuple[bool, str]]:
         ),
         (
             form.ragged and model.flattens and not form.per_step,
-            "These sequences differ in length, so they cannot be flattened. Choose another "
-            "model.kind than mlp, and another model.pooling than flatten.",
+            "These sequences differ in length, so they cannot be flattened, as model.kind mlp, "
+            "model.pooling flatten, a linear model and a module of your own would need.",
         ),
         (
             form.per_step and model.pooling != "mean_max",

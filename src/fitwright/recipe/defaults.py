@@ -82,7 +82,7 @@ def resolve(recipe: Recipe, shape: Shape, changes: Mapping[str, object] = {}) ->
     own = {
         key: value
         for key, value in given(build(given(recipe) | dict(changes))).items()
-        if (key, value) != ("train.loss", "auto")
+        if (key, value) not in (("train.loss", "auto"), ("data.kind", "auto"))
     }
     start = with_preset(build(own), shape.one_network)
     values = _defaults(start, own, shape) | own

@@ -23,7 +23,7 @@ def network_for(recipe: Recipe, own: Values, shape: Shape) -> Values:
     assert shape.form
     form, textbook = shape.form, recipe.preset == "textbook"
     flat = form.outlook or shape.custom_network or not recipe.model.layers
-    kind = own.get("model.kind", "mlp" if flat and (form.per_step or not form.ragged) else "conv")
+    kind = own.get("model.kind", "mlp" if flat else "conv")
     values: Values = {
         "data.kind": form.kind,
         "model.kind": kind,
@@ -52,11 +52,12 @@ def network_for(recipe: Recipe, own: Values, shape: Shape) -> Values:
 
 
 def _convolutions(form: Form, own: Values) -> Values:
-    layers = own.get("model.layers", [32, 32, 48, 48] if form.positions > 32 else [48, 48, 48])
+    steps = form.usual or form.positions
+    layers = own.get("model.layers", [32, 32, 48, 48] if steps > 32 else [48, 48, 48])
     if form.per_step:
-        layers = own.get("model.layers", [32] * min(max(ceil(log2(form.positions)) - 2, 2), 6))
+        layers = own.get("model.layers", [32] * min(max(ceil(log2(steps)) - 2, 2), 6))
         return {"model.layers": layers, "model.kernel": 5, "model.dilation": 2}
-    halvings = max(0, ceil(log2(form.positions / 32)))
+    halvings = max(0, ceil(log2(steps / 32)))
     pools = min(halvings, max(len(layers) - 1, 0))
     strides = [min(2 ** (halvings - pools), 64), *[2] * pools][: len(layers)]
     return {"model.layers": layers, "model.kernel": 9 if halvings else 5, "model.strides": strides}
@@ -96,6 +97,7 @@ def training_for(chosen: Values, shape: Shape) -> Values:
     batch_size = ceil(rows / ceil(rows / most_rows))
     steps_an_epoch = ceil(rows / batch_size)
     epochs = min(max(ceil(steps / steps_an_epoch), 4), most_epochs)
-    if not form.outlook:  # Batch norm and few validation rows make early scores a poor guide.
+    waits = chosen.get("train.patience") or chosen.get("train.schedule") == "plateau"
+    if not form.outlook and not waits:  # Few validation rows make early scores a poor guide.
         values |= {"train.patience": None, "train.tolerance": round(3 / rows**0.5, 3)}
     return values | {"train.batch_size": batch_size, "train.epochs": epochs}

@@ -60,6 +60,9 @@ def _labelled(predictor: Predictor, path: Path) -> Dataset:
     source, schema, target = predictor.source(path), predictor.schema, predictor.target
     data = predictor.recipe.data.model_copy(update={"target": target.names})
     if not isinstance(source, pl.DataFrame):
+        # An estimator's weights and groups came beside its arrays, and are in no file.
+        beside = [] if schema.form and schema.form.named else ["weight", "group"]
+        data = data.model_copy(update=dict.fromkeys(beside))
         columns = [*target.names, *source.frame.columns]
         return labelled_signals(source, schema, target, schema.resolved(data, columns))
     if schema.form:

@@ -65,7 +65,7 @@ def predict_file(
 
     write_batches(batches(), out)
     drift = predictor.profile.drift(schema, seen.sample(), seen.examples)
-    return seen.rows, drift + unfamiliar_findings(seen.unfamiliar)
+    return seen.rows, drift + unfamiliar_findings(seen.unfamiliar) + seen.findings
 
 
 def _carried(
@@ -84,12 +84,13 @@ class _Seen:
     """Counts, and an even sample of the rows so far: one batch of a sorted file would drift."""
 
     def __init__(self) -> None:
-        self.rows, self.unfamiliar = 0, Counter[str]()
+        self.rows, self.unfamiliar, self.findings = 0, Counter[str](), list[Finding]()
         self.examples: int | None = None  # The steps of one sequence are no separate evidence.
         self._share, self._parts, self._rng = 1.0, list[Inputs](), np.random.default_rng(0)
 
     def add(self, inputs: Inputs) -> None:
         self.rows += len(inputs)
+        self.findings += inputs.findings
         self.unfamiliar.update(inputs.unfamiliar)
         self.examples = len(np.unique(inputs.signals.example)) if inputs.signals else None
         self._parts.append(self._thinned(inputs.cells, self._share))

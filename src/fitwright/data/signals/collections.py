@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from fitwright.data.frames import as_frame
-from fitwright.data.signals import images, sequences
+from fitwright.data.signals import images, sequence_arrays
 from fitwright.data.signals.images import ImageSet
 from fitwright.data.signals.sequences import SequenceSet
 from fitwright.errors import InputError
@@ -47,15 +47,18 @@ def collect(
     if kind == "images":
         found: Collection = images.from_array(X)
     elif kind == "sequences":
-        found = sequences.from_arrays(X, arrays.get("lengths"))
-        padded = X.shape[1] if len(getattr(X, "shape", ())) > 1 else None
-        each = None if y is None else sequences.step_labels(y, found.lengths, padded)
+        if form and form.positions > 1 and getattr(X, "shape", ())[1:] == (1,):
+            raise InputError("This could be one sequence or many of one step. Give [X], a list.")
+        found = replace(sequence_arrays.from_arrays(X, arrays.get("lengths")), missing=data.missing)
+        each = None if y is None else sequence_arrays.step_labels(y, found.lengths, X)
         if form.per_step if form else each is not None:
             if y is not None and each is None:
                 raise InputError("The model answers for each step, so `y` needs a label for each.")
-            found, y = sequences.by_step(found), each
+            found, y = sequence_arrays.by_step(found), each
     else:
         return with_labels(as_frame(X), y, data)
+    if data.drop and form is None:
+        raise InputError("--drop takes a table's columns. Leave the channel out of the array.")
     notes = _reading(X.shape, kind) if guessed and len(X.shape) == 3 else ()
     return replace(found, frame=with_labels(found.frame, y, data), findings=notes)
 
@@ -68,6 +71,7 @@ def with_labels(frame: pl.DataFrame, y: Any, data: DataOptions) -> pl.DataFrame:
         try:
             y = np.asarray(y, None if hasattr(y, "dtype") else object)
             y = y.reshape(len(y), -1)
+            y = y.argmax(1)[:, None] if _is_one_hot(y, data) else y
         except (ValueError, TypeError):
             raise InputError("`y` holds a label for each example, or for each step.") from None
     labels = as_frame(y)
@@ -76,6 +80,12 @@ def with_labels(frame: pl.DataFrame, y: Any, data: DataOptions) -> pl.DataFrame:
     names = label_names(data, labels.width)
     labels = labels.rename(dict(zip(labels.columns, names, strict=True)))
     return frame.drop(names, strict=False).hstack(labels)
+
+
+def _is_one_hot(y: np.ndarray, data: DataOptions) -> bool:
+    if y.shape[1] < 2 or y.dtype.kind not in "biuf" or data.task == "regression":
+        return False
+    return len(data.target) < 2 and bool(np.isin(y, (0, 1)).all() and (y.sum(1) == 1).all())
 
 
 def label_names(data: DataOptions, count: int) -> list[str]:

@@ -6,12 +6,13 @@ import numpy as np
 import polars as pl
 
 from fitwright.data.calendar import PERIODS
-from fitwright.data.cells import infer_spellings, resolve_columns
+from fitwright.data.cells import infer_spellings, parse_cells, resolve_columns
 from fitwright.data.dataset import Prepared, SealedTest
 from fitwright.data.phrases import moment
 from fitwright.data.schema import Schema, infer_schema
+from fitwright.data.signals.series_table import Table
 from fitwright.data.signals.spacing import find_spacing, season_of, seconds_in, spoken
-from fitwright.data.signals.windows import Table, Windows, labelled_windows
+from fitwright.data.signals.windows import Windows, labelled_windows
 from fitwright.data.split import describe_folds, hold_out, resolve_scheme
 from fitwright.data.target import infer_target
 from fitwright.data.usable import fewest_rows, reading_findings, require_rows, require_variety
@@ -22,6 +23,7 @@ from fitwright.recipe.validation import ValidationOptions
 
 SHORTEST_WINDOW = 12
 UNEVEN = 1.8  # The ratio of spreads from which a window is scaled by its own.
+CALM = 0.3  # Of a low spread: what a window that never moves is taken to have.
 _MONTHLY = 2  # Its place in PERIODS. It shows in daily data, and is noise in hourly data.
 
 
@@ -114,6 +116,11 @@ def _schema(table: Table, rows: np.ndarray, spacing: Spacing, window: int) -> Sc
     roles = {name: "time" for name in data.time_column if name != clock}
     schema = infer_schema(frame, spellings, as_inputs, roles)
     names, cells = [column.name for column in schema.used], schema.inputs(frame)
+    for name in {*data.target}.difference(names):
+        raise InputError(
+            f"{name!r} is the time, or has one value in training, so it cannot be forecast."
+        )
+    low, high = _spreads(table.y[rows], series, table.times[rows])
     first = np.unique(series, return_index=True, return_inverse=True)
     fixed = [
         data.group is not None and np.array_equal(it, it[first[1]][first[2]], equal_nan=True)
@@ -135,7 +142,8 @@ def _schema(table: Table, rows: np.ndarray, spacing: Spacing, window: int) -> Sc
         context=tuple(context),
         clock=names.index(clock) if clock in names else None,
         periods=_periods(seconds_in(spacing) or np.inf, np.ptp(table.times[rows])),
-        uneven=_is_uneven(table.y[rows, 0], series, table.times[rows]),
+        uneven=window > 3 and high[0] > UNEVEN * low[0],
+        calm=tuple(CALM * low),
     )
     return schema.of_form(Form(kind="forecast", size=(window,), named=True, outlook=outlook))
 
@@ -149,22 +157,29 @@ def _periods(step: float, span: float) -> tuple[int, ...]:
     )
 
 
-def _is_uneven(y: np.ndarray, series: np.ndarray, times: np.ndarray) -> bool:
+def _spreads(y: np.ndarray, series: np.ndarray, times: np.ndarray) -> np.ndarray:
+    """[2, targets]: a low and a high spread within a third of a series, against that of all."""
     third = np.searchsorted(np.quantile(times, [1 / 3, 2 / 3]), times)
-    parts = pl.DataFrame({"y": y, "part": 3 * series + third}).drop_nans()
-    spreads = parts.group_by("part").agg(pl.col("y").std())["y"].drop_nulls().to_numpy()
-    low, high = np.quantile(spreads, [0.05, 0.95], method="nearest") if len(spreads) else (1, 1)
-    return bool(high > UNEVEN * low)
+    parts = pl.DataFrame(y, nan_to_null=True).group_by(pl.Series("part", 3 * series + third))
+    spreads = parts.agg(pl.all().std()).drop("part").to_numpy().T / np.nanstd(y, 0)[:, None]
+    moving = (own[own > 0] if (own > 0).any() else np.ones(1) for own in spreads)
+    return np.array([np.quantile(own, [0.05, 0.95], method="nearest") for own in moving]).T
 
 
 def _later_test(table: Table, test_frame: pl.DataFrame, schema: Schema) -> SealedTest:
     """The test file goes on from the training rows, which are its first windows' past."""
+    data, spellings = table.data, {column.name: column.spelling for column in schema.columns}
+    roles = [*data.time_column, *filter(None, [data.group, data.weight])]
+    names = list(dict.fromkeys([*roles, *(column.name for column in schema.used)]))
     try:
-        later = Table.under(test_frame, schema, table.target, table.data)
+        later = Table.under(schema.matched(test_frame, names), schema, table.target, data)
+        # Parsed apart, since the two files may be spelt differently.
+        joined = pl.concat(parse_cells(it.frame[names], spellings) for it in (table, later))
     except InputError as error:
         raise InputError(f"The test file cannot be used. {error}") from None
-    if np.nanmin(later.times) <= (end := np.nanmax(table.times)):
-        raise InputError("A forecast's test file must begin after the training rows end.")
-    joined = pl.concat([table.frame, later.frame], how="diagonal_relaxed")
+    if np.nanmin(later.times) <= (end := np.nanmax(table.times)) or np.isnan(later.y).all():
+        raise InputError(
+            "A forecast's test file must begin after the training rows end, and hold the target."
+        )
     opening = partial(labelled_windows, joined, schema, table.target, table.data, end)
     return SealedTest(test_frame, lambda _: opening(), table.data.horizon or 1)

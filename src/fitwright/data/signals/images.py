@@ -27,7 +27,7 @@ class ImageSet:
     names: np.ndarray | None = None
     findings: tuple[Finding, ...] = ()
     ids: tuple[str, ...] = ()
-    per_step = False
+    per_step = slides = False
 
     @property
     def example(self) -> np.ndarray:

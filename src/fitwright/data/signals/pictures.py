@@ -15,12 +15,12 @@ from PIL import ExifTags, Image, ImageOps
 from fitwright.data.memory import check_bytes_fit
 from fitwright.data.phrases import listed
 from fitwright.data.schema import Schema
+from fitwright.data.signals.image_folders import SUFFIXES, files_in
 from fitwright.data.signals.images import WHITE, ImageSet
 from fitwright.errors import InputError
 from fitwright.findings import Finding
 
 FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP")
-SUFFIXES = {".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".gif", ".tif", ".tiff", ".webp"}
 USUAL_SIDE = 64
 _GREY = ("1", "L", "LA")
 _DEEP = ("I", "I;16", "I;16B", "I;16L", "I;16N", "F")
@@ -29,15 +29,11 @@ _TURNED = (5, 6, 7, 8)  # The EXIF orientations that swap height and width.
 _THREADS = 4
 
 
-def visible(folder: Path) -> list[Path]:
-    return sorted(it for it in folder.iterdir() if not it.name.startswith((".", "__MACOSX")))
-
-
 def read_pictures(
     roots: list[Path], side: int | None, saved: Schema | None
 ) -> tuple[ImageSet, list[str | None]]:
     """The images, and the name of each one's class folder. `saved` sets their size and mode."""
-    found = [(root, file) for root in roots for file in _files(root)]
+    found = [(root, file) for root in roots for file in files_in(root)]
     skipped = [file.name for _, file in found if file.suffix.lower() not in SUFFIXES]
     found = [(root, file) for root, file in found if file.suffix.lower() in SUFFIXES]
     if not found:
@@ -68,14 +64,6 @@ def read_pictures(
     findings = _skipped([name for name in skipped if name.lower() not in _CLUTTER])
     frame = pl.DataFrame({"file": names})
     return ImageSet(frame, pixels, WHITE, np.array(names, object), findings, ("file",)), labels
-
-
-def _files(path: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
-    if path.is_file():
-        yield path
-    elif path.is_dir() and (real := path.resolve()) not in above:  # A link may lead in a circle.
-        for inner in visible(path):
-            yield from _files(inner, (*above, real))
 
 
 def _text(name: str) -> str:

@@ -12,9 +12,11 @@ from fitwright.data.dataset import Dataset, Prepared, SealedTest
 from fitwright.data.repeats import merge_groups
 from fitwright.data.roles import Roles, read_roles, roles_of_new_rows
 from fitwright.data.schema import Schema
+from fitwright.data.series import Series
 from fitwright.data.signals.collections import Collection
+from fitwright.data.signals.sequences import SequenceSet
 from fitwright.data.split import describe_folds, hold_out, resolve_scheme
-from fitwright.data.structure import keep_together
+from fitwright.data.structure import add_times, keep_together
 from fitwright.data.target import Target, infer_target
 from fitwright.data.usable import (
     fewest_rows,
@@ -24,10 +26,12 @@ from fitwright.data.usable import (
     require_variety,
 )
 from fitwright.errors import InputError
+from fitwright.findings import Finding
 from fitwright.recipe.data import DataOptions
 from fitwright.recipe.defaults import with_preset
 from fitwright.recipe.options import Recipe
 from fitwright.recipe.signal_defaults import needs_one_network
+from fitwright.recipe.validation import ValidationOptions
 
 
 def prepare_signals(
@@ -54,9 +58,7 @@ def prepare_signals(
     require_variety(roles.y, target)
     require_rows(len(np.unique(collection.example[roles.rows])), fewest_rows(splits_off))
     validation, prints = with_preset(recipe).validation, collection.fingerprints()
-    roles = _whole_sequences(roles, collection)
-    _, firsts, copies = np.unique(prints[roles.rows], return_index=True, return_inverse=True)
-    roles, more = keep_together(roles, firsts[copies], validation, collection.example[roles.rows])
+    roles, more = _structured(roles, collection, prints, validation)
     findings += more
     resolve_scheme(roles, validation)
 
@@ -66,15 +68,19 @@ def prepare_signals(
         roles, sealed = roles.take(split.train), roles.take(split.valid)
         require_variety(roles.y, target)
     require_inputs(schema := collection.schema(roles.rows))
-    train, test = _assemble(collection, schema, target, roles), None
+    test = None
     if sealed is not None:
         opening = partial(_assemble, collection, schema, target, sealed)
         test = SealedTest(_identifying(frame, prints, data)[sealed.rows], lambda _: opening())
     elif seal and own_test is not None:
         own_test.inputs(schema, np.arange(1))  # A wrong shape is refused now, not after training.
+        if isinstance(own_test, SequenceSet) and schema.form:
+            ragged = schema.form.ragged or (own_test.lengths != schema.form.positions).any()
+            schema = schema.of_form(schema.form.model_copy(update={"ragged": bool(ragged)}))
         opening = partial(labelled_signals, own_test, schema, target, data)
         rows = _identifying(own_test.frame, own_test.fingerprints(), data)
         test = SealedTest(rows, lambda _: opening())
+    train = _assemble(collection, schema, target, roles)
     count = len(np.unique(collection.example[roles.rows]))
     one_network = not bagged and needs_one_network(schema.form, count)
     assert schema.form is not None
@@ -82,7 +88,8 @@ def prepare_signals(
     sentence = f"{count:,} {noun}s are split into {describe_folds(train, validation)}."
     if sealed is not None:
         held = len(np.unique(collection.example[sealed.rows]))
-        sentence = f"{held:,} random {noun}s are sealed for the test, and the other {sentence}"
+        which = f"{held:,} random" if roles.times is None else f"The last {held:,}"
+        sentence = f"{which} {noun}s are sealed for the test, and the other {sentence}"
     else:
         sentence = f"{'The test set is sealed, and all' if test else 'All'} {sentence}"
     findings += [*collection.findings, *reading_findings(schema, target)]
@@ -97,6 +104,24 @@ def labelled_signals(
     roles, findings = roles_of_new_rows(collection.frame, schema, target, data)
     dataset = _assemble(collection, schema, target, _whole_sequences(roles, collection))
     return replace(dataset, findings=(*findings, *collection.findings))
+
+
+def _structured(
+    roles: Roles, collection: Collection, prints: np.ndarray, validation: ValidationOptions
+) -> tuple[Roles, list[Finding]]:
+    """Windows of one series are split forward in time, and copies stay together."""
+    examples, findings = collection.example[roles.rows], list[Finding]()
+    if roles.groups is None and roles.given_folds is None:
+        order, evidence = examples.astype(np.float64), "each sequence overlaps the one before"
+        series = Series(order, None, evidence) if collection.slides else None
+        roles, findings = add_times(roles, series, order, validation)
+    if roles.times is not None:
+        return roles, findings
+    _, firsts, copies = np.unique(prints[roles.rows], return_index=True, return_inverse=True)
+    roles, more = keep_together(
+        _whole_sequences(roles, collection), firsts[copies], validation, examples
+    )
+    return roles, findings + more
 
 
 def _whole_sequences(roles: Roles, collection: Collection) -> Roles:

@@ -20,6 +20,7 @@ def find_spacing(times: np.ndarray, series: np.ndarray, dated: bool, column: str
     if not dated:
         _refuse_coded_dates(times, column)
         return Spacing(unit="number", count=_usual(gaps))
+    gaps = gaps.round(6)  # Seconds since 1970 are no finer in a float.
     months = np.quantile(gaps, 0.25) / MONTH
     if months > 0.9 and abs(months - round(months)) < 0.1 * np.sqrt(months):
         days = _days(times)
@@ -104,9 +105,10 @@ def _usual(gaps: np.ndarray) -> float:
 
 def _refuse_coded_dates(times: np.ndarray, column: str) -> None:
     """202012 is followed by 202101, which no count of steps would give."""
-    for months in (times, times // 100):
-        coded = (months > 150_000) & (months < 220_000) & (months % 100 >= 1) & (months % 100 <= 12)
-        if coded.all() and not (times % 1).any() and np.ptp(months) > 0:
+    for periods, most in ((times, 53), (times // 100, 12)):
+        year, period = np.divmod(periods, 100)
+        coded = (year > 1500) & (year < 2200) & (period >= 1) & (period <= most)
+        if coded.all() and not (times % 1).any() and np.ptp(year if most > 12 else periods) > 0:
             raise InputError(
                 f"{column!r} seems to hold dates written as numbers, such as {times[0]:.0f}. "
                 "Write them as 2020-03-25."

@@ -85,7 +85,7 @@ def target_windows(sequences: Sequences) -> tuple[np.ndarray, np.ndarray, np.nda
     assert sequences.form.outlook
     used, own = np.unique(sequences.example, return_inverse=True)
     places = sequences.starts[used, None] + np.arange(sequences.form.size[0])
-    values = sequences.steps.numbers[:, sequences.form.outlook.targets][places]
+    values = sequences.steps.numbers[places[..., None], sequences.form.outlook.targets]
     known = ~np.isnan(values)
     steps = np.where(known, np.arange(places.shape[1])[:, None], known.argmax(1)[:, None])
     return used, np.take_along_axis(values, np.maximum.accumulate(steps, 1), 1), own
@@ -104,8 +104,8 @@ def of_windows(sequences: Sequences, used: np.ndarray, windows: np.ndarray) -> I
     coming = last[:, None] + np.arange(1, outlook.horizon + 1)
     known = [column for column in outlook.ahead if column < steps.numbers.shape[1]]
     named = [column - steps.numbers.shape[1] for column in outlook.ahead if column not in known]
-    levels = steps.codes[:, named][coming][..., None] == np.arange(1, _COUNTED_LEVELS + 1)
-    parts = [windows, _lately(sequences, last), steps.numbers[:, known][coming], levels]
+    levels = steps.codes[coming[..., None], named][..., None] == np.arange(1, _COUNTED_LEVELS + 1)
+    parts = [windows, _lately(sequences, last), steps.numbers[coming[..., None], known], levels]
     numbers = [part.reshape(len(used), -1) for part in parts] + _calendar(sequences, last + 1)
     return Inputs(np.hstack(numbers), steps.codes[last], {})
 
@@ -121,7 +121,7 @@ def _of_forecasts(sequences: Sequences) -> Inputs:
     parts = [
         np.hstack([part.reshape(len(used), -1) for part in shared])[own],
         seasonal(windows, own, sequences.place, min(outlook.season or 1, window)),
-        steps.numbers[:, [column for column in outlook.ahead if column < width]][due],
+        steps.numbers[due[:, None], [column for column in outlook.ahead if column < width]],
         sequences.place[:, None],
     ]
     is_ahead = np.isin(width + np.arange(steps.codes.shape[1]), outlook.ahead)

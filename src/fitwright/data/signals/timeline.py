@@ -75,17 +75,14 @@ class Timeline:
         """Rows later than `until` are left blank."""
         numbers, codes = self.spread(rows.numbers, np.nan), self.spread(rows.codes, 0)
         numbers[self.times > until], codes[self.times > until] = np.nan, 0
-        # What is fixed for a series holds at its absent steps too.
-        seen = np.flatnonzero((self.source >= 0) & (self.times <= until))
-        own = np.zeros(len(self.last_rows), np.intp)
-        own[self.series[seen]] = seen
+        # What is fixed for a series is read at the first step ahead, from its last whole row.
+        places = np.arange(len(numbers))
+        whole = np.where(np.isnan(numbers[:, outlook.targets]).all(1), -1, places)
+        before = np.append(-1, np.maximum.accumulate(whole)[:-1])
+        before = np.where((before >= 0) & (self.series[before] == self.series), before, places)
+        columns = [*numbers.T, *codes.T]
         for column in outlook.context:
-            cells = (
-                numbers[:, column]
-                if column < numbers.shape[1]
-                else codes[:, column - numbers.shape[1]]
-            )
-            cells[:] = self.times if column == outlook.clock else cells[own[self.series]]
+            columns[column][:] = self.times if column == outlook.clock else columns[column][before]
         return Inputs(numbers, codes, rows.unfamiliar)
 
 

@@ -10,11 +10,12 @@ from fitwright import limits
 from fitwright.data.source import open_text
 from fitwright.errors import InputError
 
+_NAME = re.compile(r"\.ts(\.(gz|bz2|xz))?$", re.I)
 _HEADER = re.compile(rb"^\W{0,4}@(problemname|classlabel|targetlabel|univariate)\b", re.I | re.M)
 
 
 def is_ts(path: Path, start: bytes) -> bool:
-    return ".ts" in [it.lower() for it in path.suffixes[-2:]] or bool(_HEADER.search(start))
+    return bool(_NAME.search(path.name) or _HEADER.search(start))
 
 
 def read_ts(path: Path, encoding: str | None) -> tuple[dict[str, Any], str | None]:

@@ -27,8 +27,8 @@ def input_types(predictor: Predictor) -> dict[str, jax.ShapeDtypeStruct]:
     if form.kind == "images":
         return {"images": jax.ShapeDtypeStruct(("batch", *form.size, channels), np.float32)}
     if form.outlook:
-        shape = ("batch", form.positions + form.outlook.horizon, channels)
-        return {"windows": jax.ShapeDtypeStruct(shape, np.float64)}
+        steps = form.positions + form.outlook.horizon
+        return {"windows": jax.ShapeDtypeStruct(("batch", steps, channels), np.float64)}
     encoder = predictor.members[0].encoder
     precise = (np.abs(encoder.centre * encoder.factor) > FARTHEST_IN_SINGLE).any()
     dtype = np.float64 if precise or len(encoder.layout.dates) else np.float32
