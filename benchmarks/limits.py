@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import xlsxwriter
-from predicting import fitwright
+from processes import attempt
 from tables import markdown
 
 from fitwright import limits
@@ -120,7 +120,7 @@ def attempt(name, command, makers, word):
                 make(path)
             else:
                 path.write_bytes(it if isinstance(it := make(), bytes) else it.encode())
-        status, messages, _, usage = fitwright(*command, cwd=folder, preexec_fn=cap)
+        status, _, messages, _, usage = attempt(*command, cwd=folder, preexec_fn=cap)
     right = status == 2 and word in messages if word else status == 0
     return {
         "input": name,

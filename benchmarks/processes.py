@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import subprocess
 import sys
+import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
 
@@ -15,13 +16,22 @@ def in_fresh_process(function, *arguments):
         return pool.submit(function, *arguments).result()
 
 
-def run_fitwright(*arguments, cache):
+def attempt(*arguments, **options):
+    """A command's status, output, messages, seconds, and what it used."""
+    command, began = [sys.executable, "-m", "fitwright", *map(str, arguments)], time.perf_counter()
+    with tempfile.TemporaryFile("w+") as messages:
+        streams = {"stdout": subprocess.PIPE, "stderr": messages, "text": True}
+        with subprocess.Popen(command, **streams, **options) as process:
+            output = process.stdout.read()
+            _, status, usage = os.wait4(process.pid, 0)
+        seconds, _ = time.perf_counter() - began, messages.seek(0)
+        return os.waitstatus_to_exitcode(status), output, messages.read(), seconds, usage
+
+
+def run_fitwright(*arguments, cache, cwd=None):
     """The command's output, seconds and peak GB. `cache` is where it keeps compiled programs."""
-    command = [sys.executable, "-m", "fitwright", *map(str, arguments)]
-    environment, began = os.environ | {"XDG_CACHE_HOME": str(cache)}, time.perf_counter()
-    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as process:
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
+    environment = os.environ | {"XDG_CACHE_HOME": str(cache)}
+    status, output, messages, seconds, usage = attempt(*arguments, cwd=cwd, env=environment)
     if status:
-        raise RuntimeError(f"{command} failed")
-    return output, time.perf_counter() - began, usage.ru_maxrss / 1e6
+        raise RuntimeError(f"{arguments} failed:\n{messages}")
+    return output, seconds, usage.ru_maxrss / 1e6

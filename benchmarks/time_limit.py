@@ -6,16 +6,14 @@ python benchmarks/time_limit.py --data DIR --limits 20 60 300 --tables credit_g 
 """
 
 import json
-import os
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import polars as pl
+from processes import run_fitwright
 from tables import markdown, parser, tables
 
 
@@ -32,16 +30,9 @@ def write_million(path, rows=1_000_000):
 
 def timed(path, target, limit, more):
     with tempfile.TemporaryDirectory() as scratch:
-        command = [sys.executable, "-m", "fitwright", "run", path, "--target", target, "--json"]
-        command += ["--time", str(limit), "--out", Path(scratch, "run"), *more]
-        began = time.monotonic()
-        done = subprocess.run(
-            command, env=os.environ | {"XDG_CACHE_HOME": scratch}, capture_output=True, text=True
-        )
-        seconds = time.monotonic() - began
-    if done.returncode:
-        sys.exit(done.stderr)
-    summary = json.loads(done.stdout)
+        options = ["--target", target, "--time", limit, "--out", Path(scratch, "run"), *more]
+        output, seconds, _ = run_fitwright("run", path, "--json", *options, cache=scratch)
+    summary = json.loads(output)
     steps = [step["seconds"] for step in summary["steps"]]
     return {
         "Limit": f"{limit} s",

@@ -2,29 +2,58 @@
 
 import re
 import runpy
+import shlex
 from pathlib import Path
 
 import pytest
 import yaml
 from quick_compiling import quick_compiling  # noqa: F401
 
+from fitwright.cli import main
+from fitwright.cli.arguments import parser
 from fitwright.recipe.keys import build
-from fitwright.recipe.text import read_values
+from fitwright.recipe.text import read_assignments, read_values
 
 ROOT = Path(__file__).parents[1]
+TUTORIAL = ROOT / "docs/tutorial.md"
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+FENCES = re.DOTALL | re.MULTILINE
 
 
 def blocks(page, language):
-    """A block right after `<!-- not run -->` is left out, as one that needs a cluster must be."""
-    pattern = rf"(?<!<!-- not run -->\n)^```{language}\n(.*?)^```"
-    return re.findall(pattern, page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
+    found = re.findall(r"^```(\w*)\n(.*?)^```", page.read_text("utf-8"), FENCES)
+    return [text for named, text in found if re.fullmatch(language, named)]
 
 
 def pages_with(language):
-    return pytest.mark.parametrize(
-        "page", [page for page in PAGES if blocks(page, language)], ids=lambda page: page.name
-    )
+    pages = [page for page in PAGES if blocks(page, language) and page != TUTORIAL]
+    return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
+
+
+def commands(text):
+    """Each call of fitwright in a block of shell, as its arguments."""
+    lines = map(shlex.split, text.replace("\\\n", " ").splitlines())
+    return [words[1:] for words in lines if words[:1] == ["fitwright"]]
+
+
+@pages_with("(?:sh)?")
+def test_a_pages_commands_are_understood(page):
+    for words in commands("".join(blocks(page, "(?:sh)?"))):
+        build(read_assignments(getattr(parser().parse_args(words), "set", None) or []))
+
+
+def test_the_tutorial_runs_from_start_to_end(tmp_path, monkeypatch):
+    """As it is written, but for shorter training."""
+    monkeypatch.chdir(tmp_path)
+    runpy.run_path(str(ROOT / "examples/tutorial_data.py"), run_name="__main__")
+    shorter, names = ["--set", "train.epochs=2", "--set", "validation.folds=2"], {}
+    more = {"run": [*shorter, "--trials", "0"], "train": shorter, "tune": shorter}
+    for language, text in re.findall(r"^```(\w+)\n(.*?)^```", TUTORIAL.read_text("utf-8"), FENCES):
+        if language == "python":
+            exec(text, names)
+        for words in commands(text) if language == "sh" else ():
+            assert main(words + more.get(words[0], [])) == 0, words
+    assert len(Path("next.csv").read_text().splitlines()) == 1 + 3 * 14
 
 
 @pages_with("python")
