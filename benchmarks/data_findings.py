@@ -14,9 +14,10 @@ from tables import parser, tables
 
 from fitwright.checks.data import check_data
 from fitwright.checks.drift import check_drift
-from fitwright.data.cells import infer_spellings, parse_cells
+from fitwright.data.cells import parse_cells
 from fitwright.data.dataset import prepare
 from fitwright.data.read import read_table
+from fitwright.data.spelling import infer_spellings
 from fitwright.data.split import make_folds
 from fitwright.findings import Finding
 from fitwright.recipe.data import DataOptions

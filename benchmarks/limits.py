@@ -13,8 +13,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import polars as pl
+import processes
 import xlsxwriter
-from processes import attempt
 from tables import markdown
 
 from fitwright import limits
@@ -120,7 +120,7 @@ def attempt(name, command, makers, word):
                 make(path)
             else:
                 path.write_bytes(it if isinstance(it := make(), bytes) else it.encode())
-        status, _, messages, _, usage = attempt(*command, cwd=folder, preexec_fn=cap)
+        status, _, messages, _, usage = processes.attempt(*command, cwd=folder, preexec_fn=cap)
     right = status == 2 and word in messages if word else status == 0
     return {
         "input": name,

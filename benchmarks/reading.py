@@ -12,10 +12,11 @@ import numpy as np
 import pandas as pd
 import polars as pl
 
-from fitwright.data.cells import infer_spellings, resolve_columns
 from fitwright.data.frames import as_frame
+from fitwright.data.kinds import infer_schema
+from fitwright.data.names import resolve_columns
 from fitwright.data.read import read_table
-from fitwright.data.schema import infer_schema
+from fitwright.data.spelling import infer_spellings
 from fitwright.data.target import infer_target
 from fitwright.recipe.data import DataOptions
 

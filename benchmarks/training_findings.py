@@ -26,7 +26,7 @@ from fitwright.data.opening import Opened
 from fitwright.recipe.keys import build
 from fitwright.report.progress import Progress
 from fitwright.search.journal import Journal
-from fitwright.search.tuning import Plan
+from fitwright.search.plan import Plan
 from fitwright.training.executors import local_executor
 from fitwright.training.runner import Runner
 from fitwright.workflow.setup import Custom, set_up

@@ -1,6 +1,7 @@
 import json
 import pickle
 
+import jax
 import numpy as np
 import pandas as pd
 import pytest
@@ -105,3 +106,14 @@ def test_a_time_limit_that_is_already_over_still_gives_a_model():
     model = NetClassifier(recipe, time_limit=0.001).fit(X, Y)
     assert [len(history) for history in model.history_] == [1, 1]
     assert np.isfinite(model.predict_proba(NEW_ROWS)).all()
+
+
+@pytest.mark.parametrize("shape", [(40, 3), (40, 6, 2), (40, 6, 6, 1)], ids=str)
+def test_a_caller_may_have_64_bit_jax_on(shape):
+    X, y = np.random.default_rng(0).normal(size=shape), np.arange(40) % 3
+    recipe = {"train.epochs": 1, "validation.scheme": "holdout", "regularize.noise": 0.1}
+    jax.config.update("jax_enable_x64", True)
+    try:
+        assert np.isfinite(NetClassifier(recipe).fit(X, y).predict_proba(X)).all()
+    finally:
+        jax.config.update("jax_enable_x64", False)

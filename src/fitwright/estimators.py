@@ -17,7 +17,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 
 from fitwright.data.frames import as_frame
 from fitwright.data.inputs import Inputs
-from fitwright.data.opening import Opened, Source, open_source
+from fitwright.data.opening import Opened, Source, frame_of, open_source
 from fitwright.data.signals.collections import axes_of
 from fitwright.data.signals.sequences import SequenceSet
 from fitwright.errors import InputError
@@ -86,9 +86,7 @@ class _Net(BaseEstimator):
             X, _required(y, self), data, extras
         )
         values |= names | {"data.task": task if data.task == "auto" else data.task}
-        labels = (source if isinstance(source, pl.DataFrame) else source.frame)[
-            names["data.target"]
-        ]
+        labels = frame_of(source)[names["data.target"]]
         custom = Custom(self.factory, self.loss, self.metric)
         recipe = build(values | self._seed(values))
         opened = open_source(source, recipe.data) if is_table else Opened(source)

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from fitwright.data.cells import infer_spellings, resolve_columns
+from fitwright.data.kinds import infer_schema
+from fitwright.data.names import resolve_columns
 from fitwright.data.read import read_table, stream_table
-from fitwright.data.schema import Schema, infer_schema
+from fitwright.data.schema import Schema
+from fitwright.data.spelling import infer_spellings
 from fitwright.data.target import infer_target
 from fitwright.recipe.data import DataOptions
 

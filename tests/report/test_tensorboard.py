@@ -8,7 +8,7 @@ from tensorboard.plugins.hparams import metadata
 
 from fitwright.report.tensorboard import KEPT_TRIALS, Board
 from fitwright.search.journal import Trial
-from fitwright.search.tuning import Plan
+from fitwright.search.plan import Plan
 from fitwright.training.jobs import Job
 from fitwright.training.trainer import Trainer
 

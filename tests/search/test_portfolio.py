@@ -2,7 +2,7 @@ from short_runs import ROWS
 
 from fitwright.data.opening import Opened
 from fitwright.recipe.keys import build
-from fitwright.search.tuning import Plan
+from fitwright.search.plan import Plan
 from fitwright.workflow.setup import Custom, set_up
 
 

@@ -9,7 +9,8 @@ from short_runs import RATES, problem_and_recipe, same_weights
 from fitwright import InputError, TrainingError
 from fitwright.search import evaluator
 from fitwright.search.journal import Journal, Trial
-from fitwright.search.tuning import Plan, search
+from fitwright.search.plan import Plan
+from fitwright.search.tuning import search
 from fitwright.training import runner as running
 from fitwright.training.checkpoints import Checkpoints
 from fitwright.training.executors import Threads

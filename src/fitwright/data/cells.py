@@ -16,49 +16,15 @@ from fitwright.data.spelling import (
     NumberReading,
     Spelling,
     different_cells,
-    infer_spellings,
     is_filled,
     sole_mark,
     trim,
     trimmed,
 )
-from fitwright.errors import InputError, nearest_hint
-from fitwright.recipe.data import DataOptions
-
-__all__ = ["Spelling", "infer_spellings", "parse_cells", "parse_times", "resolve_columns"]
+from fitwright.errors import InputError
 
 _FEW_CELLS = 256  # Up to here, a Python loop is quicker than a polars query.
 _DECIMAL = re.compile(r"([-+]?(?:0|[1-9]\d*))[.,](?!000$)(?:0*|(\d*[1-9])0*)")  # Not 5,000.
-
-
-def resolve_columns(frame: pl.DataFrame, options: DataOptions) -> DataOptions:
-    """The options with every column checked, and numbers from 1 turned into names."""
-    names = frame.columns
-
-    def resolve(name: str) -> str:
-        name = unicodedata.normalize("NFC", " ".join(name.split()))
-        if name in names:
-            return name
-        if name.isdecimal() and 1 <= int(name) <= len(names):
-            return names[int(name) - 1]
-        if len(alike := [other for other in names if other.casefold() == name.casefold()]) == 1:
-            return alike[0]
-        hint = nearest_hint(name, names)
-        if names == [str(number) for number in range(1, len(names) + 1)]:
-            hint = f"No header was found: give 1 to {len(names)}, or --set data.header=1."
-        raise InputError(f"There is no column {name!r}. {hint}")
-
-    update: dict[str, Any] = {
-        "kinds": {resolve(name): kind for name, kind in options.kinds.items()}
-    }
-    for key in ("target", "drop", "time_column", "known_ahead"):
-        update[key] = tuple(dict.fromkeys(map(resolve, getattr(options, key))))
-    for key in ("group", "weight", "fold_column", "sequence"):
-        update[key] = None if getattr(options, key) is None else resolve(getattr(options, key))
-    for key in ("drop", "group", "weight", "fold_column", "sequence"):
-        for target in set(update["target"]) & set(update[key] if key == "drop" else [update[key]]):
-            raise InputError(f"Column {target!r} is the target, so it cannot be in data.{key} too.")
-    return options.model_copy(update=update)
 
 
 def parse_cells(frame: pl.DataFrame, spellings: Mapping[str, Spelling]) -> pl.DataFrame:
@@ -270,19 +236,3 @@ def _by_value(text: str) -> str:
     if text[-1:] == "0" and (match := _DECIMAL.fullmatch(text)) and match[2] is None:
         return match[1]
     return unicodedata.normalize("NFC", text)
-
-
-def match_column(frame: pl.DataFrame, name: str, known: Sequence[str]) -> str | None:
-    """The frame's name for a saved column. Letter case may differ, where that confuses no two."""
-    if name in frame:
-        return name
-    alike = [it for it in frame.columns if it.casefold() == name.casefold() and it not in known]
-    return alike[0] if len(alike) == 1 else None
-
-
-def find_column(frame: pl.DataFrame, name: str, known: Sequence[str]) -> str:
-    if (found := match_column(frame, name, known)) is not None:
-        return found
-    hint = nearest_hint(name, sorted(set(frame.columns) - set(known)))
-    hint = hint if hint.endswith("?") else ""
-    raise InputError(f"The data has no column {name!r}, which the model needs. {hint}".strip())

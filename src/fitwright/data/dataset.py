@@ -9,10 +9,13 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from fitwright.data.cells import infer_spellings, resolve_columns
+from fitwright.data.frames import row_hashes
 from fitwright.data.inputs import Inputs
+from fitwright.data.kinds import infer_schema
+from fitwright.data.names import resolve_columns
 from fitwright.data.roles import Roles, read_roles, roles_of_new_rows
-from fitwright.data.schema import Schema, infer_schema
+from fitwright.data.schema import Schema
+from fitwright.data.spelling import infer_spellings
 from fitwright.data.split import describe_folds, hold_out, resolve_scheme
 from fitwright.data.structure import add_structure
 from fitwright.data.target import Target, infer_target
@@ -86,9 +89,7 @@ class SealedTest:
     @property
     def digest(self) -> str:
         """Equal for equal rows in any order."""
-        hashable = [name for name, dtype in self._frame.schema.items() if dtype != pl.Object]
-        rows = self._frame[hashable].hash_rows(seed=0).sort()
-        return hashlib.sha256(rows.to_numpy().tobytes()).hexdigest()[:16]
+        return hashlib.sha256(np.sort(row_hashes(self._frame)).tobytes()).hexdigest()[:16]
 
     def __len__(self) -> int:
         return round(self._share * self._frame.height)

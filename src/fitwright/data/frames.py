@@ -39,6 +39,12 @@ def as_frame(data: Any) -> pl.DataFrame:
     return _from_matrix(np.asarray(data))
 
 
+def row_hashes(frame: pl.DataFrame) -> np.ndarray:
+    """Equal for equal rows, under one version of polars."""
+    hashable = [name for name, dtype in frame.schema.items() if dtype != pl.Object]
+    return frame[hashable].hash_rows(seed=0).to_numpy()
+
+
 def _from_pandas(data: Any) -> pl.DataFrame:
     names = unique_names(map(str, data.columns.tolist()))
     if len(data) <= _FEW_ROWS:

@@ -69,6 +69,11 @@ def open_source(given: Any, data: DataOptions, saved: Schema | None = None) -> O
     return opened
 
 
+def frame_of(source: Source) -> pl.DataFrame:
+    """With a row for each thing to predict."""
+    return source if isinstance(source, pl.DataFrame) else source.frame
+
+
 def holds_a_table(path: Path) -> bool:
     """Whether it is a file of rows, which can be streamed."""
     with naming_damage(path):
@@ -122,7 +127,7 @@ def _from_arrays(
     test = collect(parts[1], data, form, False) if len(parts) > 1 else None
     if "y" not in parts[0]:
         return Opened(source, test)
-    frame = source if isinstance(source, pl.DataFrame) else source.frame
+    frame = frame_of(source)
     count = next(n for n in range(1, frame.width + 1) if label_names(data, n) == frame.columns[-n:])
     return Opened(source, test, tuple(label_names(data, count)))
 

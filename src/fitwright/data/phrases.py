@@ -22,6 +22,10 @@ def moment(time: float, dated: bool = True) -> str:
     return str(np.datetime64(int(time), "s")).replace("T", " ").removesuffix(" 00:00:00")
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def listed(items: Iterable[str], most: int = 6) -> str:
     items = list(items)
     more = f" and {len(items) - most:,} more" if len(items) > most else ""

@@ -1,19 +1,18 @@
 """Reading a table from a file, whole for training or in batches for prediction."""
 
-import json
 import math
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import IO, Any
 
 import polars as pl
 import polars.selectors as cs
 
 from fitwright import limits
-from fitwright.data.delimited import BLOCK_CHARACTERS, read_delimited, read_lines
-from fitwright.data.frames import as_frame, from_objects
-from fitwright.data.layout import COMMENT, Layout, check_width, unique_names
+from fitwright.data.delimited import read_delimited
+from fitwright.data.frames import as_frame
+from fitwright.data.json_lines import read_json_lines
+from fitwright.data.layout import Layout, check_width
 from fitwright.data.memory import check_cells_fit
 from fitwright.data.numbers import bare, to_numbers
 from fitwright.data.source import file_format, naming_damage, open_text
@@ -92,7 +91,7 @@ def _batches(
                 start = text.read(2000).lstrip("\ufeff \n")
                 text.seek(0)
                 if _JSON_START.match(start):
-                    yield from ((_checked(batch), None) for batch in _json_lines(text, trained))
+                    yield from ((_checked(batch), None) for batch in read_json_lines(text))
                 else:
                     is_large = max_bytes is not None and path.stat().st_size > _LARGE_BYTES
                     layout, blocks = read_delimited(text, options, trained, is_large)
@@ -111,36 +110,6 @@ def _parquet(path: Path, whole: bool) -> Iterator[pl.DataFrame]:
             yield as_frame(scan.slice(first, step).collect())
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise InputError(f"Cannot read {path}: the Parquet file is damaged ({error}).") from error
-
-
-def _json_lines(text: IO[str], trained: Sequence[str]) -> Iterator[pl.DataFrame]:
-    """Values keep their spelling, since a key may hold numbers here and words there."""
-    decoder = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
-    keys: dict[str, None] = {}
-    number = 0
-    while block := read_lines(text, BLOCK_CHARACTERS):
-        records = []
-        for line in block.removesuffix("\n").split("\n"):
-            number += 1
-            if (line := line.strip("\ufeff \t")) and not COMMENT.match(line):
-                records.append(_record(decoder, line, number))
-                keys.update(dict.fromkeys(records[-1]))
-        names = unique_names(keys)
-        check_cells_fit("The JSON file", len(records) * len(keys))
-        yield pl.DataFrame(
-            from_objects(name, [record.get(key) for record in records]).cast(pl.String)
-            for name, key in zip(names, keys, strict=True)
-        )
-
-
-def _record(decoder: json.JSONDecoder, line: str, number: int) -> dict[str, Any]:
-    try:
-        record = decoder.decode(line)
-    except (ValueError, RecursionError):
-        record = None
-    if not isinstance(record, dict):
-        raise InputError(f"Line {number} is not a JSON object. JSON Lines has one on each line.")
-    return record
 
 
 def _checked(batch: pl.DataFrame) -> pl.DataFrame:

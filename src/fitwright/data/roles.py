@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from fitwright.data.cells import CellReader, infer_spellings, parse_cells, parse_times
+from fitwright.data.cells import CellReader, parse_cells, parse_times
 from fitwright.data.phrases import listed
 from fitwright.data.schema import Schema
-from fitwright.data.spelling import Spelling
+from fitwright.data.spelling import Spelling, infer_spellings
 from fitwright.data.target import BLANK, UNKNOWN, Target
 from fitwright.errors import InputError, nearest_hint
 from fitwright.findings import Finding

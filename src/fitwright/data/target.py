@@ -9,9 +9,10 @@ import polars as pl
 from pydantic import BaseModel, ConfigDict
 
 from fitwright import limits
-from fitwright.data.cells import CellReader, each_value, find_column, word
+from fitwright.data.cells import CellReader, each_value, word
 from fitwright.data.codes import missing_code
 from fitwright.data.levels import Lookup
+from fitwright.data.names import find_column
 from fitwright.data.phrases import kind_option
 from fitwright.data.spelling import Spelling, is_filled, trim, trimmed
 from fitwright.errors import InputError, nearest_hint

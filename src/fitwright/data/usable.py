@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fitwright.data.phrases import kind_option, listed
+from fitwright.data.phrases import counted, kind_option, listed
 from fitwright.data.schema import Schema
 from fitwright.data.target import Target
 from fitwright.errors import InputError
@@ -18,7 +18,7 @@ def fewest_rows(with_test: bool) -> int:
 def require_rows(count: int, fewest: int) -> None:
     if count < fewest:
         raise InputError(
-            f"Too few rows: the data has {count} sample{'s' * (count != 1)} to learn from, and at "
+            f"Too few rows: the data has {counted(count, 'sample')} to learn from, and at "
             f"least {fewest} are needed."
         )
 

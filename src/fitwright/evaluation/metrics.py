@@ -12,6 +12,8 @@ from fitwright.data.target import Target
 from fitwright.errors import InputError, nearest_hint
 from fitwright.evaluation import scores
 from fitwright.evaluation.scores import Answers, ByWeights
+from fitwright.recipe.defaults import task_of_loss
+from fitwright.recipe.options import Recipe
 
 # Probabilities [rows, classes] in class order, or values [rows, targets] in the target's units.
 Predictions = np.ndarray
@@ -69,6 +71,10 @@ class Metric:
     def error(self, score: float) -> float:
         """The score turned so that lower is better and 0 is perfect."""
         return self.perfect - score if self.higher_is_better else score - self.perfect
+
+    def ranking_error(self, score: float) -> float:
+        """Infinite where the score is undefined, so that it ranks last."""
+        return self.error(score) if np.isfinite(score) else np.inf
 
     def describe(self, score: float, target: Target) -> str:
         """What the score means, as a clause that can follow it."""
@@ -175,6 +181,11 @@ def implied_task(metric_name: str | None) -> Literal["classification", "regressi
     if metric_name is None:
         return None
     return "regression" if _named(metric_name).tasks == REGRESSION else "classification"
+
+
+def task_of(recipe: Recipe) -> str | None:
+    """What its metric implies, or else its loss."""
+    return implied_task(recipe.metric) or task_of_loss(recipe)
 
 
 def custom_metric(function: UserMetric, name: str, higher_is_better: bool) -> Metric:

@@ -13,6 +13,7 @@ import polars as pl
 
 from fitwright.data.inputs import Inputs, Sequences
 from fitwright.data.opening import Source, holds_a_table, open_source
+from fitwright.data.phrases import listed
 from fitwright.data.profile import Profile
 from fitwright.data.read import stream_table
 from fitwright.data.schema import Schema
@@ -75,7 +76,7 @@ class Predictor:
         inputs = self.inputs(data)
         return by_sequence(self._by_target(self.quantiles(inputs, quantiles)), inputs)
 
-    def predict_interval(self, data: Any, coverage: float = 0.9) -> np.ndarray:
+    def predict_interval(self, data: Any, coverage: float = USUAL_COVERAGE) -> np.ndarray:
         """The low and high ends of the central interval, in the last axis."""
         return self.predict_quantiles(data, interval_ends(coverage))
 
@@ -83,9 +84,9 @@ class Predictor:
         """Draws from each row's mixture: [rows, count], or [rows, targets, count]."""
         from fitwright.model.mixture import samples
 
-        rng = np.random.default_rng(seed)
-        drawn = self._of_mixture(self.inputs(data), lambda it, rows: samples(it, count, rng))
-        return self._by_target(drawn)
+        rng, inputs = np.random.default_rng(seed), self.inputs(data)
+        drawn = self._of_mixture(inputs, lambda it, rows: samples(it, count, rng))
+        return by_sequence(self._by_target(drawn), inputs)
 
     def log_likelihood(self, data: Any, y: Any) -> np.ndarray:
         """The log density of each row's target under its mixture, in the target's units."""
@@ -221,9 +222,6 @@ def interval_ends(coverage: float) -> list[float]:
 
 
 def unfamiliar_findings(counts: dict[str, int]) -> list[Finding]:
-    listed = ", ".join(f"{count:,} in {name!r}" for name, count in list(counts.items())[:8])
-    more = f" and {len(counts) - 8} more columns" if len(counts) > 8 else ""
-    message = (
-        f"Cells unlike any in training (new, blank or unreadable) count as unknown: {listed}{more}."
-    )
+    cells = listed((f"{count:,} in {name!r}" for name, count in counts.items()), most=8)
+    message = f"Cells unlike any in training (new, blank or unreadable) count as unknown: {cells}."
     return [Finding("unfamiliar-cells", "note", message, columns=tuple(counts))] if counts else []

@@ -67,7 +67,7 @@ def all_logits(outputs: Any, xp: Any = jnp) -> Any:
 
 def _cross_entropy(outputs: Array, y: Array, settings: LossSettings) -> Array:
     classes, smoothing = max(outputs.shape[1], 2), settings.label_smoothing
-    shares = jax.nn.one_hot(y, classes) * (1 - smoothing) + smoothing / classes
+    shares = jax.nn.one_hot(y, classes, dtype=jnp.float32) * (1 - smoothing) + smoothing / classes
     if outputs.shape[1] == 1:
         return jax.nn.softplus(outputs[:, 0]) - shares[:, 1] * outputs[:, 0]
     return -(shares * jax.nn.log_softmax(outputs)).sum(1)
@@ -76,7 +76,7 @@ def _cross_entropy(outputs: Array, y: Array, settings: LossSettings) -> Array:
 def _hinge(outputs: Array, y: Array, settings: LossSettings) -> Array:
     """Crammer and Singer's: the true class must beat the best of the others by 1."""
     logits = all_logits(outputs)
-    true = jax.nn.one_hot(y, logits.shape[1])
+    true = jax.nn.one_hot(y, logits.shape[1], dtype=jnp.float32)
     return (logits + 1 - true).max(1) - (logits * true).sum(1)
 
 
@@ -151,7 +151,7 @@ class Head:
     ) -> Array:
         mixture = Mixture.of(outputs, self.targets) if self.components else None
         point = outputs if mixture is None else mixture.mean()
-        total = jnp.zeros(len(y))
+        total = jnp.zeros(len(y), jnp.float32)
         for name, weight in self.terms:
             if name == "custom" and custom:
                 rows = custom(all_logits(point) if self.classes else point, y)

@@ -95,7 +95,7 @@ def training_for(chosen: Values, shape: Shape) -> Values:
         if shape.task != "regression" and not form.per_step and rows < 1000:
             values |= {"regularize.scaling": 0.1, "regularize.shift": 0.08}
     batch_size = ceil(rows / ceil(rows / most_rows))
-    steps_an_epoch = ceil(rows / batch_size)
+    steps_an_epoch = ceil(rows / chosen.get("train.batch_size", batch_size))
     epochs = min(max(ceil(steps / steps_an_epoch), 4), most_epochs)
     waits = chosen.get("train.patience") or chosen.get("train.schedule") == "plateau"
     if not form.outlook and not waits:  # Few validation rows make early scores a poor guide.

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from fitwright.limits import MAX_FOLDS
 from fitwright.recipe.section import Section, option
 
 Scheme = Literal[
@@ -20,7 +21,7 @@ class ValidationOptions(Section):
         "How many folds. There are fewer where rows or groups are too few.",
         when={"validation.scheme": ["auto", "kfold", "stratified", "resample", "group", "time"]},
         ge=2,
-        le=1000,
+        le=MAX_FOLDS,
     )
     repeats: int = option(
         1,

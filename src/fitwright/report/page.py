@@ -6,12 +6,12 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader
 
-from fitwright.data.phrases import figure
+from fitwright.data.phrases import counted, figure
 from fitwright.report import outcome_plots, search_plots, signal_plots, training_plots
 from fitwright.report.plot import Axis, histogram
 from fitwright.report.summary import STEP_NAMES, Json
 from fitwright.report.text import duration, printable, setting
-from fitwright.report.verdict import baseline_name, counted, in_words, span
+from fitwright.report.verdict import baseline_name, in_words, span
 
 # An option, and its value if the next word is one: a word as a shell reads it, less punctuation.
 OPTION = re.compile(

@@ -9,11 +9,11 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from fitwright.data.phrases import figure
+from fitwright.data.phrases import counted, figure
 from fitwright.report.live import live_progress as live_progress
 from fitwright.report.summary import Json
 from fitwright.report.text import STYLES, duration, printable, setting
-from fitwright.report.verdict import counted, in_words, leak_warning, sentence, span, worries
+from fitwright.report.verdict import in_words, leak_warning, sentence, span, worries
 
 WIDTH, HEIGHT = 80, 23  # One screen, less a line for the prompt.
 MARGIN = 11

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from fitwright.data.phrases import figure, listed
+from fitwright.data.phrases import counted, figure, listed
 from fitwright.report.summary import Json, Verdict
 
 LEAKS = ("target-leak", "group-leak", "time-order", "duplicate-rows")
@@ -84,10 +84,6 @@ def span(result: Json) -> str:
 
 def sentence(clause: str) -> str:
     return f"{clause[:1].upper()}{clause[1:]}."
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def _judgement(summary: Json) -> tuple[Verdict, str]:

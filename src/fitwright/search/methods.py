@@ -59,9 +59,11 @@ def grid(space: Space, trials: int | None) -> Iterator[Values]:
 def bayes(space: Space, seed: int, trials: int | None) -> Rounds:
     import optuna
 
-    optuna.logging.set_verbosity(optuna.logging.WARNING)
-    distributions = {key: _distribution(dimension) for key, dimension in space.items()}
+    verbosity = optuna.logging.get_verbosity()
+    optuna.logging.set_verbosity(optuna.logging.WARNING)  # It would announce the study.
     study, worst, numbers = optuna.create_study(), 0.0, islice(count(), trials)
+    optuna.logging.set_verbosity(verbosity)
+    distributions = {key: _distribution(dimension) for key, dimension in space.items()}
     while round_ := list(islice(numbers, ROUND)):
         asked = []
         for trial in round_:

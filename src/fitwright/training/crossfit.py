@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from math import inf, isfinite, nan
+from math import inf, nan
 
 import numpy as np
 
@@ -84,7 +84,7 @@ def judge(problem: Problem, recipe: Recipe, raw: np.ndarray) -> Judged:
     predictions = _as_predictions(problem, scores)
     threshold = decision_threshold(problem, recipe, predictions)
     score = problem.score(problem.metric, rows, predictions, threshold)
-    error = problem.metric.error(score) if isfinite(score) else inf
+    error = problem.metric.ranking_error(score)
     return Judged(calibration, scores, threshold, score, error)
 
 

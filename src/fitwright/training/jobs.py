@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -28,7 +28,7 @@ class Job:
     fold: int
     pause_at: int | None = None  # The schedule still spans `recipe.train.epochs`.
     refit: Refit | None = None
-    label: str = field(default="", compare=False)  # What it is called in logs.
+    label: str = ""  # What it is called in logs.
 
     @property
     def encoded_on(self) -> int | None:

@@ -80,7 +80,7 @@ def _orthogonalised(matrix: Array, iterations: int) -> Array:
         return x @ factor if rows > columns else factor @ x
 
     matrix = matrix / (jnp.abs(matrix).max() + 1e-30)  # Fourth powers must stay within float32.
-    gram, identity = gram_of(matrix), jnp.eye(min(rows, columns))
+    gram, identity = gram_of(matrix), jnp.eye(min(rows, columns), dtype=jnp.float32)
     # The Schatten 4-norm bounds the largest singular value more tightly than Frobenius's does.
     scale = jax.lax.rsqrt(jnp.linalg.norm(gram) + 1e-30)
     gram, total = gram * scale**2, identity * scale

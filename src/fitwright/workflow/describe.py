@@ -1,19 +1,24 @@
 """Saying how a file was read."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from fitwright.data.cells import infer_spellings, resolve_columns
-from fitwright.data.opening import open_source
-from fitwright.data.schema import Schema, infer_schema
+from fitwright.data.kinds import infer_schema
+from fitwright.data.names import resolve_columns
+from fitwright.data.opening import frame_of, open_source
+from fitwright.data.phrases import counted
+from fitwright.data.schema import Schema
+from fitwright.data.signals.forecast import prepare_forecast
 from fitwright.data.signals.sequences import SequenceSet
+from fitwright.data.spelling import infer_spellings
 from fitwright.data.target import Target, infer_target
-from fitwright.evaluation.metrics import implied_task
+from fitwright.evaluation.metrics import task_of
 from fitwright.recipe.options import Recipe
 from fitwright.report.summary import Json
-from fitwright.report.verdict import counted, task_phrase
+from fitwright.report.verdict import task_phrase
 
 EXAMPLES = 4
 
@@ -21,11 +26,15 @@ EXAMPLES = 4
 def inspect(path: Path, recipe: Recipe) -> Json:
     opened = open_source(path, recipe.data)
     source, options = opened.source, opened.settled(recipe.data)
-    frame = source if isinstance(source, pl.DataFrame) else source.frame
+    frame = frame_of(source)
     options = resolve_columns(frame, options)
     spellings = infer_spellings(frame, options)
     description: Json = {"rows": frame.height}
-    if isinstance(source, pl.DataFrame):
+    if isinstance(source, pl.DataFrame) and options.horizon and options.target:
+        made = prepare_forecast(source, options, recipe.validation, seal=False, test_frame=None)
+        schema, cells = made.train.schema, frame
+        description |= {"kind": "forecast", "reading": made.split.removesuffix(".")}
+    elif isinstance(source, pl.DataFrame):
         schema, cells = infer_schema(frame, spellings, options), frame
     else:
         schema = source.schema(np.arange(frame.height))
@@ -37,7 +46,7 @@ def inspect(path: Path, recipe: Recipe) -> Json:
         first = cells.get_column(column["name"], default=pl.Series()).head(200).drop_nulls()
         column["examples"] = list(dict.fromkeys(map(str, first)))[:EXAMPLES]
     if options.target:
-        task = "regression" if options.horizon else implied_task(recipe.metric)
+        task: Any = "regression" if options.horizon else task_of(recipe)
         target = infer_target(frame, spellings, options, task)
         description |= {"task": target.task, "predicting": describe_task(target)}
     return description

@@ -9,7 +9,8 @@ from fitwright.findings import Finding
 from fitwright.model.predictor import Predictor
 from fitwright.recipe.options import Recipe
 from fitwright.search.journal import Journal
-from fitwright.search.tuning import Plan, asks_for_search, search
+from fitwright.search.plan import Plan
+from fitwright.search.tuning import asks_for_search, search
 from fitwright.training.executors import local_executor
 from fitwright.training.final import Final, fit_final
 from fitwright.training.problem import Problem

@@ -18,7 +18,7 @@ from fitwright.recipe.text import to_yaml
 from fitwright.report.summary import FORMAT, STEP_NAMES, Json, Step, summarise, to_json
 from fitwright.report.tensorboard import Board
 from fitwright.search.journal import Journal
-from fitwright.search.tuning import Plan
+from fitwright.search.plan import Plan
 from fitwright.training.checkpoints import Checkpoints
 from fitwright.training.executors import usable_workers
 from fitwright.training.final import Final

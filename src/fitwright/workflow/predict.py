@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from fitwright.data.cells import match_column
 from fitwright.data.inputs import Inputs
+from fitwright.data.names import match_column
 from fitwright.data.schema import Schema
 from fitwright.data.write import write_batches
 from fitwright.errors import InputError, nearest_hint

@@ -16,7 +16,8 @@ import numpy as np
 import polars as pl
 
 from fitwright.data.dataset import Prepared
-from fitwright.data.opening import Opened, Source, open_source
+from fitwright.data.frames import row_hashes
+from fitwright.data.opening import Opened, Source, frame_of, open_source
 from fitwright.errors import InputError
 from fitwright.recipe.keys import given
 from fitwright.recipe.options import Recipe
@@ -98,10 +99,9 @@ class Request:
 
 
 def _digest(source: Source) -> str:
-    frame = source if isinstance(source, pl.DataFrame) else source.frame
+    frame = frame_of(source)
     digest = hashlib.sha256(repr(frame.columns).encode())
     if not isinstance(source, pl.DataFrame):
         digest.update(source.fingerprints().tobytes())
-    hashable = [name for name, dtype in frame.schema.items() if dtype != pl.Object]
-    digest.update(frame[hashable].hash_rows(seed=0).to_numpy().tobytes())
+    digest.update(row_hashes(frame).tobytes())
     return digest.hexdigest()[:16]

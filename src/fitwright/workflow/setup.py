@@ -7,17 +7,17 @@ from typing import Any
 
 import polars as pl
 
-from fitwright.data.cells import find_column
 from fitwright.data.dataset import Dataset, Prepared, prepare
+from fitwright.data.names import find_column
 from fitwright.data.opening import Opened
 from fitwright.data.signals.forecast import prepare_forecast
 from fitwright.data.signals.prepare import prepare_signals
 from fitwright.data.split import make_folds
 from fitwright.errors import InputError
-from fitwright.evaluation.metrics import choose_metric, custom_metric, implied_task
+from fitwright.evaluation.metrics import choose_metric, custom_metric, task_of
 from fitwright.nn.custom import Factory
 from fitwright.nn.losses import CustomLoss
-from fitwright.recipe.defaults import task_of_loss, with_preset
+from fitwright.recipe.defaults import with_preset
 from fitwright.recipe.options import Recipe
 from fitwright.training.final import member_recipes
 from fitwright.training.problem import Problem
@@ -65,7 +65,7 @@ def set_up(
 
 def _prepare(opened: Opened, own_test: Any, recipe: Recipe, seal: bool, nested: bool) -> Prepared:
     source, validation = opened.source, with_preset(recipe).validation
-    task: Any = implied_task(recipe.metric) or task_of_loss(recipe)
+    task: Any = task_of(recipe)
     data = opened.settled(recipe.data)
     if not isinstance(source, pl.DataFrame):
         return prepare_signals(

@@ -43,13 +43,13 @@ class Pixels(NamedTuple):
 Feed = Features | Spans | Pixels
 
 
-def feed_of(encoder: Encoder, inputs: Inputs, by_row: bool = False) -> Feed:
-    """It is indexed by row; or, where examples have several rows and not `by_row`, by example."""
+def feed_of(encoder: Encoder, inputs: Inputs) -> Feed:
+    """It is indexed by row; or, where examples have several rows, by example."""
     if isinstance(inputs.signals, Images):
         return pixels_of(encoder, inputs.signals.pixels, inputs.signals.example.astype(np.int32))
     if inputs.signals is None:
         return encoder.all_features(inputs)
-    return _spans(encoder, inputs.signals, by_row or inputs.signals.alone)
+    return _spans(encoder, inputs.signals)
 
 
 def pixels_of(encoder: Encoder, pixels: Any, example: Any) -> Pixels:
@@ -62,9 +62,9 @@ def history_of(encoder: Encoder, numbers: Any) -> Any:
     return encoder.targets(numbers[:, np.array(encoder.layout.form.outlook.targets)])
 
 
-def _spans(encoder: Encoder, sequences: Sequences, by_row: bool) -> Spans:
+def _spans(encoder: Encoder, sequences: Sequences) -> Spans:
     outlook, place = sequences.form.outlook, sequences.place
-    own = sequences.example if by_row or place is None else slice(None)
+    own = sequences.example if sequences.alone or place is None else slice(None)
     longest = int(sequences.lengths.max())
     return Spans(
         cells=encoder.all_features(sequences.steps),
@@ -73,5 +73,5 @@ def _spans(encoder: Encoder, sequences: Sequences, by_row: bool) -> Spans:
         offsets=np.arange(longest + (outlook.horizon if outlook else 0), dtype=np.int32),
         history=history_of(encoder, sequences.steps.numbers) if outlook else None,
         past=np.arange(longest, dtype=np.int32) if outlook else None,
-        at=place.astype(np.int32) if by_row and place is not None else None,
+        at=place.astype(np.int32) if sequences.alone and place is not None else None,
     )

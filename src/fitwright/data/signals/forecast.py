@@ -6,13 +6,16 @@ import numpy as np
 import polars as pl
 
 from fitwright.data.calendar import PERIODS
-from fitwright.data.cells import infer_spellings, parse_cells, resolve_columns
+from fitwright.data.cells import parse_cells
 from fitwright.data.dataset import Prepared, SealedTest
-from fitwright.data.phrases import moment
-from fitwright.data.schema import Schema, infer_schema
+from fitwright.data.kinds import infer_schema
+from fitwright.data.names import resolve_columns
+from fitwright.data.phrases import counted, moment
+from fitwright.data.schema import Schema
 from fitwright.data.signals.series_table import Table
 from fitwright.data.signals.spacing import find_spacing, season_of, seconds_in, spoken
 from fitwright.data.signals.windows import Windows, labelled_windows
+from fitwright.data.spelling import infer_spellings
 from fitwright.data.split import describe_folds, hold_out, resolve_scheme
 from fitwright.data.target import infer_target
 from fitwright.data.usable import fewest_rows, reading_findings, require_rows, require_variety
@@ -63,7 +66,7 @@ def prepare_forecast(
     schema = _schema(table, np.flatnonzero(table.times <= until), spacing, window)
     train = windows.dataset(schema, rows, until)
     sentence = (
-        f"A step is {spoken(spacing, 1)}, so {horizon:,} step{'s' * (horizon > 1)} = "
+        f"A step is {spoken(spacing, 1)}, so {counted(horizon, 'step')} = "
         f"{spoken(spacing, horizon)}. Each forecast reads the {window:,} steps before it."
     )
     if sealed is not None:

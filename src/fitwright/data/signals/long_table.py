@@ -6,11 +6,13 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from fitwright.data.cells import infer_spellings, parse_times, resolve_columns
+from fitwright.data.cells import parse_times
+from fitwright.data.kinds import infer_schema
+from fitwright.data.names import resolve_columns
 from fitwright.data.roles import numbered
-from fitwright.data.schema import Schema, infer_schema
+from fitwright.data.schema import Schema
 from fitwright.data.signals.sequences import SequenceSet
-from fitwright.data.spelling import Spelling
+from fitwright.data.spelling import Spelling, infer_spellings
 from fitwright.errors import InputError
 from fitwright.recipe.data import DataOptions
 
@@ -21,7 +23,7 @@ def from_table(frame: pl.DataFrame, data: DataOptions, saved: Schema | None) -> 
         data = resolve_columns(frame, data)
         spellings = infer_spellings(frame, data)
     else:
-        data = saved.resolved(data)
+        data = saved.resolved(data, frame.columns)
         frame = saved.matched(frame, [str(data.sequence), *data.time_column])
         spellings = {column.name: column.spelling for column in saved.columns}
     assert data.sequence is not None

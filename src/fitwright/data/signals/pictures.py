@@ -1,5 +1,6 @@
 """Reading image files from a folder, which has a folder for each class."""
 
+import re
 import unicodedata
 import warnings
 from collections.abc import Iterator
@@ -91,7 +92,9 @@ def _opened(file: Path) -> Iterator[Image.Image]:
 def _header(file: Path) -> tuple[tuple[int, int], str]:
     """Height and width when upright, and the mode."""
     with _opened(file) as image:
-        turned = "exif" in image.info and image.getexif().get(ExifTags.Base.Orientation) in _TURNED
+        # Asked for what it does not hold, a PNG would be decoded in full.
+        tagged = image.format != "PNG" or any(re.search("exif|xmp", str(it)) for it in image.info)
+        turned = tagged and image.getexif().get(ExifTags.Base.Orientation) in _TURNED
         return image.size if turned else image.size[::-1], image.mode
 
 

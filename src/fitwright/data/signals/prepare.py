@@ -7,14 +7,15 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from fitwright.data.cells import infer_spellings, resolve_columns
 from fitwright.data.dataset import Dataset, Prepared, SealedTest
+from fitwright.data.names import resolve_columns
 from fitwright.data.repeats import merge_groups
 from fitwright.data.roles import Roles, read_roles, roles_of_new_rows
 from fitwright.data.schema import Schema
 from fitwright.data.series import Series
 from fitwright.data.signals.collections import Collection
 from fitwright.data.signals.sequences import SequenceSet
+from fitwright.data.spelling import infer_spellings
 from fitwright.data.split import describe_folds, hold_out, resolve_scheme
 from fitwright.data.structure import add_times, keep_together
 from fitwright.data.target import Target, infer_target

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from fitwright.data.cells import missing_numbers
+from fitwright.data.frames import row_hashes
 from fitwright.data.inputs import Inputs, Sequences
 from fitwright.data.schema import Schema, channel_schema
 from fitwright.errors import InputError
@@ -55,7 +56,7 @@ class SequenceSet:
     def fingerprints(self) -> np.ndarray:
         """Equal for the rows of equal sequences."""
         placed = pl.DataFrame({"step": self._step_prints, "place": places_in(self.lengths)})
-        return np.add.reduceat(placed.hash_rows(seed=0).to_numpy(), self._starts)[self.example]
+        return np.add.reduceat(row_hashes(placed), self._starts)[self.example]
 
     @property
     def slides(self) -> bool:
@@ -73,7 +74,7 @@ class SequenceSet:
     @cached_property
     def _step_prints(self) -> np.ndarray:
         others = [name for name in self.steps.columns if name not in self.ids]
-        return self.steps[others].select(pl.exclude(pl.Object)).hash_rows(seed=0).to_numpy()
+        return row_hashes(self.steps[others])
 
     def schema(self, rows: np.ndarray) -> Schema:
         """Decided by these rows' sequences alone."""

@@ -13,7 +13,7 @@ from fitwright.data.roles import numbered
 from fitwright.data.schema import Schema
 from fitwright.data.signals.spacing import seconds_in
 from fitwright.data.signals.timeline import Timeline
-from fitwright.data.spelling import Spelling
+from fitwright.data.spelling import Spelling, infer_spellings
 from fitwright.data.target import Target
 from fitwright.errors import InputError
 from fitwright.form import Spacing
@@ -61,12 +61,14 @@ class Table:
         cls, frame: pl.DataFrame, schema: Schema, target: Target, data: DataOptions
     ) -> "Table":
         """New rows, read as the training rows were."""
-        data = schema.resolved(data)
+        data = schema.resolved(data, frame.columns)
         frame = schema.matched(
             frame, [*data.time_column, *filter(None, [data.group]), *target.names]
         )
         weight = data.weight if data.weight in frame.columns else None
         spellings = {column.name: column.spelling for column in schema.columns}
+        if weight and weight not in spellings:  # Training did not have it.
+            spellings |= infer_spellings(frame[[weight]], DataOptions(weight=weight))
         step = (
             seconds_in(schema.form.outlook.spacing) if schema.form and schema.form.outlook else None
         )

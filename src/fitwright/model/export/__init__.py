@@ -3,6 +3,8 @@
 from importlib.util import find_spec
 from pathlib import Path
 
+import jax
+
 from fitwright.errors import InputError
 from fitwright.files import written_aside
 from fitwright.limits import MAX_ONNX_WEIGHTS
@@ -23,7 +25,8 @@ def export_onnx(predictor: Predictor, path: Path) -> float:
     from fitwright.model.export.graph import whole_model
 
     content = whole_model(predictor).SerializeToString()
-    gap = require_agreement(predictor, content)
+    with jax.default_matmul_precision("highest"):  # A GPU's default rounds to 10 bits.
+        gap = require_agreement(predictor, content)
     with written_aside(path) as scratch:
         scratch.write_bytes(content)
     return gap

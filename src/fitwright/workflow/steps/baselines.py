@@ -1,7 +1,6 @@
 """Step 3: the scores to beat, from standard models on the same folds."""
 
 from dataclasses import dataclass
-from math import inf, isfinite
 
 import numpy as np
 
@@ -33,11 +32,7 @@ def fit_rivals(work: Work) -> tuple[Step, dict[str, Rival]]:
         threshold = decision_threshold(problem, recipe, pooled)
         score = problem.score(problem.metric, problem.held_out, pooled, threshold)
         rivals[name] = Rival(model, pooled, threshold, score)
-
-    def error(name: str) -> float:
-        return problem.metric.error(rivals[name].score) if isfinite(rivals[name].score) else inf
-
-    rivals = {name: rivals[name] for name in sorted(rivals, key=error)}
+    rivals = dict(sorted(rivals.items(), key=lambda it: problem.metric.ranking_error(it[1].score)))
     best = next(iter(rivals))
     headline = (
         f"The best baseline is {best.replace('_', ' ')}, with {problem.metric.label} "

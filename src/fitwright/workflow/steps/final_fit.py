@@ -1,7 +1,7 @@
 """Step 8: the final model, from all the rows that are not test rows."""
 
 from fitwright.checks.outcome import check_outcome
-from fitwright.data.phrases import figure
+from fitwright.data.phrases import counted, figure
 from fitwright.recipe.options import Recipe
 from fitwright.report.summary import Json, Step
 from fitwright.training.crossfit import CrossFit, training_score
@@ -21,7 +21,7 @@ def fit(work: Work, recipe: Recipe, rivals: dict[str, Rival]) -> tuple[Step, Fin
     problem, final = work.problem, fit_final(work.runner, recipe)
     score, count = final.judged.score, len(final.predictor.members)
     headline = (
-        f"{count} network{'s' * (count > 1)} {_MADE[recipe.final]}. The selection score, which "
+        f"{counted(count, 'network')} {_MADE[recipe.final]}. The selection score, which "
         f"flatters a little, is {problem.metric.label} {figure(score)}."
     )
     validation = {

@@ -1,9 +1,9 @@
 """Step 2: build the network that the recipe describes."""
 
+from fitwright.data.phrases import counted
 from fitwright.nn.sizes import body_options, layer_sizes
 from fitwright.nn.skeleton import Skeleton
 from fitwright.report.summary import Step
-from fitwright.report.verdict import counted
 from fitwright.workflow.work import Work
 
 _KINDS = {

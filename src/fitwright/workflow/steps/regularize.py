@@ -7,13 +7,13 @@ from math import isfinite
 
 import numpy as np
 
+from fitwright.data.phrases import counted
 from fitwright.data.split import Fold
 from fitwright.errors import InputError
 from fitwright.evaluation.intervals import Interval
 from fitwright.recipe.keys import Values, given, in_effect
 from fitwright.recipe.options import Recipe
 from fitwright.report.summary import Json, Step
-from fitwright.report.verdict import counted
 from fitwright.training.crossfit import (
     CrossFit,
     cross_fit,
@@ -45,7 +45,16 @@ RUNGS: dict[str, Rungs] = {
 }
 OTHERS_OFF = {
     f"regularize.{key}": 0.0
-    for key in ("input_dropout", "dropconnect", "l2", "elastic_net", "noise", "mixup")
+    for key in (
+        "input_dropout",
+        "dropconnect",
+        "l1",
+        "l2",
+        "scaling",
+        "elastic_net",
+        "noise",
+        "mixup",
+    )
 } | {"regularize.l1_ratio": 0.5, "regularize.gate_sparsity": 0.0, "regularize.label_smoothing": 0.0}
 DEFAULT_TIME_SHARE, LADDER_TIME_SHARE = 1.0, 0.3
 ENOUGH_JUDGED = 4_500

@@ -1,12 +1,13 @@
 """Step 7: tune jointly, scored across the folds."""
 
 from fitwright.checks.outcome import check_search_edges
-from fitwright.data.phrases import figure
+from fitwright.data.phrases import counted, figure
 from fitwright.recipe.keys import Values, value_of
 from fitwright.recipe.options import Recipe
 from fitwright.report.summary import Step
 from fitwright.search.journal import Journal, Trial
-from fitwright.search.tuning import Outcome, Plan, search
+from fitwright.search.plan import Plan
+from fitwright.search.tuning import Outcome, search
 from fitwright.workflow.work import Work
 
 
@@ -39,7 +40,7 @@ def tune(work: Work, plan: Plan, journal: Journal, lessons: Values) -> tuple[Ste
 def _headline(plan: Plan, outcome: Outcome, count: int, label: str) -> str:
     if not count:
         return "Nothing to search." if plan.is_empty else "Skipped: the time limit left no room."
-    tried = f"{count} trial{'s' * (count > 1)}"
+    tried = counted(count, "trial")
     if not outcome.shares:
         return f"{tried}, and none clearly beat the starting recipe, which stands."
     if len(outcome.shares) > 1:
