@@ -29,7 +29,9 @@ def houses(count=1500):
 def sales(days=400):
     day, shop = np.tile(np.arange(days), 3), np.repeat([1, 2, 3], days)
     units = rng.poisson(shop * (40 + day / 20 + 25 * (day % 7 == 5)))
-    return pl.DataFrame({"day": np.datetime64("2024-01-01") + day, "shop": shop, "units": units})
+    return pl.DataFrame(
+        {"day": np.datetime64("2024-01-01") + day.astype("m8[D]"), "shop": shop, "units": units}
+    )
 
 
 def write_digits():

@@ -46,7 +46,10 @@ def series(days=160, shops=2, seed=0):
     for shop in range(shops):
         promotion = (rng.random(days) < 0.2).astype(int)
         sales = 20 * (shop + 1) + 5 * (day % 7 > 4) + 8 * promotion + rng.normal(0, 0.5, days)
-        columns = {"day": np.datetime64("2021-01-04") + day, "shop": [f"s{shop}"] * days}
+        columns = {
+            "day": np.datetime64("2021-01-04") + day.astype("m8[D]"),
+            "shop": [f"s{shop}"] * days,
+        }
         weather = {"heat": rng.normal(size=days), "sky": rng.choice(["sun", "rain"], days)}
         frames.append(pl.DataFrame(columns | weather | {"promotion": promotion, "sales": sales}))
     return pl.concat(frames)

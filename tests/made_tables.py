@@ -31,7 +31,7 @@ def subjects(count=30, copies=8, noise=0.03, seed=0):
 
 
 def days(rows):
-    return pl.Series("day", np.datetime64("2020-01-01") + np.arange(rows))
+    return pl.Series("day", np.datetime64("2020-01-01") + np.arange(rows).astype("m8[D]"))
 
 
 def prepared(frame, validation=None, *, seal=False, test_frame=None, seed=0, target="y", **data):

@@ -74,7 +74,7 @@ def test_many_observations_of_a_few_places_are_not_copies():
     "times",
     [
         np.datetime64("2020-01-01T00", "ms") + np.arange(120) * np.timedelta64(1, "h"),
-        (np.datetime64("2000-01") + np.arange(120)).astype("datetime64[D]"),
+        (np.datetime64("2000-01") + np.arange(120).astype("m8[M]")).astype("datetime64[D]"),
         np.busday_offset("2020-01-01", np.arange(120)),
     ],
     ids=["hours", "months", "working days"],

@@ -155,7 +155,7 @@ def test_curves_agree_with_scikit_learn():
     confusion = reference.confusion_matrix(y, p[:, 1] >= 0.3, sample_weight=weights)
     np.testing.assert_allclose(curves["confusion"]["counts"], confusion)
     calibration = classification_curves(y, p, None, BINARY, None)["calibration"]
-    expected = calibration_curve(y, p[:, 1], n_bins=10)
+    expected = calibration_curve(y, p[:, 1], n_bins=10, strategy="uniform")
     np.testing.assert_allclose([calibration["observed"], calibration["predicted"]], expected)
 
 

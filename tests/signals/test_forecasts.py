@@ -180,7 +180,12 @@ def test_a_test_file_goes_on_from_the_training_rows():
     ("table", "options", "message"),
     [
         (series(), {}, "--group"),
-        (series(shops=1), {"time_column": None}, "needs --time-column"),
+        (series(shops=1), {"time_column": None}, "Try --time-column day"),
+        (
+            series().with_columns(shop=pl.col("shop").str.replace("s", "1") + ":00"),
+            {},
+            "day --time-column shop",
+        ),
         (series(shops=1), {"horizon": 100}, "too few"),
         (series(shops=1), {"target": "sky"}, "needs numbers"),
         (series(shops=1), {"time_column": "heat"}, "evenly spaced"),

@@ -28,7 +28,7 @@ def image_folders():
     for number, (image, label) in enumerate(zip(X, y, strict=True)):
         Path("images", label).mkdir(parents=True, exist_ok=True)
         Image.fromarray(image[..., 0]).save(Path("images", label, f"<i>{number}.png"))
-    return ["images"]
+    return ["images", "--set", "regularize.scaling=0.1"]
 
 
 def steps_npz():

@@ -1,5 +1,7 @@
 """Checks of the test rows against the training rows, once the test is open."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from fitwright.data.dataset import Dataset
@@ -10,12 +12,15 @@ from fitwright.data.signals.summaries import summarise
 from fitwright.findings import Finding
 
 _TELLING_SHARE = 0.01
+_LATER = "These are the test rows, so the score includes this change. It may only be the season."
 
 
 def check_drift(train: Dataset, test: Dataset) -> list[Finding]:
     """`drift`, and `duplicate-rows` where a test file repeats training records."""
     profile = Profile.of(train.schema, train.inputs, train.independent)
     drift = profile.drift(train.schema, test.inputs, test.independent)
+    if train.times is not None:  # Later rows are expected to differ, and were scored as they are.
+        drift = [replace(it, severity="note", fix=_LATER) for it in drift]
     return drift + (_overlap(train, test) if train.inputs.examples is None else [])
 
 

@@ -45,7 +45,8 @@ def _write_csv(batches: Iterable[pl.DataFrame], file: IO[bytes], separator: str)
             header = pl.DataFrame([batch.columns], orient="row").select(_as_text(cs.string()))
             file.write(header.write_csv(include_header=False, separator=separator).encode())
         words = (cs.string() | cs.categorical() | cs.enum()).cast(pl.String)
-        rows = batch.with_columns(words).with_columns(_as_text(cs.string()))
+        times = cs.datetime(time_zone=None).dt.to_string("%FT%T%.f")  # No empty fraction.
+        rows = batch.with_columns(words, times).with_columns(_as_text(cs.string()))
         file.write(rows.write_csv(include_header=False, separator=separator).encode())
 
 

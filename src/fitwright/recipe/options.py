@@ -144,7 +144,8 @@ class RegularizeOptions(Section):
     )
     shift: float = option(
         0.0,
-        "The largest move along the steps, or each way in an image, as a share of the size.",
+        "The largest move along the steps, or each way in an image, as a share of the size; at "
+        "least one place.",
         when={"data.kind": ["sequences", "images"]},
         ge=0,
         lt=1,

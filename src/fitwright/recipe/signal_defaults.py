@@ -87,13 +87,20 @@ def training_for(chosen: Values, shape: Shape) -> Values:
         }
     elif form.kind == "images":
         most_rows, steps, most_epochs = (64, 600, 60) if rows < 20_000 else (128, 5_000, 12)
-        values = {"train.lr": 0.01, "regularize.dropout": 0.2, "regularize.shift": 0.05}
+        values = {
+            "train.lr": 0.01,
+            "regularize.dropout": 0.2,
+            "regularize.shift": 0.05 * (min(form.size) >= 16),
+        }
     else:
         most_rows, steps, most_epochs = 16 if rows < 1000 else 64, max(rows / 6, 1500), 200
         values = {"train.lr": 0.02, "regularize.dropout": 0.1, "regularize.weight_decay": 0.1}
         # A number to predict may well be a size or a moment, which these would blur.
         if shape.task != "regression" and not form.per_step and rows < 1000:
-            values |= {"regularize.scaling": 0.1, "regularize.shift": 0.08}
+            values |= {
+                "regularize.scaling": 0.1,
+                "regularize.shift": 0.08 * ((form.usual or 0) >= 12),
+            }
     batch_size = ceil(rows / ceil(rows / most_rows))
     steps_an_epoch = ceil(rows / chosen.get("train.batch_size", batch_size))
     epochs = min(max(ceil(steps / steps_an_epoch), 4), most_epochs)

@@ -61,7 +61,9 @@ def item(dataset: Dataset, row: int, caption: str) -> Json:
     signals = dataset.inputs.signals
     assert signals is not None and signals.names is not None
     example = signals.example[row]
-    name = f"{signals.form.noun} {signals.names[example]}"
+    name = signals.names[example]
+    is_file = isinstance(signals, Images) and isinstance(name, str)
+    name = name if is_file else f"{signals.form.noun} {name}"
     if isinstance(signals, Images):
         image, white = signals.pixels[example], signals.form.white
         ends = (0, white) if white else (image.min(), image.max())

@@ -1,5 +1,6 @@
 """Progress on standard error: a line for each step, and a moving one for the step in hand."""
 
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,7 +22,11 @@ HEARTBEAT_SECONDS = 60  # In a log file, a long step shows this often that it is
 
 @contextmanager
 def live_progress() -> Iterator[Progress]:
-    console = Console(stderr=True, force_jupyter=False, highlight=False)
+    # A notebook claims to be a terminal, and would store every frame of the moving line.
+    interactive = None if sys.stderr.isatty() else False
+    console = Console(
+        stderr=True, force_jupyter=False, force_interactive=interactive, highlight=False
+    )
     progress = _Shown(console)
     if not console.is_interactive:
         yield progress

@@ -15,7 +15,8 @@ def lines(item: Json) -> Plot:
         for it, tone in zip(item["lines"], TONES, strict=False)
     ]
     steps, values = (np.concatenate([numbers(getattr(it, key)) for it in series]) for key in "xy")
-    x, y = Axis.over("step", steps, whole=True), Axis.over("", values)
+    label = "steps ahead" if steps.min() <= 0 else "step"
+    x, y = Axis.over(label, steps, whole=True), Axis.over("", values)
     return Plot(item.get("caption", ""), x, y, series, item.get("name", ""))
 
 

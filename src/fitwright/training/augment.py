@@ -63,7 +63,8 @@ def _shifted(x: Array, noise: Noise, share: Array, lengths: Array | None) -> Arr
     """The edge is repeated into the room that a move leaves."""
     for axis in range(1, x.ndim - 1):
         size = x.shape[axis] if lengths is None else lengths[:, None, None]
-        move = jnp.round((2 * _by_row(noise.stream(axis), x) - 1) * share * size).astype(jnp.int32)
+        reach = jnp.maximum(share * size, share > 0)  # Less than one place would round to none.
+        move = jnp.round((2 * _by_row(noise.stream(axis), x) - 1) * reach).astype(jnp.int32)
         source = jnp.clip(_places(x, axis) - move, 0, size - 1)
         x = jnp.take_along_axis(x, source, axis, mode="promise_in_bounds")
     return x

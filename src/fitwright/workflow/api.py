@@ -19,7 +19,7 @@ import polars as pl
 
 from fitwright.data.signals.collections import axes_of
 from fitwright.model.file import load
-from fitwright.model.predictor import Predictor
+from fitwright.model.predictor import USUAL_COVERAGE, Predictor
 from fitwright.nn.custom import Factory
 from fitwright.nn.losses import CustomLoss
 from fitwright.recipe.keys import build
@@ -64,6 +64,9 @@ class Run:
 
     def predict_proba(self, data: Any) -> np.ndarray:
         return self.model.predict_proba(data)
+
+    def predict_interval(self, data: Any, coverage: float = USUAL_COVERAGE) -> np.ndarray:
+        return self.model.predict_interval(data, coverage)
 
     def __repr__(self) -> str:
         return summary_text(self.summary)

@@ -1,5 +1,6 @@
 """From a table of series to windows for a forecast, with the latest sealed for the test."""
 
+import shlex
 from functools import partial
 
 import numpy as np
@@ -15,7 +16,7 @@ from fitwright.data.schema import Schema
 from fitwright.data.signals.series_table import Table
 from fitwright.data.signals.spacing import find_spacing, season_of, seconds_in, spoken
 from fitwright.data.signals.windows import Windows, labelled_windows
-from fitwright.data.spelling import infer_spellings
+from fitwright.data.spelling import Spelling, infer_spellings
 from fitwright.data.split import describe_folds, hold_out, resolve_scheme
 from fitwright.data.target import infer_target
 from fitwright.data.usable import fewest_rows, reading_findings, require_rows, require_variety
@@ -42,6 +43,7 @@ def prepare_forecast(
     data = _checked(frame, data)
     require_rows(frame.height, fewest_rows(splits_off))
     spellings = infer_spellings(frame, data)
+    _require_clock(frame, spellings, data)
     table = Table.of(frame, spellings, infer_target(frame, spellings, data, "regression"), data)
     timed, column = ~np.isnan(table.times), data.time_column[0]
     dated = spellings[column].kind == "date"
@@ -87,8 +89,6 @@ def prepare_forecast(
 
 
 def _checked(frame: pl.DataFrame, data: DataOptions) -> DataOptions:
-    if not data.time_column:
-        raise InputError("A forecast needs --time-column, to put the rows in order.")
     if data.task not in ("auto", "regression"):
         raise InputError("A forecast predicts numbers. For classes, leave out --horizon.")
     data = resolve_columns(frame, data)
@@ -97,6 +97,22 @@ def _checked(frame: pl.DataFrame, data: DataOptions) -> DataOptions:
     if data.fold_column is not None:
         raise InputError("A forecast's folds go forward in time, so it takes no data.fold_column.")
     return data
+
+
+def _require_clock(frame: pl.DataFrame, spellings: dict[str, Spelling], data: DataOptions) -> None:
+    """Where a date and a time of day are two columns, either alone would be the wrong step."""
+    dates, hours = (
+        [name for name, it in spellings.items() if it.kind == "date" and it.time_of_day == wanted]
+        for wanted in (False, True)
+    )
+    both = " ".join(f"--time-column {shlex.quote(name)}" for name in dates[:1] + hours[:1])
+    if not data.time_column:
+        hint = f" Try {both}." * bool(both)
+        raise InputError(f"A forecast needs --time-column, to put the rows in order.{hint}")
+    alone = len(data.time_column) == 1 and data.time_column[0] in dates[:1] + hours[:1]
+    steps = frame.n_unique([*data.time_column, *filter(None, [data.group])])
+    if alone and dates and hours and steps < 0.9 * frame.height:
+        raise InputError(f"Many rows share a {data.time_column[0]!r}. Give {both}.")
 
 
 def _usual_window(horizon: int, season: int | None, longest: int) -> int:

@@ -8,6 +8,7 @@ from fitwright.form import Spacing
 
 HOUR, WEEK, MONTH, YEAR = 3600, 7 * DAY, PERIODS[2], PERIODS[3]
 _UNITS = {"week": WEEK, "day": DAY, "hour": HOUR, "minute": 60, "second": 1}
+_ONE_DAY, _ONE_MONTH = np.timedelta64(1, "D"), np.timedelta64(1, "M")
 _USUAL_SHARE = 0.3  # Of the gaps, for the commonest to be the step.
 _LONGEST_SEASON = 400
 
@@ -24,7 +25,7 @@ def find_spacing(times: np.ndarray, series: np.ndarray, dated: bool, column: str
     months = np.quantile(gaps, 0.25) / MONTH
     if months > 0.9 and abs(months - round(months)) < 0.1 * np.sqrt(months):
         days = _days(times)
-        if (_months(days + 1) > _months(days)).all():
+        if (_months(days + _ONE_DAY) > _months(days)).all():
             return Spacing(unit="month end", count=round(months))
         if (gaps % WEEK).any():  # Or else they are every four weeks.
             return Spacing(unit="month", count=round(months))
@@ -51,8 +52,8 @@ def after(spacing: Spacing, start: np.ndarray, steps: np.ndarray) -> np.ndarray:
     if spacing.unit == "weekday":
         moved = np.busday_offset(days, steps, roll="backward")
     else:
-        month = _months(days) + steps * int(spacing.count)
-        last = (month + 1).astype("datetime64[D]") - 1
+        month = _months(days) + steps * int(spacing.count) * _ONE_MONTH
+        last = (month + _ONE_MONTH).astype("datetime64[D]") - _ONE_DAY
         same_day = month.astype("datetime64[D]") + (days - _months(days))
         moved = last if spacing.unit == "month end" else np.minimum(same_day, last)
     return moved.astype(np.int64) * DAY + start % DAY

@@ -1,10 +1,11 @@
 """Step 7: tune jointly, scored across the folds."""
 
 from fitwright.checks.outcome import check_search_edges
-from fitwright.data.phrases import counted, figure
+from fitwright.data.phrases import counted, figure, listed
 from fitwright.recipe.keys import Values, value_of
 from fitwright.recipe.options import Recipe
 from fitwright.report.summary import Step
+from fitwright.report.text import setting
 from fitwright.search.journal import Journal, Trial
 from fitwright.search.plan import Plan
 from fitwright.search.tuning import Outcome, search
@@ -24,7 +25,7 @@ def tune(work: Work, plan: Plan, journal: Journal, lessons: Values) -> tuple[Ste
     pinned = sorted(plan.pinned)
     count = len({trial.trial for trial in outcome.trials})
     headline = _headline(plan, outcome, count, metric.label)
-    if pinned:
+    if pinned and count:
         headline += f" Pinned: {', '.join(pinned)}."
     facts = {"method": plan.method, "trials": count, "pinned": pinned, "chosen": outcome.shares}
     evidence = facts | {
@@ -46,6 +47,6 @@ def _headline(plan: Plan, outcome: Outcome, count: int, label: str) -> str:
     if len(outcome.shares) > 1:
         return f"{tried}; a blend of {len(outcome.shares)} of them did best."
     best = next(it for it in reversed(outcome.trials) if it.trial in outcome.shares)
-    return (
-        f"{tried}; trial {best.trial} did best, with a selection {label} of {figure(best.score)}."
-    )
+    own = [f"{key}={setting(value)}" for key, value in best.params.items() if key in plan.space]
+    settings = f" ({listed(own)})" * bool(plan.recipe.search.space)
+    return f"{tried}; trial {best.trial}{settings} did best, with a selection {label} of {figure(best.score)}."
