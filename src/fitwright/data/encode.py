@@ -4,15 +4,16 @@ The arithmetic takes `xp`, NumPy or `jax.numpy`, so that export traces the very 
 in float64, so that a signal riding on a large offset is centred before any cast.
 """
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from math import prod
 from typing import Any
 
 import numpy as np
 
 from fitwright.data.calendar import WAVES, calendar_waves
 from fitwright.data.inputs import Inputs
+from fitwright.data.memory import aligned
 from fitwright.data.ranks import Ranks
 from fitwright.data.schema import Schema
 from fitwright.form import Form
@@ -149,6 +150,15 @@ class Encoder:
             target_scale=np.where(targets.std(0) > 0, targets.std(0), 1.0),
         )
 
+    @classmethod
+    def abreast(cls, encoders: Sequence["Encoder"], rows: int) -> "Encoder":
+        """One encoder for `rows` rows of each of these in turn. They differ only in statistics."""
+        names = ("fill", "centre", "factor", "knots", "level_starts")
+        own = {it: np.repeat([getattr(one, it) for one in encoders], rows, 0) for it in names}
+        slots = np.stack([encoder.level_slots for encoder in encoders])
+        own["level_starts"] += np.repeat(np.arange(len(slots)), rows)[:, None] * slots.shape[1]
+        return replace(encoders[0], level_slots=slots.ravel(), **own)  # type: ignore[arg-type]
+
     @cached_property
     def _ranks(self) -> Ranks:
         return Ranks(self.knots)
@@ -234,11 +244,3 @@ def _level_slots(codes: np.ndarray, levels: int) -> np.ndarray:
     slots = np.zeros(levels + 1, np.int32)
     slots[np.sort(kept)] = np.arange(1, len(kept) + 1)
     return slots
-
-
-def aligned(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
-    """An array on a 64-byte boundary, which JAX can use without a copy."""
-    size = prod(shape) * dtype.itemsize
-    buffer = np.empty(size + 64, np.uint8)
-    start = -buffer.ctypes.data % 64
-    return buffer[start : start + size].view(dtype).reshape(shape)

@@ -49,8 +49,11 @@ def _from_pandas(data: Any) -> pl.DataFrame:
     names = unique_names(map(str, data.columns.tolist()))
     if len(data) <= _FEW_ROWS:
         cells = data.to_numpy(dtype=object)
-        if set(map(type, cells.flat)) == {float}:
-            return pl.from_numpy(cells.astype(np.float64), schema=names, orient="row")
+        types = set(map(type, cells.flat))
+        if types == {float} or (
+            types == {float, int} and all(abs(it) < 2**63 for it in cells.flat)
+        ):
+            return pl.DataFrame(cells.tolist(), names, orient="row")
         return pl.DataFrame(list(map(from_objects, names, cells.T.tolist())))
     arrays = (
         column.to_numpy(dtype=None if isinstance(column.dtype, np.dtype) else object)

@@ -1,4 +1,8 @@
-"""Refusing data that plainly cannot fit in memory."""
+"""Room for data: refusing what plainly cannot fit, and arrays that JAX need not copy."""
+
+from math import prod
+
+import numpy as np
 
 from fitwright.errors import InputError
 from fitwright.limits import memory_bytes
@@ -21,3 +25,11 @@ def check_bytes_fit(source: object, size: int) -> None:
             f"{source} unpacks to {size / 1e9:,.1f} GB, too much for the {memory / 1e9:.1f} GB of "
             "memory here. Train on a sample, or on smaller images."
         )
+
+
+def aligned(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
+    """An array on a 64-byte boundary, which JAX can use without a copy."""
+    size = prod(shape) * dtype.itemsize
+    buffer = np.empty(size + 64, np.uint8)
+    start = -buffer.ctypes.data % 64
+    return buffer[start : start + size].view(dtype).reshape(shape)

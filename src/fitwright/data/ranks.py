@@ -14,6 +14,8 @@ class Ranks:
     """
 
     def __init__(self, knots: np.ndarray) -> None:
+        """`knots` is [curves, bins + 1], or has a first axis that gives each row its own."""
+        shape, knots = knots.shape[:-1], knots.reshape(-1, knots.shape[-1])
         curves, self.bins = knots.shape[0], knots.shape[1] - 1
         self.steps = [1 << power for power in reversed(range(self.bins.bit_length()))]
         size, widths = 2 * self.steps[0], np.diff(knots)
@@ -21,10 +23,10 @@ class Ranks:
         starts[:, : self.bins + 1] = knots
         np.divide(1, widths, out=slopes[:, : self.bins], where=widths > _NARROWEST_BIN)
         self.starts, self.slopes = starts.ravel(), slopes.ravel()
-        self.first = np.arange(curves) * size
+        self.first = np.arange(curves).reshape(shape) * size
 
     def __call__(self, cells: Any, xp: Any) -> Any:
-        if not len(self.first):
+        if not self.first.size:
             return cells
         starts, slopes, at = xp.asarray(self.starts), xp.asarray(self.slopes), self.first
         for step in self.steps:

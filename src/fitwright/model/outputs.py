@@ -8,14 +8,16 @@ from weakref import WeakKeyDictionary
 import jax
 import numpy as np
 
+from fitwright.data.encode import Encoder
 from fitwright.data.inputs import Images, Inputs, Signals
 from fitwright.data.signals.feed import Spans, feed_of
 from fitwright.errors import InputError
 from fitwright.model.member import Member
-from fitwright.nn.embedding import Batch, Features
+from fitwright.nn.embedding import Batch
 from fitwright.nn.skeleton import Skeleton
 
 BLOCKS = (4, 128, 2048)  # A table's rows are padded to one of these.
+MOST_COLUMNS = 500  # With more, the largest block would take hundreds of megabytes.
 BLOCK_POSITIONS, MOST_SIGNALS, FEWEST_STEPS = 1 << 15, 256, 16
 
 
@@ -39,8 +41,10 @@ def in_blocks(
 ) -> Iterator[tuple[list[np.ndarray], slice]]:
     """Each member's outputs for one block of rows after another."""
     whole = [_of_signals(it, inputs, inputs.signals) for it in members] if inputs.signals else None
-    for first in range(0, len(inputs) or 1, BLOCKS[-1]):
-        rows = slice(first, first + BLOCKS[-1])
+    is_wide = inputs.numbers.shape[1] + inputs.codes.shape[1] > MOST_COLUMNS
+    size = BLOCKS[-2 if is_wide else -1]
+    for first in range(0, len(inputs) or 1, size):
+        rows = slice(first, first + size)
         yield [it[rows] for it in whole] if whole else _of_table(members, inputs.take(rows)), rows
 
 
@@ -51,13 +55,24 @@ def _of_table(members: Sequence[Member], inputs: Inputs) -> list[np.ndarray]:
         np.concatenate([array, np.zeros((padding, array.shape[1]), array.dtype)])
         for array in (inputs.numbers, inputs.codes)
     )
-    features: dict[object, Features] = {}
-    pending = []
-    for member in members:
-        if member.encoder not in features:
-            features[member.encoder] = member.encoder.features(numbers, codes)
-        pending.append(_forward(member, features[member.encoder]))
+    encoders = tuple(dict.fromkeys(member.encoder for member in members))
+    if len(numbers) == BLOCKS[0] and (joint := _abreast(encoders)):
+        whole = joint.features(*(np.concatenate([it] * len(encoders)) for it in (numbers, codes)))
+        parts = [
+            whole.take(slice(at, at + BLOCKS[0])) for at in range(0, len(whole.values), BLOCKS[0])
+        ]
+    else:
+        parts = [encoder.features(numbers, codes) for encoder in encoders]
+    features = dict(zip(encoders, parts, strict=True))
+    pending = [_forward(member, features[member.encoder]) for member in members]
     return [np.asarray(outputs)[:rows] for outputs in pending]
+
+
+@lru_cache(maxsize=4)
+def _abreast(encoders: tuple[Encoder, ...]) -> Encoder | None:
+    """On a few rows NumPy's calls cost more than its arithmetic, so the folds share them."""
+    kinds = {(it.squashed, it.knots.shape, it.layout.slots) for it in encoders}
+    return Encoder.abreast(encoders, BLOCKS[0]) if len(kinds) == 1 else None
 
 
 def _of_signals(member: Member, inputs: Inputs, signals: Signals) -> np.ndarray:

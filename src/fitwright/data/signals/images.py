@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from fitwright.data.encode import aligned
 from fitwright.data.inputs import Images, Inputs
+from fitwright.data.memory import aligned
 from fitwright.data.schema import Schema, channel_schema
 from fitwright.errors import InputError
 from fitwright.findings import Finding

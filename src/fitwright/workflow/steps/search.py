@@ -49,4 +49,5 @@ def _headline(plan: Plan, outcome: Outcome, count: int, label: str) -> str:
     best = next(it for it in reversed(outcome.trials) if it.trial in outcome.shares)
     own = [f"{key}={setting(value)}" for key, value in best.params.items() if key in plan.space]
     settings = f" ({listed(own)})" * bool(plan.recipe.search.space)
-    return f"{tried}; trial {best.trial}{settings} did best, with a selection {label} of {figure(best.score)}."
+    score = f"a selection {label} of {figure(best.score)}"
+    return f"{tried}; trial {best.trial}{settings} did best, with {score}."
