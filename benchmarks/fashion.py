@@ -15,7 +15,7 @@ from processes import in_fresh_process, run_fitwright
 from fitwright.data.signals.array_files import read_idx
 
 GOAL, FEW = 0.91, 3_000
-RACER = {"train.epochs": 1, "regularize.shift": 0, "regularize.dropout": 0}
+RACER = {"train.epochs": 2, "regularize.shift": 0, "regularize.dropout": 0}
 
 
 def images(folder, part):

@@ -56,15 +56,15 @@ def warm(model, X, y):
     print(f"Each batch size from 1 to {len(X)}, once: {time.perf_counter() - began:.1f} s in all")
 
 
-def many_fits():
-    """Every tenth has a shape that is new, and so compiles."""
-    recipe = {"train.epochs": 2, "model.layers": [32]}
-    for fit in range(FITS):
-        X, y = table(200, 5 + fit // 10, fit)
+def many_fits(count, widen):
+    """With `widen`, each table has a shape that is new, and so compiles."""
+    recipe, peaks = {"train.epochs": 2, "model.layers": [32]}, []
+    for fit in range(count):
+        X, y = table(200, 5 + fit * widen, fit)
         NetClassifier(recipe).fit(X, y).predict(X)
-        if (fit + 1) % 50 == 0:
-            peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3
-            print(f"After {fit + 1} fits: {peak:.0f} MB at most")
+        peaks.append(round(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3))
+    shapes = "new shapes" if widen else "one shape"
+    print(f"Peak MB after each quarter of {count} fits of {shapes}: {peaks[count // 4 - 1 :: count // 4]}")
 
 
 def main():
@@ -73,7 +73,8 @@ def main():
     model = NetClassifier().fit(X, y)
     starting(model, X[:1])
     warm(model, X, y)
-    many_fits()
+    many_fits(FITS, widen=False)
+    many_fits(FITS // 5, widen=True)
 
 
 if __name__ == "__main__":

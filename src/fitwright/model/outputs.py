@@ -16,7 +16,7 @@ from fitwright.model.member import Member
 from fitwright.nn.embedding import Batch
 from fitwright.nn.skeleton import Skeleton
 
-BLOCKS = (4, 128, 2048)  # A table's rows are padded to one of these.
+BLOCKS = (4, 64, 384, 2048)  # A table's rows are padded to one of these.
 MOST_COLUMNS = 500  # With more, the largest block would take hundreds of megabytes.
 BLOCK_POSITIONS, MOST_SIGNALS, FEWEST_STEPS = 1 << 15, 256, 16
 
@@ -24,7 +24,7 @@ BLOCK_POSITIONS, MOST_SIGNALS, FEWEST_STEPS = 1 << 15, 256, 16
 _PROGRAMS: WeakKeyDictionary[Member, Callable[..., jax.Array]] = WeakKeyDictionary()
 
 
-@lru_cache(maxsize=48)
+@lru_cache(maxsize=16)
 def _program(skeleton: Skeleton) -> Callable[..., jax.Array]:
     return jax.jit(lambda weights, batch: skeleton.fill(weights)(batch))
 

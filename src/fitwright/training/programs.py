@@ -24,7 +24,7 @@ class _Program:
 
 
 # Bounded, so that a long search or many fits in one process leave memory level.
-@lru_cache(maxsize=48)
+@lru_cache(maxsize=16)
 def _program(*identity: object) -> _Program:
     return _Program()
 
