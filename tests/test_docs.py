@@ -32,7 +32,7 @@ def pages_with(language):
 
 def commands(text):
     """Each call of fitwright in a block of shell, as its arguments."""
-    lines = map(shlex.split, text.replace("\\\n", " ").splitlines())
+    lines = [shlex.split(it, comments=True) for it in text.replace("\\\n", " ").splitlines()]
     return [words[1:] for words in lines if words[:1] == ["fitwright"]]
 
 

@@ -23,7 +23,7 @@ HEARTBEAT_SECONDS = 60  # In a log file, a long step shows this often that it is
 @contextmanager
 def live_progress() -> Iterator[Progress]:
     # A notebook claims to be a terminal, and would store every frame of the moving line.
-    interactive = None if sys.stderr.isatty() else False
+    interactive = False if "ipykernel" in sys.modules else None
     console = Console(
         stderr=True, force_jupyter=False, force_interactive=interactive, highlight=False
     )
