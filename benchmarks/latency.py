@@ -64,9 +64,8 @@ def many_fits(count, widen):
         NetClassifier(recipe).fit(X, y).predict(X)
         peaks.append(round(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3))
     shapes = "new shapes" if widen else "one shape"
-    print(
-        f"Peak MB after each quarter of {count} fits of {shapes}: {peaks[count // 4 - 1 :: count // 4]}"
-    )
+    quarters = peaks[count // 4 - 1 :: count // 4]
+    print(f"Peak MB after each quarter of {count} fits of {shapes}: {quarters}")
 
 
 def main():
