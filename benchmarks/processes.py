@@ -16,6 +16,14 @@ def in_fresh_process(function, *arguments):
         return pool.submit(function, *arguments).result()
 
 
+def side_by_side(function, core_sets):
+    """`function(cores, barrier)` in a process for each set of cores."""
+    with SPAWN.Manager() as manager, ProcessPoolExecutor(len(core_sets), SPAWN) as pool:
+        barrier = manager.Barrier(len(core_sets))
+        runs = [pool.submit(function, cores, barrier) for cores in core_sets]
+        return [run.result() for run in runs]
+
+
 def attempt(*arguments, **options):
     """A command's status, output, messages, seconds, and what it used."""
     command, began = [sys.executable, "-m", "fitwright", *map(str, arguments)], time.perf_counter()

@@ -5,11 +5,11 @@ steps. Each peer runs as one loop on all cores, and as a process on each core.
 """
 
 import os
-from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 
 import numpy as np
 import pandas as pd
-from processes import SPAWN, in_fresh_process
+from processes import in_fresh_process, side_by_side
 from tables import markdown
 from throughput import steps_a_second
 
@@ -108,10 +108,7 @@ def theirs(peer, cases, cores, barrier):
 
 
 def in_processes(peer, cases, core_sets):
-    with SPAWN.Manager() as manager, ProcessPoolExecutor(len(core_sets), SPAWN) as pool:
-        barrier = manager.Barrier(len(core_sets))
-        runs = [pool.submit(theirs, peer, cases, cores, barrier) for cores in core_sets]
-        return np.sum([run.result() for run in runs], axis=0)
+    return np.sum(side_by_side(partial(theirs, peer, cases), core_sets), axis=0)
 
 
 def all_ours():

@@ -7,11 +7,11 @@ cores and as one process on each core.
 
 import os
 import time
-from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 
 import numpy as np
 import pandas as pd
-from processes import SPAWN, in_fresh_process
+from processes import in_fresh_process, side_by_side
 from step_peers import BESIDE, DECAY, DROPOUT, FOLDS, PEERS, RATE
 from tables import markdown
 
@@ -79,10 +79,7 @@ def theirs(peer, cores, barrier):
 
 
 def in_processes(peer, core_sets):
-    with SPAWN.Manager() as manager, ProcessPoolExecutor(len(core_sets), SPAWN) as pool:
-        barrier = manager.Barrier(len(core_sets))
-        runs = [pool.submit(theirs, peer, cores, barrier) for cores in core_sets]
-        return np.array([run.result() for run in runs])
+    return np.array(side_by_side(partial(theirs, peer), core_sets))
 
 
 def main():

@@ -122,8 +122,7 @@ def _from_arrays(
     form = saved.form if saved else None
     source = collect(parts[0], data, form, may_be_images)
     if not isinstance(source, pl.DataFrame):  # The test part is read as the training part was.
-        kind = "sequences" if hasattr(source, "steps") else "images"
-        data = data.model_copy(update={"kind": kind})
+        data = data.model_copy(update={"kind": source.kind})
     test = collect(parts[1], data, form, False) if len(parts) > 1 else None
     if "y" not in parts[0]:
         return Opened(source, test)
@@ -167,7 +166,7 @@ def _open_images(path: Path, data: DataOptions, saved: Schema | None) -> Opened:
 
 def _require_kind(source: Source, data: DataOptions, saved: Schema | None) -> None:
     is_table = isinstance(source, pl.DataFrame)
-    found = "table" if is_table else "sequences" if hasattr(source, "steps") else "images"
+    found = "table" if isinstance(source, pl.DataFrame) else source.kind
     wanted = data.kind if saved is None else saved.form.kind if saved.form else "table"
     if wanted == "forecast" and not data.horizon:
         raise InputError("A forecast needs --horizon, the number of steps ahead.")

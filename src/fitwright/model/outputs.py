@@ -11,6 +11,7 @@ import numpy as np
 from fitwright.data.encode import Encoder
 from fitwright.data.inputs import Images, Inputs, Signals
 from fitwright.data.signals.feed import Spans, feed_of
+from fitwright.data.signals.sequences import places_in
 from fitwright.errors import InputError
 from fitwright.model.member import Member
 from fitwright.nn.embedding import Batch
@@ -97,8 +98,7 @@ def _of_signals(member: Member, inputs: Inputs, signals: Signals) -> np.ndarray:
             batch = own.take(used[np.resize(block, size)])
             outputs = np.asarray(_forward(member, batch))
             slots = np.repeat(np.arange(len(block)), counts[block])
-            within = np.arange(len(slots)) - (np.cumsum(counts[block]) - counts[block])[slots]
-            rows = by_example[firsts[block][slots] + within]
+            rows = by_example[firsts[block][slots] + places_in(counts[block])]
             has_places = not isinstance(signals, Images) and signals.place is not None
             result[rows] = outputs[slots, signals.place[rows]] if has_places else outputs[slots]  # type: ignore[union-attr, index]
     return result

@@ -27,6 +27,7 @@ class ImageSet:
     names: np.ndarray | None = None
     findings: tuple[Finding, ...] = ()
     ids: tuple[str, ...] = ()
+    kind = "images"
     per_step = slides = False
 
     @property

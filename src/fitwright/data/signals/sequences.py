@@ -30,6 +30,7 @@ class SequenceSet:
     findings: tuple[Finding, ...] = ()
     ids: tuple[str, ...] = ()  # The columns of `frame` that say which row it is.
     missing: tuple[str, ...] = ()  # The user's own missing values, for arrays.
+    kind = "sequences"
 
     def __post_init__(self) -> None:
         if (longest := self.lengths.max()) > MAX_STEPS:
