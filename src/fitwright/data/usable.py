@@ -5,6 +5,7 @@ import numpy as np
 from fitwright.data.phrases import counted, kind_option, listed
 from fitwright.data.schema import Schema
 from fitwright.data.target import Target
+from fitwright.data.target_findings import target_findings
 from fitwright.errors import InputError
 from fitwright.findings import Finding
 
@@ -39,13 +40,7 @@ def require_inputs(schema: Schema) -> None:
 
 
 def reading_findings(schema: Schema, target: Target) -> list[Finding]:
-    findings = []
-    if target.guessed:
-        amount = target.task == "regression"
-        reading = "an amount" if amount else f"{len(target.classes)} classes"
-        message = f"The target {target.names[0]!r} holds a few whole numbers, read as {reading}."
-        fix = f"If that is wrong, give --task {'classification' if amount else 'regression'}."
-        findings.append(Finding("guessed-task", "note", message, fix, target.names))
+    findings = target_findings(target)
     if identifiers := [column for column in schema.columns if column.reason == "identifier"]:
         keys = [column.name for column in identifiers]
         names = listed(map(repr, keys))
