@@ -45,6 +45,7 @@ class Dataset:
     given_folds: np.ndarray | None
     rows: np.ndarray  # Row numbers in the source, from 0.
     due: np.ndarray | None = None  # For a forecast made at `times`, the time that it is for.
+    ends: np.ndarray | None = None  # For a window that starts at `times`, its last step's time.
     findings: tuple[Finding, ...] = ()  # What `labelled` left out or could not match.
     # Hashed cells of columns that no model sees, since one may still name a row's subject.
     unused: dict[str, np.ndarray] = field(default_factory=dict)

@@ -6,7 +6,6 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from fitwright.data.frames import as_frame
@@ -138,7 +137,7 @@ def _from_idx(paths: list[Path], data: DataOptions, saved: Schema | None) -> Ope
 
 
 def _open_images(path: Path, data: DataOptions, saved: Schema | None) -> Opened:
-    from fitwright.data.signals.pictures import read_pictures
+    from fitwright.data.signals.picture_sets import read_picture_sets
 
     inside = image_folders.visible(path) if path.is_dir() else []
     idx = [
@@ -149,18 +148,8 @@ def _open_images(path: Path, data: DataOptions, saved: Schema | None) -> Opened:
         if len(idx) > 1 and (len(idx), len(trains)) != (2, 1):
             raise InputError(f"{path} holds several IDX files of images. Give the path of one.")
         return _from_idx(trains + [it for it in idx if it not in trains], data, saved)
-    parts, for_a_model = [], saved is not None
-    for roots in image_folders.parts_of(path):
-        images, labels = read_pictures(roots, data.image_size, saved)
-        if any(labels):
-            images = replace(
-                images, frame=with_labels(images.frame, np.array(labels, object), data)
-            )
-        parts.append(images)
-        saved = saved or images.schema(images.example)
+    parts = read_picture_sets(path, data, saved)
     names = tuple(label_names(data, 1)) * (parts[0].frame.width > 1)
-    if len(parts) > 1 and parts[1].frame.width == 1 and not for_a_model:
-        parts.pop()  # Without labels, the test folder can only be predicted for.
     return Opened(parts[0], parts[1] if len(parts) > 1 else None, names, "classification")
 
 

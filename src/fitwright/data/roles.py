@@ -25,6 +25,7 @@ class Roles:
     given_folds: np.ndarray | None
     rows: np.ndarray
     due: np.ndarray | None = None
+    ends: np.ndarray | None = None
 
     def take(self, rows: np.ndarray) -> "Roles":
         return replace(self, **{k: v[rows] for k, v in vars(self).items() if v is not None})
