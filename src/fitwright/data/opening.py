@@ -17,7 +17,6 @@ from fitwright.data.signals.collections import (
     axes_of,
     collect,
     label_names,
-    with_labels,
 )
 from fitwright.data.signals.long_table import from_table
 from fitwright.data.source import naming_damage, open_bytes
