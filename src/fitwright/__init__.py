@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from fitwright import forks  # noqa: F401  It has to see every fork from now on.
+
 if TYPE_CHECKING:
     from fitwright.errors import InputError, TrainingError
     from fitwright.estimators import NetClassifier, NetRegressor

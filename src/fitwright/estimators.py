@@ -21,6 +21,7 @@ from fitwright.data.opening import Opened, Source, frame_of, open_source
 from fitwright.data.signals.collections import axes_of
 from fitwright.data.signals.sequences import SequenceSet
 from fitwright.errors import InputError
+from fitwright.forks import refuse_broken_fork
 from fitwright.model.predictor import by_sequence
 from fitwright.nn.custom import Factory
 from fitwright.nn.losses import CustomLoss
@@ -68,6 +69,7 @@ class _Net(BaseEstimator):
 
     def _fit(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> pl.DataFrame:
         """Gives the labels, a row for each thing that is predicted."""
+        refuse_broken_fork()
         began, seconds, task = time.monotonic(), seconds_of(self.time_limit), self._task
         values = read_values(self.recipe)
         data = build(values).data

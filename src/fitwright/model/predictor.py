@@ -22,6 +22,7 @@ from fitwright.data.target import Target
 from fitwright.errors import InputError
 from fitwright.evaluation.scores import decide
 from fitwright.findings import Finding
+from fitwright.forks import refuse_broken_fork
 from fitwright.model.member import Member, blend, blend_mixtures
 from fitwright.model.outputs import in_blocks
 from fitwright.nn.losses import Mixture
@@ -112,6 +113,7 @@ class Predictor:
 
     def questions(self, data: Any) -> Iterator[tuple[pl.DataFrame, tuple[str, ...], Inputs]]:
         """Batches to predict for: a row for each answer, its naming columns, and its inputs."""
+        refuse_broken_fork()
         form, known = self.schema.form, [column.name for column in self.schema.columns]
         if form is None and isinstance(data, str | PathLike) and holds_a_table(Path(data)):
             sources: Iterable[Source] = stream_table(Path(data), self._reading, known)

@@ -14,6 +14,7 @@ import jax.numpy as jnp
 import joblib
 
 from fitwright.errors import InputError
+from fitwright.forks import refuse_broken_fork
 from fitwright.training import loop
 from fitwright.training.jobs import Job, State
 from fitwright.training.problem import Problem
@@ -54,6 +55,7 @@ def local_executor(workers: int | None) -> Executor:
 
 def usable_workers(asked: int | None) -> int:
     """All the cores that affinity and quota allow, or fewer. -2 leaves one, as in scikit-learn."""
+    refuse_broken_fork()  # There, no worker is usable.
     if asked == 0:
         raise InputError("The number of workers cannot be 0.")
     cores = joblib.cpu_count()
