@@ -1,6 +1,7 @@
 """A real scheduler and two worker processes, on loopback, started as docs/search.md shows."""
 
 import json
+import signal
 import socket
 import subprocess
 import sys
@@ -10,7 +11,7 @@ from contextlib import ExitStack
 import numpy as np
 import pytest
 from distributed import Client
-from short_runs import NEW_ROWS, RATES, ROWS, journal, short
+from short_runs import NEW_ROWS, RATES, ROWS, as_options, journal, short
 
 import fitwright
 from fitwright.search.journal import Journal
@@ -93,6 +94,50 @@ def test_losing_a_worker_changes_nothing_and_losing_all_can_be_resumed(dask, tmp
         tune(tmp_path / "stranded", cluster=address)
     resumed = tune(tmp_path / "stranded")
     np.testing.assert_array_equal(resumed.predict_proba(NEW_ROWS), local.predict_proba(NEW_ROWS))
+
+
+def held(client):
+    """How many of our plugins the scheduler has, and how many of our tables each worker has."""
+
+    def tables():
+        import gc
+
+        gc.collect()
+        return sum(type(it).__name__ == "Dataset" for it in gc.get_objects())
+
+    plugins = client.run_on_scheduler(lambda dask_scheduler: list(dask_scheduler.worker_plugins))
+    return [sum("fitwright" in name for name in plugins), *client.run(tables).values()]
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.2)
+
+
+def test_a_killed_run_leaves_no_rows_on_the_cluster_and_another_keeps_its_own(dask, tmp_path):
+    address, _ = dask
+    ROWS.write_csv(data := tmp_path / "data.csv")
+    endless = as_options(short(train__epochs=100_000))
+    command = [sys.executable, "-m", "fitwright", "train", data, "--target", "y", *endless]
+    with Client(address, set_as_default=False) as client, ExitStack() as stack:
+
+        def start(name):
+            words = [*command, "--cluster", address, "--out", tmp_path / name]
+            process = stack.enter_context(subprocess.Popen(words, stderr=subprocess.DEVNULL))
+            stack.callback(process.kill)
+            return process
+
+        client.wait_for_workers(2, timeout=120)
+        first, second = start("first"), start("second")
+        wait_until(lambda: sum(map(len, client.processing().values())) >= 2)
+        wait_until(lambda: held(client) == [4, 2, 2])
+        first.send_signal(signal.SIGTERM)
+        wait_until(lambda: held(client) == [2, 1, 1])
+        assert second.poll() is None
+        second.kill()
+        wait_until(lambda: held(client) == [0, 0, 0])
 
 
 def test_an_address_without_a_scheduler_is_refused(tmp_path, monkeypatch):

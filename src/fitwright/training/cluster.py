@@ -1,5 +1,7 @@
 """The same jobs on a Dask cluster."""
 
+import asyncio
+import pickle
 import time
 import uuid
 from collections.abc import Iterator, Sequence
@@ -22,6 +24,8 @@ except ImportError:
     raise InputError("--cluster needs Dask. Install fitwright with its `cluster` extra.") from None
 
 CONNECT_SECONDS, WORKER_SECONDS, POLL_SECONDS = 10, 30.0, 5
+WATCH_SECONDS = 0.5
+SWEEP_PAUSES = (0, 5, 60)  # In seconds. Rows that were still on their way can arrive late.
 
 
 class _Holder(distributed.WorkerPlugin):
@@ -31,6 +35,22 @@ class _Holder(distributed.WorkerPlugin):
         self.content = content
 
 
+async def _remove_when_gone(client_id: str, name: str, dask_scheduler: Any) -> None:
+    """Runs on the scheduler. Dask keeps a plugin for ever, and a killed client cannot remove it."""
+    while client_id in dask_scheduler.clients:
+        await asyncio.sleep(WATCH_SECONDS)
+    # What `Client.run` sends. Dask's own removal logs an error on each worker that has no rows.
+    forget = {"op": "run", "function": pickle.dumps(_forget), "args": pickle.dumps((name,))}
+    for pause in SWEEP_PAUSES:
+        await asyncio.sleep(pause)
+        dask_scheduler.worker_plugins.pop(name, None)
+        await dask_scheduler.broadcast(msg=forget, on_error="ignore")
+
+
+def _forget(name: str, dask_worker: Any) -> None:
+    dask_worker.plugins.pop(name, None)
+
+
 def _run_job(rows: str, folds: str, task: Task, seconds: float) -> State:
     plugins: dict[str, Any] = distributed.get_worker().plugins
     holder = plugins[folds]
@@ -38,6 +58,8 @@ def _run_job(rows: str, folds: str, task: Task, seconds: float) -> State:
         holder.content = replace(holder.content, dataset=plugins[rows].content)
     trainer = Trainer(holder.content, *task, deadline=time.monotonic() + seconds)
     while not trainer.ending:
+        if rows not in plugins:  # A job in hand would be the last to hold them.
+            raise TrainingError("The run that sent this job has ended.")
         trainer.advance()
     return trainer.state()
 
@@ -73,6 +95,7 @@ class Cluster:
         if id(original) not in self.held:
             name = f"fitwright-{uuid.uuid4().hex}"
             self.held[id(original)] = name, original  # Kept alive, so that its id stays its own.
+            self.client.run_on_scheduler(_remove_when_gone, self.client.id, name, wait=False)
             self.client.register_plugin(_Holder(content), name)
         return self.held[id(original)][0]
 
@@ -113,7 +136,7 @@ def connect(address: str) -> Iterator[Cluster]:
         try:
             yield cluster
         finally:
-            # The users' rows must not stay on the cluster, however the run has ended.
+            # At once, so that the rows are gone when the command returns.
             for name, _ in cluster.held.values():
                 with suppress(Exception):
                     client.unregister_worker_plugin(name)
