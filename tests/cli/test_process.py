@@ -9,6 +9,7 @@ import time
 
 import numpy as np
 import psutil
+import pytest
 from short_runs import NEW_ROWS, RATES, as_options, journal, python, short
 
 import fitwright
@@ -66,6 +67,35 @@ xla = int(os.environ["PJRT_NPROC"])
 print([local_executor(None).workers, blas, polars.thread_pool_size(), xla])
 """
     assert json.loads(python(code)) == [2, 1, 2, 2]
+
+
+COMPILE = """
+import sys
+from fitwright.cli import process
+process.prepare()
+import jax
+jax.jit(lambda x: x * float(sys.argv[1]))(1.0)
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Elsewhere the cache folder cannot be moved.")
+def test_the_cache_stores_again_after_a_kill_left_half_an_entry(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    folder = tmp_path / "fitwright/compiled"
+    python(COMPILE, 2)
+    (whole,) = folder.glob("*-cache")
+    (cut := folder / "jit_cut-cache").write_bytes(whole.read_bytes()[:10])
+    python(COMPILE, 3)
+    assert len(list(folder.glob("*-cache"))) == len(list(folder.glob("*-atime"))) == 2
+    assert whole.exists() and not cut.exists()
+
+
+def test_a_cache_of_the_users_own_is_not_trimmed(tmp_path, monkeypatch):
+    monkeypatch.setenv("JAX_COMPILATION_CACHE_DIR", str(tmp_path))
+    monkeypatch.setenv("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
+    (tmp_path / "jit_theirs-cache").write_bytes(b"With no limit on its size, JAX writes no atime.")
+    python(COMPILE, 2)
+    assert len(list(tmp_path.glob("*-cache"))) == 2
 
 
 def test_after_ctrl_c_and_kill_9_the_same_command_ends_as_the_unbroken_run(cli, tmp_path):

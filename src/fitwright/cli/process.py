@@ -7,6 +7,7 @@ import stat
 import warnings
 from contextlib import suppress
 from importlib import import_module
+from pathlib import Path
 
 import platformdirs
 
@@ -44,6 +45,8 @@ def _fit_threads_to_quota() -> None:
 
 def _cache_compiled_programs() -> None:
     """The cache holds machine code, so it is used only if nobody else can write to it."""
+    if "JAX_COMPILATION_CACHE_DIR" in os.environ:  # The user's own cache is not ours to trim.
+        return
     folder = platformdirs.user_cache_path("fitwright") / "compiled"
     with suppress(OSError):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -52,8 +55,17 @@ def _cache_compiled_programs() -> None:
             status.st_uid != os.getuid() or status.st_mode & ~stat.S_IRWXU & 0o777
         ):
             return
-        # A kill can cut an entry short. That program is then compiled again, which is no news.
+        _remove_unfinished_entries(folder)
+        # An entry that cannot be read or stored is compiled again, which is no news.
         warnings.filterwarnings("ignore", "Error (reading|writing) persistent compilation cache")
-        os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(folder))
+        os.environ["JAX_COMPILATION_CACHE_DIR"] = str(folder)
         os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
         os.environ.setdefault("JAX_COMPILATION_CACHE_MAX_SIZE", str(CACHE_BYTES))
+
+
+def _remove_unfinished_entries(folder: Path) -> None:
+    """JAX writes KEY-cache, then KEY-atime. After a kill between the two it stores nothing more."""
+    names = {path.name for path in folder.iterdir()}
+    for name in names:
+        if name.endswith("-cache") and f"{name.removesuffix('-cache')}-atime" not in names:
+            (folder / name).unlink(missing_ok=True)
