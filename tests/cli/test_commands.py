@@ -165,3 +165,11 @@ def test_cv_names_a_leak(cli):
     ROWS.with_columns(outcome=pl.col("y")).write_csv("data.csv")
     findings = answer(cli("cv", *QUICK, "--json"))["findings"]
     assert ["outcome"] in [it["columns"] for it in findings if it["code"] == "target-leak"]
+
+
+def test_negative_missing_codes_and_a_name_with_a_dash_reach_the_data(cli):
+    codes = ROWS["x0"].clone().scatter([3, 5, 8], [-9999.0, -1e9, -1e9])
+    ROWS.with_columns(codes).rename({"x1": "-x1"}).write_csv("data.csv")
+    words = ["--missing", "-9999", "--missing", "-1e9", "--drop=-x1", "--json"]
+    first, second, *_ = answer(cli("inspect", *DATA, *words))["columns"]
+    assert (first["missing"], second["name"], second["used"]) == (3, "-x1", False)

@@ -1,6 +1,8 @@
 """The commands and their options. Nothing heavy is imported here, so that `--help` is instant."""
 
 import argparse
+import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -83,7 +85,25 @@ COMMANDS = {
 }
 
 
+def with_values_attached(words: Sequence[str]) -> list[str]:
+    """`--missing -1e9` as `--missing=-1e9`, since argparse would take the value for an option."""
+    attached: list[str] = []
+    for word in words:
+        awaits_value = attached and "metavar" in OPTIONS.get(attached[-1], {})
+        is_option = word == "-h" or re.match("--[a-z]", word)
+        if awaits_value and attached[-1].startswith("--") and not is_option:
+            attached[-1] += f"={word}"
+        else:
+            attached.append(word)
+    return attached
+
+
 class _Parser(argparse.ArgumentParser):
+    def _get_values(self, action: argparse.Action, words: list[str]) -> Any:
+        if action.option_strings and words == ["--"]:  # Python 3.11 drops it from `--missing=--`.
+            return self._get_value(action, "--")
+        return super()._get_values(action, words)
+
     def error(self, message: str) -> NoReturn:
         """One line, without the usage that would bury it."""
         if unknown := message.partition("unrecognized arguments: --")[2]:

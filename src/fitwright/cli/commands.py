@@ -3,9 +3,11 @@
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from fitwright.cli.streams import ReaderLeft
 from fitwright.errors import InputError
 from fitwright.files import write_text
 from fitwright.recipe.shorthands import SHORTHANDS, as_keys
@@ -103,9 +105,12 @@ def compare(arguments: Namespace) -> None:
 
 
 def export(arguments: Namespace) -> None:
-    from fitwright.model.export import export_onnx
+    from fitwright.model.export import export_onnx, require_onnx_extra
+    from fitwright.workflow.overwriting import require_place_for_onnx
 
+    require_onnx_extra()
     _refuse_to_overwrite_model(arguments.onnx)
+    require_place_for_onnx(arguments.onnx)
     gap = export_onnx(_model(arguments), arguments.onnx)
     _tell(f"Wrote {arguments.onnx}. In onnxruntime it agrees with `predict` within {gap:.1g}.")
 
@@ -141,7 +146,7 @@ def _model(arguments: Namespace) -> "Predictor":
     return with_settings(load(arguments.model), _values(arguments))
 
 
-def _refuse_to_overwrite_model(path: Any) -> None:
+def _refuse_to_overwrite_model(path: Path | None) -> None:
     if path and path.suffix == ".safetensors":
         raise InputError(f"{path} is a name for a model file, which would be lost. Choose another.")
 
@@ -149,13 +154,14 @@ def _refuse_to_overwrite_model(path: Any) -> None:
 def _show(arguments: Namespace, result: dict[str, Any], view: str) -> None:
     from fitwright.report.summary import to_json
 
-    if arguments.json:
-        print(to_json(result))
-    else:
-        from fitwright.report import terminal
+    with suppress(ReaderLeft):  # `check` still exits with its verdict.
+        if arguments.json:
+            print(to_json(result), flush=True)
+        else:
+            from fitwright.report import terminal
 
-        show: Callable[[dict[str, Any]], None] = getattr(terminal, f"show_{view}")
-        show(result)
+            show: Callable[[dict[str, Any]], None] = getattr(terminal, f"show_{view}")
+            show(result)
 
 
 def _tell(text: str) -> None:

@@ -15,6 +15,7 @@ from fitwright.files import written_aside
 
 _FORMULA = r"^(\s*[=@]|\s*[-+].|[\t\r])"
 _SIGNED_NUMBER = r"^\s*[-+]\p{Sc}?(\d[\d.,' ]*|[.,]\d+)([eE][-+]?\d+)? ?[%\p{Sc}]?\s*$"
+_PARQUET = (".parquet", ".pq")
 _NOT_WRITTEN = {".xlsx", ".xls", ".ods", ".json", ".jsonl", ".zip", ".bz2", ".xz", ".zst"}
 
 
@@ -29,12 +30,28 @@ def write_batches(batches: Iterable[pl.DataFrame], path: Path | None) -> None:
     if suffix in _NOT_WRITTEN:
         raise InputError(f"Cannot write {suffix} files. Use .csv, .tsv, .csv.gz or .parquet.")
     with written_aside(path) as scratch:
-        if suffix in (".parquet", ".pq"):
+        if suffix in _PARQUET:
             _write_parquet(batches, scratch)
         else:
             opener: Any = gzip.open if suffix == ".gz" else open
             with opener(scratch, "wb") as file:
-                _write_csv(batches, file, "\t" if ".tsv" in path.name.lower() else ",")
+                _write_csv(batches, file, _separator(path))
+
+
+def first_row(path: Path) -> pl.DataFrame | None:
+    """Of a file in the form that `write_batches` gives to this name. None for any other."""
+    try:
+        with path.open("rb") as file:
+            if path.suffix.lower() in _PARQUET:
+                return pl.scan_parquet(file).head(1).collect()
+            rows = pl.scan_csv(file, separator=_separator(path), infer_schema=False)
+            return rows.head(1).collect()
+    except (OSError, pl.exceptions.PolarsError):
+        return None
+
+
+def _separator(path: Path) -> str:
+    return "\t" if ".tsv" in path.name.lower() else ","
 
 
 def _write_csv(batches: Iterable[pl.DataFrame], file: IO[bytes], separator: str) -> None:

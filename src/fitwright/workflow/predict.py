@@ -16,6 +16,7 @@ from fitwright.errors import InputError, nearest_hint
 from fitwright.findings import Finding
 from fitwright.model.predictor import FILE_LAYOUT, Predictor, unfamiliar_findings
 from fitwright.recipe.keys import Values, build, given
+from fitwright.workflow.overwriting import require_place_for_predictions
 
 _LAYOUT = tuple(f"data.{key}" for key in FILE_LAYOUT)
 _CHANGEABLE = ("threshold", "metric", "seed", "data.weight", "data.group", *_LAYOUT)
@@ -47,8 +48,8 @@ def predict_file(
     coverage: float | None,
 ) -> tuple[int, list[Finding]]:
     """Write a row for each row of `path`. Gives their number, and what was odd about them."""
-    if out and out.exists() and path.exists() and out.samefile(path):
-        raise InputError(f"--out {out} would overwrite the data. Choose another name.")
+    if out:
+        require_place_for_predictions(out, path, predictor)
     levels, schema, seen = predictor.levels(quantiles, coverage), predictor.schema, _Seen()
     most_rows = _OUTPUT_CELLS // max(len(predictor.target.classes), 1 + len(levels))
 
@@ -73,9 +74,9 @@ def _carried(
 ) -> list[str]:
     names = [column.name for column in schema.columns]
     found = {name: match_column(batch, name, names) for name in (*ids, *keep)}
-    for name in (name for name in keep if found[name] is None):
+    if absent := [name for name in keep if found[name] is None]:
         raise InputError(
-            f"There is no column {name!r} to keep. {nearest_hint(name, batch.columns)}"
+            f"There is no column {absent[0]!r} to keep. {nearest_hint(absent[0], batch.columns)}"
         )
     return list(dict.fromkeys(filter(None, found.values())))
 

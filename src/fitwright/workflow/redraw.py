@@ -16,8 +16,8 @@ from fitwright.workflow.folder import EVIDENCE, RECIPE, REPORT, SUMMARY, read_js
 def write_report(folder: Path, summary: Json | None = None, out: Path | None = None) -> Path:
     """A run in progress gives its `summary`, which is not yet in the folder."""
     path = out or folder / REPORT
-    if path.is_file() and path.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"{path} exists and is not a page. Give --out a name that ends in .html.")
+    if path.is_file() and path.resolve().suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"{path} exists and is not a page. Give --out a new name ending in .html.")
     with nullcontext() if summary else readable(folder):
         summary, evidence = summary or read_json(folder, SUMMARY), read_json(folder, EVIDENCE)
         try:

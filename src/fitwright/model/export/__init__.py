@@ -11,10 +11,14 @@ from fitwright.limits import MAX_ONNX_WEIGHTS
 from fitwright.model.predictor import Predictor
 
 
-def export_onnx(predictor: Predictor, path: Path) -> float:
-    """Gives the largest gap from `predict`, in probability or in the target's deviations."""
+def require_onnx_extra() -> None:
     if not all(map(find_spec, ("jax2onnx", "onnxruntime"))):
         raise InputError("Export needs the onnx extra: pip install 'fitwright[onnx]'.")
+
+
+def export_onnx(predictor: Predictor, path: Path) -> float:
+    """Gives the largest gap from `predict`, in probability or in the target's deviations."""
+    require_onnx_extra()
     weights = sum(array.size for member in predictor.members for array in member.weights)
     if weights > MAX_ONNX_WEIGHTS:
         raise InputError(
