@@ -32,3 +32,21 @@ def test_a_recipe_saved_on_windows_keeps_its_column_names(encoding, space, tmp_p
 def test_an_excessive_or_newer_recipe_is_refused(content, message, tmp_path):
     with pytest.raises(InputError, match=message):
         read_values(saved(tmp_path, content))
+
+
+def test_merge_keys_are_applied_and_may_be_overridden(tmp_path):
+    content = """
+slow: &slow {lr: 1e-3, epochs: 9}
+short: &short {<<: *slow, epochs: 4}
+train:
+  <<: [*short, {batch_size: 8}]
+  lr: 0.5
+data: {drop: [<<]}
+"""
+    recipe = build(read_values(saved(tmp_path, content)))
+    assert (recipe.train.lr, recipe.train.epochs, recipe.train.batch_size) == (0.5, 4, 8)
+    assert recipe.data.drop == ("<<",)
+    with pytest.raises(InputError, match="'lr' is given twice"):
+        read_values(saved(tmp_path, content.replace("lr: 0.5", "lr: 0.5\n  lr: 0.6")))
+    with pytest.raises(InputError, match="no key 'trian'"):
+        build(read_values(saved(tmp_path, "trian: &unused {lr: 1}")))

@@ -1,5 +1,6 @@
 """Recipes as YAML text: reading files and `--set` values, and writing them back."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from os import PathLike
 from pathlib import Path
@@ -10,11 +11,12 @@ import yaml
 
 from fitwright.errors import InputError
 from fitwright.limits import MAX_RECIPE_BYTES, MAX_RECIPE_DEPTH
-from fitwright.recipe.keys import Values, flatten, given, nest
+from fitwright.recipe.keys import KEYS, SECTIONS, Values, flatten, given, nest
 from fitwright.recipe.options import Recipe
 
 FORMAT = 1
 ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252")
+_NULL, _MERGE = "tag:yaml.org,2002:null", "tag:yaml.org,2002:merge"
 
 RecipeSource = Recipe | Mapping[str, Any] | str | PathLike[str] | None
 
@@ -26,17 +28,40 @@ class _SpeltLoader(yaml.SafeLoader):
     """
 
     yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {  # type: ignore[misc]
-        first: [(tag, pattern) for tag, pattern in resolvers if tag.endswith(":null")]
+        first: [(tag, pattern) for tag, pattern in resolvers if tag in (_NULL, _MERGE)]
         for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
     }
 
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        mapping = super().construct_mapping(node, deep)
-        if len(mapping) < len(node.value):
-            names = [key.value for key, _ in node.value]
-            repeated = max(names, key=names.count)
-            raise yaml.YAMLError(f"{repeated!r} is given twice, so one would be ignored")
-        return mapping
+    def __init__(self, text: str) -> None:
+        super().__init__(text)
+        self._merged: set[yaml.Node] = set()
+
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        """Repeats are sought before `<<` is applied, since a key may override a merged one."""
+        node = super().compose_mapping_node(anchor)
+        names = Counter(key.value for key, _ in node.value if isinstance(key, yaml.ScalarNode))
+        if repeated := [name for name, count in names.items() if count > 1 and name != "<<"]:
+            raise yaml.YAMLError(f"{repeated[0]!r} is given twice, so one would be ignored")
+        for key, value in node.value:
+            if key.tag == _MERGE:
+                self._merged.update(
+                    value.value if isinstance(value, yaml.SequenceNode) else [value]
+                )
+        return node
+
+    def construct_document(self, node: yaml.Node) -> Any:
+        """A key of the user's own may hold a block that is merged in elsewhere."""
+        if isinstance(node, yaml.MappingNode):
+            known = (*KEYS, *SECTIONS, "<<")
+            node.value = [
+                (key, value)
+                for key, value in node.value
+                if value not in self._merged or key.value in known
+            ]
+        return super().construct_document(node)
+
+
+_SpeltLoader.add_constructor(_MERGE, lambda loader, node: node.value)  # As a value, << is text.
 
 
 def _refuse_excess(text: str) -> None:
