@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from fitwright.data.hashes import row_hashes as row_hashes
 from fitwright.data.layout import unique_names
 from fitwright.errors import InputError
 
@@ -37,12 +38,6 @@ def as_frame(data: Any) -> pl.DataFrame:
         if isinstance(frame, narwhals.DataFrame):
             return as_frame(frame.to_polars())
     return _from_matrix(np.asarray(data))
-
-
-def row_hashes(frame: pl.DataFrame) -> np.ndarray:
-    """Equal for equal rows, under one version of polars."""
-    hashable = [name for name, dtype in frame.schema.items() if dtype != pl.Object]
-    return frame[hashable].hash_rows(seed=0).to_numpy()
 
 
 def _from_pandas(data: Any) -> pl.DataFrame:
