@@ -11,12 +11,13 @@ import polars as pl
 import polars.selectors as cs
 
 from fitwright import limits
-from fitwright.data.layout import COMMENT, HEAD_ROWS, Layout, Row, find_layout
+from fitwright.data.layout import COMMENT, HEAD_ROWS, SPACED_COMMENT, Layout, Row, find_layout
 from fitwright.data.numbers import are_plain_fractions
 from fitwright.errors import InputError
 from fitwright.recipe.data import DataOptions
 
 _SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|", "space": " "}
+_HASHES = re.compile("#+")
 BLOCK_CHARACTERS = 1 << 23
 _HEAD_CHARACTERS = 1 << 20
 _SNIFF_CHARACTERS = 1 << 13
@@ -32,11 +33,12 @@ def read_delimited(
     separator = _SEPARATORS[options.separator] if options.separator else _sniff(start, trained)
     lines, taken = io.StringIO(start), list[str]()
     source = _recorded(itertools.chain(lines, iter(lambda: read_line(text), "")), taken)
-    head, ends = [], [0]
+    head, ends, comments = [], [0], 0
     for number, row in _rows(source, separator, 0):
         head.append(row)
         ends.append(number)
-        if len(head) == HEAD_ROWS or lines.tell() == len(start):
+        comments += bool(row and COMMENT.match(row[0]))
+        if len(head) - comments == HEAD_ROWS or lines.tell() == len(start):
             break
     layout = find_layout(head, options, trained)
     skipped = ends[layout.first_row]
@@ -76,8 +78,8 @@ def _sniff(start: str, trained: Sequence[str]) -> str:
         return "\t"
     from clevercsv import Sniffer
 
-    lines = [line for line in start.split("\n", HEAD_ROWS)[:HEAD_ROWS] if line.strip()]
-    lines = [line for line in lines if not COMMENT.match(line)] or lines
+    lines = [line for line in start.split("\n") if line.strip()]
+    lines = ([line for line in lines if not COMMENT.match(line)] or lines)[:HEAD_ROWS]
     lines = lines[: max(3, _SNIFF_CHARACTERS // max(map(len, lines), default=1))]
     # Padding is not a run of empty cells.
     sample = "\n".join(line[:_SNIFF_CHARACTERS].strip(" ") for line in lines)
@@ -109,7 +111,7 @@ def _blocks(
             for number, row in _rows(lines, separator, lines_before):
                 if len(row) != len(schema) or len(row) == 1:
                     row = _fitted(row, number, layout)
-                if row:
+                if row and not (separator == " " and _HASHES.fullmatch(row[0])):
                     rows.append(row)
                 if number >= last_line:
                     last_line = number
@@ -160,6 +162,7 @@ def _rows(lines: Iterable[str], separator: str, lines_before: int) -> Iterator[t
     if separator == " ":
         lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
     taken: list[str] = []
+    lines = (line if taken else _without_open_quote(line) for line in lines)
     reader = csv.reader(_recorded(lines, taken), delimiter=separator, skipinitialspace=True)
     try:
         for row in reader:
@@ -173,6 +176,12 @@ def _rows(lines: Iterable[str], separator: str, lines_before: int) -> Iterator[t
             f"Line {lines_before + 1} has a quote that is never closed, or a cell over the limit "
             f"of {limits.MAX_CELL_CHARACTERS:,} characters. Mend or remove it."
         ) from error
+
+
+def _without_open_quote(line: str) -> str:
+    """A quotation in a comment may go on in the next line, but it is no quoted cell."""
+    is_open = '"' in line and SPACED_COMMENT.match(line) and line.count('"') % 2
+    return line.replace('"', "") if is_open else line
 
 
 def _recorded(lines: Iterable[str], taken: list[str]) -> Iterator[str]:

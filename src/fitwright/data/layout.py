@@ -5,9 +5,11 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import takewhile, zip_longest
 
 from fitwright import limits
 from fitwright.data.numbers import MISSING_WORDS
+from fitwright.data.period_names import heads_columns
 from fitwright.errors import InputError
 from fitwright.recipe.data import DataOptions
 
@@ -15,7 +17,9 @@ Row = list[str]
 
 HEAD_ROWS = 200
 COMMENT = re.compile(r"\s*(#|//|;;;|%|```)")
-_SPACED_COMMENT = re.compile(r"(#+|//|;;;|%)\s")  # Unlike #5 or #N/A, this is never a cell.
+SPACED_COMMENT = re.compile(r"(#+|//|;;;|%)\s")  # Unlike #5 or #N/A, this is never a cell.
+_LONE_MARK = re.compile(r"#+|//|;;;|%")  # What is left of that where spaces separate cells.
+_HEADING_LINES = 3  # Names in a comment may have units and a rule below them.
 _VALUE = re.compile(r"[\W_]*\d([\W\d]|[eE][-+]?\d|T\d|Z$)*")  # A number or a date, however spelt.
 
 
@@ -27,9 +31,18 @@ class Layout:
     fewest_cells: int  # A shorter row has lost a cell, so its columns may have shifted.
 
 
+def tidy_name(name: str) -> str:
+    return unicodedata.normalize("NFC", " ".join(name.split()))
+
+
+def are_numbered(names: Sequence[str]) -> bool:
+    """Whether these are the names of a table that had no header."""
+    return bool(names) and all(name == str(number) for number, name in enumerate(names, 1))
+
+
 def unique_names(names: Iterable[str]) -> list[str]:
     """Tidy the names. A blank one becomes its number from 1, and a repeat gets _2, _3..."""
-    tidy = [unicodedata.normalize("NFC", " ".join(name.split())) for name in names]
+    tidy = list(map(tidy_name, names))
     check_width(len(tidy))
     given = set(tidy)
     if len(given) == len(tidy) and "" not in given:
@@ -70,21 +83,60 @@ def find_layout(head: list[Row], options: DataOptions, trained: Sequence[str]) -
     body = [row for row in body if len(row) == width]
     typed = [at for at, cells in enumerate(zip(*body, strict=True)) if _mostly_values(cells[-20:])]
     filled = max(sum(map(bool, row)) for row in body)
+    if not options.header:
+        rows = _without_preamble(rows, width) or rows
     wide = {
         at: row for at, row in rows.items() if len(row) >= width - 1 and 2 * _filled(row) > filled
     }
     if options.header is None:
         header = _find_header(wide or rows, typed, width, trained or options.target)
+        if header is None and not trained:
+            header = _period_header(wide, typed)
     elif options.header and options.header - 1 not in rows:
         raise InputError(f"data.header is {options.header}, but that row is empty or too far down.")
     else:
         header = options.header - 1 if options.header else None
     if header is None:
         first = next((at for at, row in rows.items() if _is_data(row, width)), 0)
-        used = max(_extent(row) for at, row in rows.items() if at >= first)
+        data = [row for at, row in rows.items() if at >= first]
+        used = max(map(_extent, [row for row in data if not COMMENT.match(row[0])] or data))
         names = _numbered(width, used, trained, options.target)
         return Layout(first, tuple(names), frozenset(names) - set(trained), min(used, width))
     return _below_header(header, rows, typed, width)
+
+
+def _without_preamble(rows: dict[int, Row], width: int) -> dict[int, Row]:
+    """Of the comments above a table, only those remain that could hold its names."""
+    preamble = list(takewhile(lambda at: COMMENT.match(rows[at][0]), rows))
+    split = [at for at in preamble if _LONE_MARK.fullmatch(rows[at][0]) and _filled(rows[at]) > 1]
+    if len(split) == 1 and len(rows[split[0]]) == width:
+        split = []  # A column that is called # or %.
+    kept = dict(rows)
+    for at in preamble:
+        row = rows[at]
+        if at in split:
+            if len(row) == width + 1 and at in preamble[-_HEADING_LINES:] and _are_names(row[1:]):
+                kept[at] = [f"# {row[1]}", *row[2:]]
+            else:
+                del kept[at]
+        elif len(row) < width - 1 or _extent(row) > width:
+            del kept[at]
+    return kept
+
+
+def _are_names(cells: Row) -> bool:
+    """Unlike a sentence, or a rule of dashes."""
+    has_letters = any(character.isalpha() for character in "".join(cells))
+    return has_letters and not any(cell.endswith((".", ",", ":")) for cell in cells)
+
+
+def _period_header(rows: dict[int, Row], typed: list[int]) -> int | None:
+    """The first row, if its numbers are names such as 2019, 2020 and 2021."""
+    rows = {at: row for at, row in rows.items() if len(row) > max(typed, default=0)}
+    if not rows or are_numbered(rows[min(rows)]):
+        return None
+    first, *below = ([row[at] for at in typed] for row in rows.values())
+    return min(rows) if heads_columns(first, below) else None
 
 
 def _below_header(header: int, rows: dict[int, Row], typed: list[int], width: int) -> Layout:
@@ -122,7 +174,7 @@ def _find_header(
     hits = {at: len(known & {cell.casefold() for cell in row}) for at, row in rows.items()}
     named = [at for at in rows if hits[at] and 2 * hits[at] >= min(len(known), _filled(rows[at]))]
     if named:
-        return max(named, key=lambda at: (hits[at], not _SPACED_COMMENT.match(rows[at][0])))
+        return max(named, key=lambda at: (hits[at], not SPACED_COMMENT.match(rows[at][0])))
     above = []
     for at, row in rows.items():
         if typed and not _words(row, typed, width) and not _counts_up(row):
@@ -131,13 +183,13 @@ def _find_header(
     if not typed:
         # Among words alone, a first row whose cells come again below it is data.
         top, *rest = [row for row in rows.values() if _is_data(row, width)] or [[]]
-        again = sum(cell in cells for cell, *cells in zip(top, *rest, strict=True))
+        again = sum(cell is not None and cell in cells for cell, *cells in zip_longest(top, *rest))
         if 2 * again > width or (len(expected) > 1 and not known):
             return None
     # Titles and groups above the names, and units below them, have fewer different cells.
     return max(
         above,
-        key=lambda at: (not _SPACED_COMMENT.match(rows[at][0]), _variety(rows[at])),
+        key=lambda at: (not SPACED_COMMENT.match(rows[at][0]), _variety(rows[at])),
         default=None,
     )
 
@@ -166,7 +218,7 @@ def _is_data(row: Row, width: int) -> bool:
     return (
         len(row) >= width - 1
         and (width == 1 or _filled(row) > 1)
-        and not _SPACED_COMMENT.match(row[0])
+        and not SPACED_COMMENT.match(row[0])
     )
 
 

@@ -19,10 +19,14 @@ _OPENERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7z
 _ZIP, _OLD_WORKBOOK, _PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 _TELLING_LINE = re.compile(rb"^.*[\x00\x80-\xff].*\n?", re.MULTILINE)
+_TELLING_WORD = re.compile(rb"(?<![A-Za-z])[A-Za-z]*+[\x80-\xff][\x40-\xff]*")
+_UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 # Each further code page would be mistaken for cp1252 in a file that has only a few accents.
-_ENCODINGS = (
-    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("cp1252", "cp1251", "cp932", "cp949", "gb18030"),
+_OTHER_SCRIPTS = ("cp1251", "cp932", "cp949", "gb18030")
+# Western text has its accents among ASCII letters, and its signs alone or repeated, as in ££.
+# Other scripts have whole words without an ASCII letter, or bytes that it has little use for.
+_FOREIGN = re.compile(
+    rb"(?<![A-Za-z\xa1-\xff])([\xa1-\xff])\1*+[\xa1-\xff]++(?![A-Za-z])|[\x81-\x83\x87-\x90\x9d]"
 )
 _SAMPLE_BYTES = 1 << 16
 
@@ -56,7 +60,11 @@ def file_format(path: Path) -> Literal["parquet", "workbook", "text"]:
         return "workbook"
     if magic.startswith(_OLD_WORKBOOK):
         return "workbook"
-    return "parquet" if magic.startswith(_PARQUET) else "text"
+    return "parquet" if is_parquet(path) else "text"
+
+
+def is_parquet(path: Path) -> bool:
+    return path.is_file() and _magic(path).startswith(_PARQUET)
 
 
 def too_large(path: Path, limit: int, fix: str) -> InputError:
@@ -69,9 +77,10 @@ def open_text(path: Path, encoding: str | None, max_bytes: int | None) -> IO[str
     if encoding is None and sample:
         import chardet
 
-        encoding = chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"]
+        possible = (*_UNICODE, "cp1252", *(_OTHER_SCRIPTS if _FOREIGN.search(sample) else ()))
+        encoding = chardet.detect(_words(sample), include_encodings=possible)["encoding"]
         if encoding is None:
-            raise InputError(f"{path} is not CSV or other text, JSON Lines, Parquet or a workbook.")
+            raise InputError(f"{path} is not CSV or other text, JSON, Parquet or a workbook.")
     try:
         "".encode(encoding or "utf-8")
     except LookupError as error:
@@ -92,6 +101,13 @@ def _survey(path: Path, max_bytes: int | None) -> bytes:
             if len(sample) < _SAMPLE_BYTES and (not block.isascii() or b"\0" in block):
                 sample += b"".join(_TELLING_LINE.findall(block))
     return sample
+
+
+def _words(lines: bytes) -> bytes:
+    """Each word that is not plain ASCII, once. Digits and repeats mislead a model of prose."""
+    if b"\0" in lines:  # In UTF-16 and UTF-32, no byte is a letter on its own.
+        return lines
+    return b" ".join(dict.fromkeys(_TELLING_WORD.findall(lines))) + b"\n"
 
 
 def _magic(path: Path) -> bytes:

@@ -1,13 +1,20 @@
 """A sheet of a workbook as a table."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    MergedCellsNotSupported,
+    SheetVisibleEnum,
+)
 
 from fitwright.data.frames import as_text, from_objects
-from fitwright.data.layout import HEAD_ROWS, Layout, find_layout
+from fitwright.data.layout import HEAD_ROWS, Layout, find_layout, unique_names
 from fitwright.data.memory import check_cells_fit
 from fitwright.errors import InputError, nearest_hint
 from fitwright.recipe.data import DataOptions
@@ -18,39 +25,77 @@ def read_workbook(
 ) -> tuple[Layout, pl.DataFrame]:
     try:
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
-            if options.sheet is not None and options.sheet not in book.sheet_names:
-                hint = nearest_hint(options.sheet, book.sheet_names)
-                raise InputError(f"{path} has no sheet {options.sheet!r}. {hint}")
-            names = [options.sheet] if options.sheet else book.sheet_names
-            sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in names]
+            sheet = _choose_sheet(book, path, options.sheet)
     except CalamineError as error:
         raise InputError(
             f"Cannot read the workbook {path}: {error}. Copy the table alone to a new workbook, or "
             "save it as CSV."
         ) from error
-    sheets.sort(key=lambda sheet: -sheet.height * sheet.width)
-    sheet = sheets[0]
-    check_cells_fit(path, sheet.height * sheet.width)
-    if (
-        len(sheets) > 1
-        and sheet.height
-        and sheets[1].to_python(nrows=1) == sheet.to_python(nrows=1)
-    ):
-        raise InputError(
-            f"The sheets {sheet.name!r} and {sheets[1].name!r} of {path} start alike. "
-            "Choose one with --set data.sheet=NAME."
-        )
     # Empty rows at the top count, so that data.header is the number that the user sees.
     above: list[list] = [[]] * (sheet.start[0] if sheet.start else 0)
     rows = sheet.to_python()
     head = [[as_text(cell) for cell in row] for row in above + rows[:HEAD_ROWS]]
     layout = find_layout(head, options, trained)
-    rows = rows[max(layout.first_row - len(above), 0) :]
+    first = max(layout.first_row - len(above), 0)
+    names = list(layout.names)
+    for top, bottom, column in _merged_down(sheet):
+        if top >= first:
+            for row in rows[top + 1 : bottom + 1]:
+                row[column] = rows[top][column]
+        elif bottom == first - 1 and names[column] in layout.unnamed.difference(trained):
+            names[column] = as_text(rows[top][column])  # A name that spans a header of two rows.
+    layout, rows = replace(layout, names=tuple(unique_names(names))), rows[first:]
+    layout = replace(layout, unnamed=layout.unnamed.intersection(layout.names))
     columns = [
         from_objects(name, [_native(row[at]) for row in rows])
         for at, name in enumerate(layout.names)
     ]
     return layout, pl.DataFrame(columns)
+
+
+def _choose_sheet(book: CalamineWorkbook, path: Path, name: str | None) -> CalamineSheet:
+    """The one that is named, or else the largest that the user can see."""
+    if name is not None and name not in book.sheet_names:
+        raise InputError(f"{path} has no sheet {name!r}. {nearest_hint(name, book.sheet_names)}")
+    hidden = [it.name for it in book.sheets_metadata if it.visible != SheetVisibleEnum.Visible]
+    names = [name] if name else [it for it in book.sheet_names if it not in hidden]
+    sheets = [sheet for sheet in (_load(book, it) for it in names) if sheet.height]
+    if not sheets and hidden and not name:
+        raise InputError(
+            f"The visible sheets of {path} are empty. To read a hidden one, such as {hidden[0]!r}, "
+            "give --set data.sheet=NAME."
+        )
+    if not sheets:
+        raise InputError("The file is empty.")
+    sheet, *others = sorted(sheets, key=lambda sheet: -sheet.height * sheet.width)
+    check_cells_fit(path, sheet.height * sheet.width)
+    if others and others[0].to_python(nrows=1) == sheet.to_python(nrows=1):
+        raise InputError(
+            f"The sheets {sheet.name!r} and {others[0].name!r} of {path} start alike. "
+            "Choose one with --set data.sheet=NAME."
+        )
+    return sheet
+
+
+def _load(book: CalamineWorkbook, name: str) -> CalamineSheet:
+    try:
+        return book.get_sheet_by_name(name, load_merged_cells=True)
+    except MergedCellsNotSupported:  # In ods.
+        return book.get_sheet_by_name(name, load_merged_cells=False)
+
+
+def _merged_down(sheet: CalamineSheet) -> list[tuple[int, int, int]]:
+    """The first row, last row and first column of merged cells, counted from the first value."""
+    try:
+        ranges = sheet.merged_cell_ranges
+    except MergedCellsNotSupported:
+        return []
+    down, across = sheet.start or (0, 0)
+    return [
+        (top - down, bottom - down, left - across)
+        for (top, left), (bottom, _) in ranges
+        if top < bottom and 0 <= top - down < sheet.height and 0 <= left - across < sheet.width
+    ]
 
 
 def _native(cell: object) -> object:
