@@ -12,6 +12,7 @@ from fitwright.data.hashes import row_hashes as row_hashes
 from fitwright.data.layout import unique_names
 from fitwright.errors import InputError
 
+LISTS = (list, tuple, np.ndarray)
 _FEW_ROWS = 32  # Up to here, taking a pandas frame apart by column costs more than its cells do.
 _PLAIN: dict[type, Any] = {float: pl.Float64, int: pl.Int64, str: pl.String, bool: pl.Boolean}
 
@@ -80,11 +81,16 @@ def _from_array(name: str, values: np.ndarray) -> pl.Series:
 
 
 def from_objects(name: str, cells: list[Any]) -> pl.Series:
-    """Python objects as a column of their one type, or as text where the types are mixed."""
+    """Python objects as a column of their one type, or as text where the types are mixed.
+
+    Lists and dicts stay Python objects, until they are spread into columns or turned into text.
+    """
     types = set(map(type, cells)) - {type(None)}
     if len(types) > 1 or not types <= _PLAIN.keys():
         cells = [cell if type(cell) is str else _plain(cell) for cell in cells]
         types = set(map(type, cells)) - {type(None)}
+    if any(issubclass(it, (*LISTS, dict)) for it in types):
+        return pl.Series(name, cells, pl.Object)
     if types == {int, float}:
         return pl.Series(name, cells, pl.Float64, strict=False)
     if types == {dt.datetime}:
@@ -97,13 +103,21 @@ def from_objects(name: str, cells: list[Any]) -> pl.Series:
             TypeError,
         ):  # Integers past 64 bits are keys, and stay whole as text.
             pass
+    return _text_column(name, cells)
+
+
+def objects_as_text(column: pl.Series) -> pl.Series:
+    return _text_column(column.name, column.to_list()) if column.dtype == pl.Object else column
+
+
+def _text_column(name: str, cells: list[Any]) -> pl.Series:
     return pl.Series(name, [None if cell is None else as_text(cell) for cell in cells], pl.String)
 
 
 def _plain(cell: Any) -> Any:
     if isinstance(cell, np.datetime64):
         cell = cell.astype("datetime64[us]")
-    if isinstance(cell, np.generic):
+    if isinstance(cell, np.generic) or (isinstance(cell, np.ndarray) and not cell.ndim):
         cell = cell.item()
     if type(cell).__name__ in ("NAType", "NaTType"):
         return None

@@ -9,7 +9,9 @@ from typing import Any
 import polars as pl
 
 from fitwright.data.frames import as_frame
-from fitwright.data.read import read_table
+from fitwright.data.names import named_columns
+from fitwright.data.parquet import holds_parquet
+from fitwright.data.read import as_columns, read_indexed_table
 from fitwright.data.schema import Schema
 from fitwright.data.signals import array_files, image_folders, ts_file
 from fitwright.data.signals.collections import (
@@ -34,10 +36,13 @@ class Opened:
     test: Source | None = None  # Where the data brings its own split.
     labels: tuple[str, ...] = ()  # The target, where the data says what that is,
     task: str | None = None  # and the task.
+    index: str | None = None  # A column that only numbers the rows.
 
     def settled(self, data: DataOptions) -> DataOptions:
         """The options, with what the data itself has settled."""
         task = self.task if self.task and data.task == "auto" else data.task
+        if self.index and named_columns(data).isdisjoint([self.index, "1"]):
+            data = data.model_copy(update={"kinds": data.kinds | {self.index: "id"}})
         return data.model_copy(update={"target": self.labels or data.target, "task": task})
 
     @property
@@ -58,11 +63,11 @@ def open_source(given: Any, data: DataOptions, saved: Schema | None = None) -> O
     elif not hasattr(given, "columns") and (axes_of(given) > 2 or _wants_arrays(data, saved)):
         opened = _from_arrays([{"x": given}], data, saved, False)
     else:
-        opened = Opened(as_frame(given))
+        opened = Opened(as_columns(as_frame(given), data, _trained(saved)))
     if isinstance(opened.source, pl.DataFrame) and data.sequence is not None:
         if data.horizon:
             raise InputError("A forecast names its series with --group, not with --sequence.")
-        return replace(opened, source=from_table(opened.source, data, saved))
+        return Opened(from_table(opened.source, opened.settled(data), saved), opened.test)
     _require_kind(opened.source, data, saved)
     return opened
 
@@ -84,7 +89,7 @@ def _wants_arrays(data: DataOptions, saved: Schema | None) -> bool:
 
 def _kind_of_file(path: Path) -> str:
     if path.is_dir():
-        return "folder"
+        return "table" if holds_parquet(path) else "folder"
     if not path.is_file():
         return "table"
     with path.open("rb") as file:
@@ -110,18 +115,29 @@ def _open_path(path: Path, data: DataOptions, saved: Schema | None) -> Opened:
         case "ts":
             arrays, task = ts_file.read_ts(path, data.encoding)
             return replace(_from_arrays([arrays], data, saved, False), task=task)
-    names = [column.name for column in saved.columns] if saved else []
-    return Opened(read_table(path, data, names))
+    frame, index = read_indexed_table(path, data, _trained(saved))
+    return Opened(frame, index=None if saved else index)
+
+
+def _trained(saved: Schema | None) -> list[str]:
+    return [column.name for column in saved.columns] if saved else []
 
 
 def _from_arrays(
     parts: list[dict[str, Any]], data: DataOptions, saved: Schema | None, may_be_images: bool
 ) -> Opened:
     form = saved.form if saved else None
-    source = collect(parts[0], data, form, may_be_images)
+
+    def read(arrays: dict[str, Any], data: DataOptions, may_be_images: bool) -> Source:
+        found = collect(arrays, data, form, may_be_images)
+        return (
+            as_columns(found, data, _trained(saved)) if isinstance(found, pl.DataFrame) else found
+        )
+
+    source = read(parts[0], data, may_be_images)
     if not isinstance(source, pl.DataFrame):  # The test part is read as the training part was.
         data = data.model_copy(update={"kind": source.kind})
-    test = collect(parts[1], data, form, False) if len(parts) > 1 else None
+    test = read(parts[1], data, False) if len(parts) > 1 else None
     if "y" not in parts[0]:
         return Opened(source, test)
     frame = frame_of(source)

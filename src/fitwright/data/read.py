@@ -9,19 +9,22 @@ import polars as pl
 import polars.selectors as cs
 
 from fitwright import limits
+from fitwright.data.arff import is_arff, read_arff
 from fitwright.data.delimited import read_delimited
-from fitwright.data.frames import as_frame
-from fitwright.data.json_lines import read_json_lines
-from fitwright.data.layout import Layout, check_width
+from fitwright.data.frames import from_objects
+from fitwright.data.json_lines import is_json, read_json
+from fitwright.data.layout import Layout
 from fitwright.data.memory import check_cells_fit
+from fitwright.data.nested import spread
 from fitwright.data.numbers import bare, to_numbers
+from fitwright.data.parquet import holds_parquet, read_parquet
+from fitwright.data.row_labels import unnamed_index, without_saved_index
 from fitwright.data.source import file_format, naming_damage, open_text
 from fitwright.errors import InputError
 from fitwright.recipe.data import DataOptions
 
-_BATCH_CELLS = 2_000_000
 _LARGE_BYTES = 8_000_000
-_JSON_START = re.compile(r'((#|//|```).*\n\s*)*(\[\s*[{[]|\{\s*["}])')
+_CELLS_PER_OBJECT = 3  # A value that Python holds takes the room of this many in a frame.
 _TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
 
 
@@ -31,19 +34,32 @@ def read_table(path: Path, options: DataOptions, trained: Sequence[str] = ()) ->
     In a large text file, features that are plain decimals throughout come as floats, which halves
     their memory and the time to type them. `trained` are the columns of a model's training file.
     """
+    return read_indexed_table(path, options, trained)[0]
+
+
+def read_indexed_table(
+    path: Path, options: DataOptions, trained: Sequence[str]
+) -> tuple[pl.DataFrame, str | None]:
+    """As `read_table`, with the name of the column that only numbers the rows, if one does."""
     batches, cells, layout = [], 0, None
     for batch, layout in _batches(path, options, trained, limits.MAX_TABLE_BYTES):  # noqa: B007
-        cells += batch.height * batch.width
+        cells += batch.height * batch.width + _CELLS_PER_OBJECT * _values_in_objects(batch)
         check_cells_fit(path, cells)
         batches.append(batch)
-    frame = pl.concat(batches or [pl.DataFrame()], how="diagonal_relaxed")
+    frame = _joined(batches)
     if layout and (blank := _blank_rows(frame)).any():
         frame = frame.filter(~blank)
     if frame.is_empty():
         raise InputError(f"{path} has no rows of data.")
     if layout is None:
-        return frame
-    return _without_total(frame.drop(_void(frame, layout, trained)))
+        return as_columns(frame, options, trained), None
+    frame = _without_total(frame.drop(_void(frame, layout, trained)))
+    return frame, unnamed_index(frame, layout)
+
+
+def as_columns(frame: pl.DataFrame, options: DataOptions, trained: Sequence[str]) -> pl.DataFrame:
+    """A frame that a program made, with lists and objects spread and without its saved index."""
+    return spread(without_saved_index(frame, options, trained), options.drop, trained)
 
 
 def stream_table(path: Path, options: DataOptions, names: Sequence[str]) -> Iterator[pl.DataFrame]:
@@ -64,6 +80,8 @@ def stream_table(path: Path, options: DataOptions, names: Sequence[str]) -> Iter
                 yield batch.clear(held)
             held = batch.height - end + (0 if end else held)
             batch = batch.head(end)
+        else:
+            batch = as_columns(batch, options, names)
         rows += batch.height
         if batch.height:
             yield batch
@@ -78,9 +96,9 @@ def _batches(
 ) -> Iterator[tuple[pl.DataFrame, Layout | None]]:
     """Batches, with the layout if the file is a grid that people may have typed in."""
     with naming_damage(path):
-        form = file_format(path)
+        form = "parquet" if holds_parquet(path) else file_format(path)
         if form == "parquet":
-            yield from ((batch, None) for batch in _parquet(path, whole=max_bytes is not None))
+            yield from ((batch, None) for batch in read_parquet(path, whole=max_bytes is not None))
         elif form == "workbook":
             from fitwright.data.workbook import read_workbook
 
@@ -88,28 +106,39 @@ def _batches(
             yield sheet, layout
         else:
             with open_text(path, options.encoding, max_bytes) as text:
-                start = text.read(2000).lstrip("\ufeff \n")
-                text.seek(0)
-                if _JSON_START.match(start):
-                    yield from ((_checked(batch), None) for batch in read_json_lines(text))
+                if is_json(text):
+                    yield from ((_checked(batch), None) for batch in read_json(text))
+                elif is_arff(text):
+                    yield from (
+                        (_checked(batch), None) for batch in read_arff(text, options, trained)
+                    )
                 else:
                     is_large = max_bytes is not None and path.stat().st_size > _LARGE_BYTES
                     layout, blocks = read_delimited(text, options, trained, is_large)
                     yield from ((_checked(block), layout) for block in blocks)
 
 
-def _parquet(path: Path, whole: bool) -> Iterator[pl.DataFrame]:
-    try:
-        scan = pl.scan_parquet(path.resolve(), glob=False, hive_partitioning=False)
-        rows, width = scan.select(pl.len()).collect().item(), len(scan.collect_schema())
-        check_width(width)
-        if whole:
-            check_cells_fit(path, rows * width)
-        step = max(rows if whole else _BATCH_CELLS // max(width, 1), 1)
-        for first in range(0, rows, step):
-            yield as_frame(scan.slice(first, step).collect())
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        raise InputError(f"Cannot read {path}: the Parquet file is damaged ({error}).") from error
+def _objects(batch: pl.DataFrame) -> list[str]:
+    return [name for name, dtype in batch.schema.items() if dtype == pl.Object]
+
+
+def _values_in_objects(batch: pl.DataFrame) -> int:
+    cells = (cell for name in _objects(batch) for cell in batch[name].to_list())
+    return sum(len(cell) for cell in cells if isinstance(cell, list | dict))
+
+
+def _joined(batches: list[pl.DataFrame]) -> pl.DataFrame:
+    """One frame. polars cannot join a column that holds Python objects in only some batches."""
+    batches = [batch for batch in batches if batch.height] or [pl.DataFrame()]
+    objects: dict[str, list] = {name: [] for batch in batches for name in _objects(batch)}
+    for batch in batches:
+        for name, cells in objects.items():
+            cells += batch[name].to_list() if name in batch else [None] * batch.height
+    if objects:
+        blanks = [pl.lit(None).alias(name) for name in objects]
+        batches = [batch.with_columns(blanks) for batch in batches]
+    frame = pl.concat(batches, how="diagonal_relaxed")
+    return frame.with_columns(map(from_objects, objects, objects.values())) if objects else frame
 
 
 def _checked(batch: pl.DataFrame) -> pl.DataFrame:
