@@ -105,7 +105,7 @@ FORMS = {
     ),
     "french": respelt(2, lambda cell: f"{float(cell):_} €".translate(GERMAN).replace("_", "\xa0")),
     "dollars": respelt(2, lambda cell: f"${float(cell):,}".replace("$-7.5", "($7.5)")),
-    "percent": respelt(2, lambda cell: f"{cell}%"),
+    "percent": respelt(2, lambda cell: f"{100 * float(cell):g}%"),
     "day first": dates("%d/%m/%Y"),
     "month first": dates("%m/%d/%y"),
     "dotted": dates("%d.%m.%Y 00:00"),

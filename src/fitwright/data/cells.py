@@ -3,17 +3,19 @@
 import re
 import unicodedata
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from fitwright.data.dates import from_serials, iso_dates, to_dates, to_times
+from fitwright.data.dates import extended, from_serials, iso_dates, to_dates, to_times
+from fitwright.data.durations import to_seconds
 from fitwright.data.frames import as_text
+from fitwright.data.number_spelling import NumberReading, are_limits
 from fitwright.data.numbers import Mark, bare, shows_point, to_numbers
 from fitwright.data.spelling import (
-    NumberReading,
     Spelling,
     different_cells,
     is_filled,
@@ -21,9 +23,11 @@ from fitwright.data.spelling import (
     trim,
     trimmed,
 )
+from fitwright.data.units import DAYS, different_units, units_of
 from fitwright.errors import InputError
 
 _FEW_CELLS = 256  # Up to here, a Python loop is quicker than a polars query.
+_GLANCE = 20
 _DECIMAL = re.compile(r"([-+]?(?:0|[1-9]\d*))[.,](?!000$)(?:0*|(\d*[1-9])0*)")  # Not 5,000.
 
 
@@ -59,6 +63,15 @@ def parse_times(
     return times[0] + times[1]
 
 
+@dataclass(frozen=True)
+class Writing:
+    """What a column's cells show besides their numbers."""
+
+    units: tuple[str, ...] = ()
+    limits: bool = False
+    duration: bool = False
+
+
 class CellReader:
     """Reads a frame's numbers and dates by saved spellings, and counts what it cannot read.
 
@@ -69,6 +82,7 @@ class CellReader:
     def __init__(self, frame: pl.DataFrame, spellings: Mapping[str, Spelling]) -> None:
         self.frame, self.spellings = frame, spellings
         self.unreadable: dict[str, int] = {}
+        self.writings: dict[str, Writing] = {}  # Of the columns that are not plain numbers.
 
     def numbers(self, name: str) -> np.ndarray:
         """Float64 with NaN for missing; a date as seconds since 1970."""
@@ -102,6 +116,10 @@ class CellReader:
         spelling, cells = self.spellings[name], self.frame.get_column(name)
         if cells.dtype in (pl.Date, pl.Datetime):
             dates = cells.dt.epoch("us").cast(pl.Datetime("us"))
+        elif spelling.time_of_day and not spelling.legacy and _are_seconds(cells):
+            # Durations that were all under a day in training look like times of day.
+            seconds = self._as_numbers(cells, spelling) if cells.dtype == pl.Duration else cells
+            dates = (seconds * 1e6).round().cast(pl.Int64, strict=False).cast(pl.Datetime("us"))
         elif (quick := iso_dates(cells := _strings(cells))) is not None:
             dates = quick
         else:
@@ -137,7 +155,13 @@ class CellReader:
         return result.cast(values.dtype)
 
     def _read_numbers(self, cells: pl.Series, spelling: Spelling) -> pl.Series:
-        reading = NumberReading.of(cells, spelling.unit)
+        if _holds_durations(cells, spelling):
+            self.writings[cells.name] = Writing(duration=True)
+            seconds = to_seconds(cells, spelling.minutes_first)
+            return seconds.fill_null(cells.cast(pl.Float64, strict=False))
+        limits = not spelling.legacy and bool(are_limits(cells, spelling.unit).any())
+        self.writings[cells.name] = Writing(different_units(cells), limits)
+        reading = NumberReading.of(cells, spelling.unit, spelling.legacy)
         mark, doubtful = reading.evident_mark, reading.doubtful
         if mark is None and len(doubtful):
             is_saved_decimal = ("," in doubtful[0]) == (spelling.decimal == "comma")
@@ -148,7 +172,12 @@ class CellReader:
                     f"thousands separator. The training file had a decimal {spelling.decimal}, "
                     "and no thousands separators: write it that way."
                 )
-        return reading.under(mark or spelling.decimal)
+        values = reading.under(mark or spelling.decimal)
+        if spelling.missing and not spelling.legacy:  # --missing -999 also means -999%.
+            written = to_numbers(bare(cells, spelling.unit), mark or spelling.decimal)
+            is_code = written.is_in(missing_numbers(spelling.missing)).fill_null(False)
+            values = values.set(is_code, np.nan)
+        return values
 
     @cached_property
     def _file_mark(self) -> Mark | None:
@@ -170,9 +199,29 @@ class CellReader:
         )
 
 
+def _are_seconds(cells: pl.Series) -> bool:
+    """A frame's durations come as floats. So do a spreadsheet's times, as parts of a day."""
+    return cells.dtype == pl.Duration or (cells.dtype.is_float() and bool((cells.abs() > 1).any()))
+
+
+def _holds_durations(cells: pl.Series, spelling: Spelling) -> bool:
+    """Plain numbers in training may have been a frame's or a workbook's durations."""
+    if spelling.duration or spelling.legacy or spelling.units:
+        return spelling.duration
+    if to_seconds(cells.head(_GLANCE)).drop_nulls().eq(0).all():
+        return False
+    return set(units_of(cells.filter(cells != "0")).drop_nulls()) <= {DAYS}
+
+
 def _read_dates(cells: pl.Series, spelling: Spelling) -> pl.Series:
     if spelling.time_of_day:
-        return to_times(cells)
+        times = to_times(cells)
+        if spelling.legacy or not times.has_nulls():
+            return times
+        microseconds = (to_seconds(cells) * 1e6).round().cast(pl.Int64, strict=False)
+        return times.fill_null(microseconds.cast(pl.Datetime("us")))
+    if not spelling.legacy:
+        cells = extended(cells)
     order = spelling.day_first
     serials = from_serials(cells)
     saved, other = (to_dates(cells, it).fill_null(serials) for it in (bool(order), not order))

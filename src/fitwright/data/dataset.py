@@ -12,6 +12,7 @@ import polars as pl
 from fitwright.data.frames import row_hashes
 from fitwright.data.inputs import Inputs
 from fitwright.data.kinds import infer_schema
+from fitwright.data.lost_signal import lost_signal
 from fitwright.data.names import resolve_columns
 from fitwright.data.roles import Roles, read_roles, roles_of_new_rows
 from fitwright.data.schema import Schema
@@ -147,7 +148,8 @@ def prepare(
     require_inputs(schema)
 
     train = Dataset(schema, target, inputs, **vars(roles), unused=_unused_cells(frame, schema))
-    findings += reading_findings(schema, target) + structure
+    predictive = lost_signal(frame, schema, inputs, roles, data)
+    findings += reading_findings(schema, target, predictive) + structure
     sentence = _describe_split(train, test, test_frame is not None, data, validation)
     return Prepared(train, test, findings, sentence)
 
@@ -167,7 +169,7 @@ def _assemble(schema: Schema, target: Target, roles: Roles, frame: pl.DataFrame)
 
 
 def _unused_cells(frame: pl.DataFrame, schema: Schema) -> dict[str, np.ndarray]:
-    names = [column.name for column in schema.columns if column.reason in ("dropped", "free text")]
+    names = [it.name for it in schema.columns if it.reason in ("dropped", "free text") or it.rare]
     hashable = [name for name in names if frame[name].dtype != pl.Object][:_MOST_UNUSED]
     return {name: frame[name].hash().to_numpy() for name in hashable}
 

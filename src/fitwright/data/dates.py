@@ -1,5 +1,7 @@
 """Dates and times of day in their usual spellings. Zoned times become UTC."""
 
+import re
+
 import polars as pl
 
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
@@ -26,6 +28,18 @@ _CLOCK = (
     r" ?(?<half>[ap]m)? ?(?:z|utc|gmt)? ?(?:(?<sign>[-+])(?<zh>\d\d):?(?<zm>\d\d)?)?)?$"
 )
 _ISO_BY_LENGTH = {10: "%Y-%m-%d", 19: "%Y-%m-%d %H:%M:%S"}
+_COMPACT_DAY = r"^((?:19|20)\d\d)(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])"
+_COMPACT_CLOCK = r"[Tt _]?([01]\d|2[0-3]):?([0-5]\d)"
+_ZONE = r"( ?(?:[Zz]|UTC|[-+]\d\d(?::?\d\d)?)?)$"
+_EXTENDED = {
+    rf"{_COMPACT_DAY}$": "${1}-${2}-${3}",
+    rf"{_COMPACT_DAY}[Tt]([01]\d|2[0-3]){_ZONE}": "${1}-${2}-${3} ${4}:00${5}",
+    rf"{_COMPACT_DAY}{_COMPACT_CLOCK}{_ZONE}": "${1}-${2}-${3} ${4}:${5}${6}",
+    rf"{_COMPACT_DAY}{_COMPACT_CLOCK}:?([0-5]\d(?:[.,]\d+)?){_ZONE}": (
+        "${1}-${2}-${3} ${4}:${5}:${6}${7}"
+    ),
+}
+COMPACT_DAY = re.compile(_COMPACT_DAY)
 MAY_BE_DATE = rf"(?i)\d[-/.]\d\d?[-/.]\d|\d:\d\d|^\d{{4}}[-/]\d\d$|(?:{_MONTH})\W{{0,2}}\d"
 
 
@@ -56,6 +70,14 @@ def to_dates(cells: pl.Series, day_first: bool) -> pl.Series:
     frame = frame.select(parts.struct.unnest())
     frame = frame.select("rest", day=day.str.to_datetime("%Y-%m-%d", time_unit="us", strict=False))
     return _with_clock(frame).alias(cells.name)
+
+
+def extended(cells: pl.Series) -> pl.Series:
+    """With ISO 8601's compact dates, such as 20141013T0930, spelt out. Other cells are kept."""
+    if cells.str.contains(_COMPACT_DAY).any():
+        for compact, spelt_out in _EXTENDED.items():
+            cells = cells.str.replace(compact, spelt_out)
+    return cells
 
 
 def from_serials(cells: pl.Series) -> pl.Series:

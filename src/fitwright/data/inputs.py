@@ -18,6 +18,7 @@ class Inputs:
     codes: np.ndarray  # int32 [rows, categories]; 0 if never seen, i + 1 for levels[i].
     unfamiliar: dict[str, int]  # New categories, first blanks and unreadable cells, by column.
     signals: "Signals | None" = None  # With these, the rows have no columns of their own.
+    doubts: tuple[Finding, ...] = ()  # Of columns that are not written as in training.
 
     @classmethod
     def of(cls, signals: "Signals") -> "Inputs":
@@ -32,12 +33,13 @@ class Inputs:
             return parts[0]
         numbers, codes = ([getattr(it, name) for it in parts] for name in ("numbers", "codes"))
         unfamiliar = sum((Counter(part.unfamiliar) for part in parts), Counter[str]())
-        return cls(np.concatenate(numbers), np.concatenate(codes), unfamiliar)
+        doubts = tuple(dict.fromkeys(doubt for part in parts for doubt in part.doubts))
+        return cls(np.concatenate(numbers), np.concatenate(codes), unfamiliar, doubts=doubts)
 
     def take(self, rows: np.ndarray | slice) -> "Inputs":
         """These rows. `unfamiliar` still counts the whole frame."""
         signals = self.signals and self.signals.take(rows)
-        return Inputs(self.numbers[rows], self.codes[rows], self.unfamiliar, signals)
+        return Inputs(self.numbers[rows], self.codes[rows], self.unfamiliar, signals, self.doubts)
 
     @property
     def cells(self) -> "Inputs":
@@ -52,7 +54,9 @@ class Inputs:
 
     @property
     def findings(self) -> tuple[Finding, ...]:
-        return self.signals.findings if isinstance(self.signals, Sequences) else ()
+        if isinstance(self.signals, Sequences):
+            return (*self.signals.findings, *self.signals.steps.doubts)
+        return self.doubts
 
     @property
     def size(self) -> int:

@@ -1,6 +1,6 @@
 """Deciding what each column is: an amount, a category, a date, or nothing to learn from."""
 
-import re
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,17 +9,19 @@ import polars as pl
 
 from fitwright.data.cells import CellReader, word
 from fitwright.data.codes import missing_code
+from fitwright.data.identifiers import is_key, is_named_as_key
+from fitwright.data.numbers import MISSING_WORDS
 from fitwright.data.schema import Column, Kind, Schema
 from fitwright.data.spelling import Spelling
 from fitwright.recipe.data import DataOptions
 
-_REASONS = {"id": "identifier", "text": "free text", "constant": "constant", "empty": "empty"}
-_ID_NAME = re.compile(
-    r"(?i:(^|[\W_])(id|key|uuid|guid|no\.?|nr\.?|serial)$|^id[\W_]|^(#|index|idx|row|unnamed: 0)$"
-    r"|^(row|record|case|customer|user|account|order|serial|invoice)[\W_]?(id|num|number|code)$)"
-    r"|[a-z]I[Dd]$"
-)
-_MEASURE_NAME = re.compile(r"(?i)year|month|week|day|hour|time|(^|[\W_])(age|[txyz]\d*)($|[\W_])")
+IDENTIFIER, FREE_TEXT, MIXED_UNITS, NESTED = "identifier", "free text", "mixed units", "nested"
+_REASONS = {"id": IDENTIFIER, "text": FREE_TEXT, "constant": "constant", "empty": "empty"}
+OWN_REASONS = (*_REASONS.values(), MIXED_UNITS, NESTED)  # All others are roles that the user gave.
+
+_FEWEST_REPEATS = 5  # Of a level that is kept beside a long tail.
+_SURELY_FREQUENT = 50
+_SAMPLE_ROWS = 1000
 
 
 def infer_schema(
@@ -45,13 +47,25 @@ def infer_schema(
             facts = _describe_numbers(cells, values, spelling, may_be_id and has_others, options)
         if options.kinds.get(name) == "id":
             facts["kind"] = "id"
-        reason = roles.get(name) or _REASONS.get(facts["kind"], "")
+        reason = roles.get(name) or _reason(facts["kind"], cells, spelling)
         if reason:  # The model file should not carry values that it has no use for.
-            facts.pop("levels", None)
+            facts = {key: it for key, it in facts.items() if key not in ("levels", "usual")}
         columns.append(
             Column(name=name, used=not reason, reason=reason, spelling=spelling, **facts)
         )
     return Schema(columns=tuple(columns))
+
+
+def _reason(kind: Kind, cells: pl.Series, spelling: Spelling) -> str:
+    if kind == "text" and len(spelling.units) > 1:
+        return MIXED_UNITS
+    if kind == "text" and _is_nested(cells):
+        return NESTED
+    return _REASONS.get(kind, "")
+
+
+def _is_nested(cells: pl.Series) -> bool:
+    return cells.dtype.is_nested() or cells.dtype == pl.Object
 
 
 def _describe_numbers(
@@ -66,50 +80,69 @@ def _describe_numbers(
         return {"kind": "constant", "missing": 0}
     if spelling.kind == "date":
         return {"kind": "date", "missing": missing}
-    if may_be_id and _is_key(cells, values):
+    is_measured = spelling.units or spelling.duration or spelling.limits
+    if may_be_id and not is_measured and is_key(cells, values):
         return {"kind": "id", "missing": missing}
-    return {"kind": "numeric", "missing": missing, "missing_code": missing_code(values, options)}
+    code = missing_code(values, options)
+    return {"kind": "numeric", "missing": missing, "missing_code": code, "usual": _usual(values)}
 
 
-def _is_key(cells: pl.Series, values: np.ndarray) -> bool:
-    """Whole numbers that hardly repeat, and are named as a key or simply count the rows."""
-    name, start = cells.name, values[:100]
-    is_array = name.isdecimal() and cells.dtype != pl.String
-    if is_array or cells.dtype.is_float() or (start != start.round()).any():
-        return False
-    # Test rows leave gaps in a count, but chance never packs so many values without a repeat.
-    counts_rows = len(values) >= 30 and 0.9 < (np.ptp(values) + 1) / len(values) < 2
-    if _ID_NAME.search(name):
-        share = 0.9
-    elif counts_rows and not _MEASURE_NAME.search(name):
-        share = 0.99
-    else:
-        return False
-    return bool((values == values.round()).all()) and len(np.unique(values)) >= share * len(values)
+def _usual(values: np.ndarray) -> tuple[float, float] | None:
+    sizes = np.sort(np.abs(values[:: len(values) // _SAMPLE_ROWS + 1]))
+    if not len(sizes := sizes[sizes > 0]):
+        return None
+    low, high = sizes[len(sizes) // 20], sizes[-1 - len(sizes) // 20]
+    return float(f"{low:.2g}"), min(float(f"{high:.2g}"), float(sizes[-1]))
 
 
 def _describe_words(cells: pl.Series, spelling: Spelling, may_be_id: bool) -> dict[str, Any]:
-    if cells.dtype.is_nested() or cells.dtype == pl.Object:
+    if _is_nested(cells):
         return {"kind": "text", "missing": cells.null_count()}
     values = cells.unique()
     # A column of a million keys shows what it is without each being tidied.
     if may_be_id and len(values) > max(10_000, 0.9 * cells.count()):
         start = [word(cell, spelling) for cell in cells.drop_nulls().head(1000)]
-        return {"kind": _key_or_text(start), "missing": cells.null_count()}
+        facts = {"kind": _key_or_text(start, spelling), "missing": cells.null_count()}
+        return _with_frequent_levels(facts, cells, spelling) if len(values) < len(cells) else facts
     words = [word(cell, spelling) for cell in values.to_list()]
     blanks = values.filter([not text for text in words]).drop_nulls()
     missing = cells.null_count() + (int(cells.is_in(blanks.implode()).sum()) if len(blanks) else 0)
     levels = sorted(set(words))
     different, filled = len(levels) - bool(missing), len(cells) - missing
-    kind = "category"
     if len(levels) <= 1:
-        kind = "constant" if filled else "empty"
-    elif may_be_id and different >= 0.9 * filled and (filled >= 20 or _ID_NAME.search(cells.name)):
-        kind = _key_or_text(levels)
+        return {"kind": "constant" if filled else "empty", "missing": missing}
+    if may_be_id and different >= 0.9 * filled and (filled >= 20 or is_named_as_key(cells.name)):
+        kind = _key_or_text(levels, spelling)
     elif may_be_id and different > max(100, filled / 2):
         kind = "text"
-    return {"kind": kind, "missing": missing, "levels": tuple(levels)}
+    else:
+        return {"kind": "category", "missing": missing, "levels": tuple(levels)}
+    return _with_frequent_levels({"kind": kind, "missing": missing}, cells, spelling)
 
 
-def _key_or_text(words: list[str]) -> Kind:
-    return "text" if 2 * sum(" " in text for text in words) > len(words) else "id"
+def _with_frequent_levels(
+    facts: dict[str, Any], cells: pl.Series, spelling: Spelling
+) -> dict[str, Any]:
+    """Words that mostly occur once are still a category if some are frequent."""
+    counts = Counter[str]()
+    repeated = cells.drop_nulls().alias("cell").value_counts().filter(pl.col("count") > 1)
+    for cell, count in repeated.iter_rows():
+        counts[word(cell, spelling)] += count
+    # Among keys, N/A is a key that is missing.
+    blanks = MISSING_WORDS if facts["kind"] == "id" else {""}
+    kept = {
+        text: count
+        for text, count in counts.items()
+        if count >= _FEWEST_REPEATS and text.lower() not in blanks
+    }
+    filled, covered = len(cells) - facts["missing"], sum(kept.values())
+    one_is_frequent = max(kept.values(), default=0) >= min(_SURELY_FREQUENT, filled / 100)
+    if not kept or not (one_is_frequent or covered >= filled / 10):
+        return facts
+    levels = sorted([*kept, ""] if facts["missing"] else kept)
+    return facts | {"kind": "category", "levels": tuple(levels), "rare": 1 - covered / filled}
+
+
+def _key_or_text(words: list[str], spelling: Spelling) -> Kind:
+    has_spaces = 2 * sum(" " in text for text in words) > len(words)
+    return "text" if has_spaces or spelling.units else "id"

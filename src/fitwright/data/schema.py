@@ -13,7 +13,9 @@ from fitwright.data.inputs import Inputs
 from fitwright.data.levels import Lookup
 from fitwright.data.names import find_column, resolve_columns
 from fitwright.data.spelling import Spelling
+from fitwright.data.unit_findings import changed_writing
 from fitwright.errors import InputError
+from fitwright.findings import Finding
 from fitwright.form import Form
 from fitwright.recipe.data import DataOptions
 
@@ -33,6 +35,8 @@ class Column(BaseModel):
     spelling: Spelling
     levels: tuple[str, ...] = ()
     missing_code: float | None = None
+    rare: float = 0  # The share of filled cells whose values were too rare to be among `levels`.
+    usual: tuple[float, float] | None = None  # The sizes of nine in ten of the non-zero numbers.
 
 
 class Schema(BaseModel):
@@ -71,6 +75,11 @@ class Schema(BaseModel):
     def _spellings(self) -> dict[str, Spelling]:
         return {column.name: column.spelling for column in self.columns if column.used}
 
+    @cached_property
+    def _has_scaled(self) -> bool:
+        """Whether even plain numbers could be on another scale than in training."""
+        return any(column.spelling.units or column.spelling.duration for column in self.numbers)
+
     def resolved(self, options: DataOptions, others: Sequence[str] = ()) -> DataOptions:
         """A column may have been given by its place in the training file, or in another case."""
         names = [*(column.name for column in self.columns), *others]
@@ -99,9 +108,20 @@ class Schema(BaseModel):
             if blanks and not column.missing:
                 unfamiliar[column.name] = blanks
         for column, new in zip(self.categories, (codes == 0).sum(0).tolist(), strict=True):
-            if new:
+            if new and not column.rare:
                 unfamiliar[column.name] = new
-        return Inputs(numbers, codes, unfamiliar)
+        return Inputs(numbers, codes, unfamiliar, doubts=self._doubts(reader, numbers))
+
+    def _doubts(self, reader: CellReader, numbers: np.ndarray) -> tuple[Finding, ...]:
+        if not reader.writings and not self._has_scaled:
+            return ()
+        return tuple(
+            finding
+            for column, values in zip(self.numbers, numbers.T, strict=True)
+            for finding in changed_writing(
+                column.name, column.spelling, column.usual, reader.writings.get(column.name), values
+            )
+        )
 
 
 def _unreadable(column: Column, cells: pl.Series) -> InputError:

@@ -1,19 +1,29 @@
 """Deciding from a whole column whether it holds numbers, dates or words, and how they are spelt."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable
 from typing import Any, Literal
 
 import polars as pl
 from pydantic import BaseModel, ConfigDict
 
-from fitwright.data.dates import MAY_BE_DATE, iso_dates, to_dates, to_times
-from fitwright.data.numbers import MISSING_WORDS, UNIT, Mark, bare, shows_point, to_numbers
-from fitwright.data.phrases import kind_option
+from fitwright.data.date_spelling import are_compact_dates, date_orders, settle_order
+from fitwright.data.dates import COMPACT_DAY, MAY_BE_DATE, iso_dates
+from fitwright.data.durations import shows_minutes_first
+from fitwright.data.number_spelling import (
+    NumberReading,
+    are_durations,
+    are_limits,
+    are_numbers,
+    likely_mark,
+    number_reading,
+    units_among_words,
+)
+from fitwright.data.numbers import MISSING_WORDS, Mark, shows_point
+from fitwright.data.units import different_units
 from fitwright.errors import InputError
 from fitwright.recipe.data import DataOptions
 
-_CODE = r"^\s*(0\d+|\d{20,})\s*$"  # 007 is not 7, and no float holds a twenty-digit key.
+_GLANCE = 5
 _PADDING = " \t\r\n\0\xa0\u2007\u202f\u3000\u200b\ufeff"
 
 
@@ -30,34 +40,13 @@ class Spelling(BaseModel):
     unit: str = ""
     day_first: bool | None = None  # None where every date shows its own order.
     time_of_day: bool = False
-
-
-@dataclass(frozen=True)
-class NumberReading:
-    """A column's different cells, read under each decimal mark."""
-
-    cells: pl.Series
-    unit: str
-    point: pl.Series
-    comma: pl.Series
-
-    @classmethod
-    def of(cls, cells: pl.Series, unit: str) -> "NumberReading":
-        digits = bare(cells, unit)
-        return cls(cells, unit, to_numbers(digits, "point"), to_numbers(digits, "comma"))
-
-    def under(self, mark: Mark) -> pl.Series:
-        return self.point if mark == "point" else self.comma
-
-    @property
-    def evident_mark(self) -> Mark | None:
-        lead = self.comma.null_count() - self.point.null_count()
-        return "point" if lead > 0 else "comma" if lead < 0 else None
-
-    @property
-    def doubtful(self) -> pl.Series:
-        """Cells such as 1,234, whose value depends on the mark."""
-        return self.cells.filter(self.point != self.comma)
+    units: tuple[str, ...] = ()  # Every currency, unit and percent sign, as in `different_units`.
+    limits: bool = False  # Some cells are such as <1.
+    duration: bool = False  # Read as seconds.
+    minutes_first: bool = False  # 12:30 is minutes and seconds.
+    # Stored by 0.2.0, for which 12% is 12, and which reads no limits, durations, compact dates or
+    # other spellings of a category.
+    legacy: bool = True
 
 
 def trimmed(cells: pl.Series) -> pl.Series:
@@ -87,7 +76,7 @@ def sole_mark(marks: Iterable[Mark | None]) -> Mark | None:
 def infer_spellings(frame: pl.DataFrame, options: DataOptions) -> dict[str, Spelling]:
     """Each column's spelling. What the cells cannot settle raises, naming the option that does."""
     number, date, text = (
-        Spelling(kind=kind, missing=options.missing, settled=bool(options.decimal))
+        Spelling(kind=kind, missing=options.missing, settled=bool(options.decimal), legacy=False)
         for kind in ("number", "date", "text")
     )
     spellings, strings = {}, []
@@ -96,15 +85,17 @@ def infer_spellings(frame: pl.DataFrame, options: DataOptions) -> dict[str, Spel
         options.weight,
     }
     for name, dtype in frame.schema.items():
-        if dtype.is_numeric() or dtype == pl.Duration:
+        if dtype.is_numeric():
             spellings[name] = number
+        elif dtype == pl.Duration:
+            spellings[name] = number.model_copy(update={"duration": True})
         elif dtype == pl.Time:
             spellings[name] = date.model_copy(update={"time_of_day": True})
         else:
             spellings[name] = date if dtype.is_temporal() else text
         if options.kinds.get(name) in ("category", "id"):
             spellings[name] = text
-        elif options.kinds.get(name) == "numeric" and dtype != pl.String:
+        elif options.kinds.get(name) == "numeric" and dtype not in (pl.String, pl.Duration):
             spellings[name] = number
         elif dtype == pl.String and name not in unread:
             strings.append(name)
@@ -112,30 +103,47 @@ def infer_spellings(frame: pl.DataFrame, options: DataOptions) -> dict[str, Spel
     plain = decimals | integers
     marks: list[Mark] = ["point"] if decimals or pl.Float64 in frame.dtypes else []
     spellings |= dict.fromkeys(plain, number)
+    for name, spelling in spellings.items():
+        if spelling is number and _holds_compact_dates(frame[name], options):
+            spellings[name] = date
     readings, dates = {}, {}
     for name in (name for name in strings if name not in plain):
         if (cells := _candidates(frame[name], options)) is None:
             continue
-        if iso_dates(cells) is not None:
+        if iso_dates(cells) is not None or are_compact_dates(cells, options):
             spellings[name] = date
-        elif found := _date_orders(cells, options):
+        elif found := date_orders(cells, options):
             dates[name] = found
-        elif reading := _number_reading(cells, options):
-            readings[name] = reading
+        elif are_durations(trimmed(frame[name]), cells, options):
+            found_here = {"duration": True, "minutes_first": shows_minutes_first(cells)}
+            spellings[name] = number.model_copy(update=found_here)
+        else:
+            if reading := number_reading(cells, options):
+                readings[name] = reading
+            spellings[name] = text.model_copy(update={"units": units_among_words(cells)})
     file_mark = sole_mark([*marks, *(reading.evident_mark for reading in readings.values())])
     for name, reading in readings.items():
-        mark = options.decimal or reading.evident_mark or file_mark or _likely_mark(reading)
-        if _are_numbers(frame[name], reading, mark, options):
-            grouped = reading.cells.str.contains("," if mark == "point" else r"\.").any()
-            spellings[name] = number.model_copy(
-                update={"decimal": mark, "unit": reading.unit, "grouped": grouped}
-            )
+        mark = options.decimal or reading.evident_mark or file_mark or likely_mark(reading)
+        if are_numbers(trimmed(frame[name]), reading, mark, options):
+            spellings[name] = _as_read(number, reading, mark)
     for name, found in dates.items():
-        spellings[name] = date.model_copy(update=_settle_order(name, found, dates, frame))
+        spellings[name] = date.model_copy(update=settle_order(name, found, dates, frame))
     for name, kind in options.kinds.items():
         if kind == "date" and name in spellings and spellings[name].kind != "date":
             raise InputError(f"Column {name!r} holds no dates. Write them as 2020-03-25.")
     return spellings
+
+
+def _as_read(number: Spelling, reading: NumberReading, mark: Mark) -> Spelling:
+    cells = reading.cells.filter(reading.under(mark).is_not_null())
+    found = {
+        "decimal": mark,
+        "unit": reading.unit,
+        "grouped": reading.cells.str.contains("," if mark == "point" else r"\.").any(),
+        "units": different_units(cells),
+        "limits": are_limits(cells, reading.unit).any(),
+    }
+    return number.model_copy(update=found)
 
 
 def _plain_numbers(frame: pl.DataFrame, names: list[str]) -> tuple[set[str], set[str]]:
@@ -177,96 +185,16 @@ def _candidates(column: pl.Series, options: DataOptions) -> pl.Series | None:
     cells = different_cells(column, options.missing)
     if options.kinds.get(column.name) or cells.is_empty():
         return cells
-    with_digits = cells.str.contains(rf"^(\W|[A-Z]{{1,3}}[ $])*\d|{MAY_BE_DATE}").sum()
+    with_digits = cells.str.contains(rf"^(\W|[A-Z]{{1,3}}[ $])*\d|^-?PT?-?\d|{MAY_BE_DATE}").sum()
     return cells if 2 * with_digits >= len(cells) else None
 
 
-def _date_orders(cells: pl.Series, options: DataOptions) -> list[dict[str, bool | None]]:
-    """The ways in which the cells read as dates: none, one, or both day first and month first."""
-    kind = options.kinds.get(cells.name)
-    if kind == "numeric" or 2 * cells.str.contains(MAY_BE_DATE).sum() <= len(cells):
-        return []
-    orders = [True, False] if options.day_first is None else [options.day_first]
-    read = {order: to_dates(cells, order) for order in orders}
-    best = min(orders, key=lambda order: read[order].null_count())
-    unread = cells.filter(read[best].is_null())
-    if len(unread) and not to_times(cells).has_nulls():
-        return [{"time_of_day": True}]
-    if 5 * len(unread) > len(cells) and kind != "date" and options.day_first is None:
-        if (read[True].is_null() & read[False].is_null()).any():
-            return []
-    elif len(unread) == len(cells):
-        return []
-    if len(unread) and kind != "date":
-        raise InputError(
-            f"Column {cells.name!r} holds dates, but {unread[0]!r} is not one in the same order. "
-            f"Mend it, or read it as missing with --missing. {_kind_hint(cells.name)}"
-        )
-    if len(orders) == 1 or read[True].null_count() != read[False].null_count():
-        return [{"day_first": best}]
-    return [{}] if read[True].equals(read[False]) else [{"day_first": order} for order in orders]
-
-
-def _settle_order(
-    name: str, found: list[dict], columns: Mapping[str, list[dict]], frame: pl.DataFrame
-) -> dict:
-    """One file has one order, so a column that shows it settles the others."""
-    if len(found) == 1:
-        return found[0]
-    shown = {ways[0].get("day_first") for ways in columns.values() if len(ways) == 1} - {None}
-    if len(shown) == 1:
-        return {"day_first": shown.pop()}
-    raise InputError(
-        f"The dates in column {name!r}, such as {frame[name].drop_nulls()[0]!r}, could have the "
-        "day or the month first. Say which with --set data.day_first=true or false."
-    )
-
-
-def _number_reading(cells: pl.Series, options: DataOptions) -> NumberReading | None:
-    forced = options.kinds.get(cells.name) == "numeric"
-    if not forced and cells.str.contains(_CODE).any() and not cells.str.contains(r"\d[.,]\d").any():
-        return None
-    units = cells.str.extract(UNIT).drop_nulls()
-    shared = 2 * len(units) > len(cells) > 2 and units.n_unique() == 1
-    reading = NumberReading.of(cells, units[0] if shared else "")
-    readable = (reading.point.is_not_null() | reading.comma.is_not_null()).sum()
-    return reading if forced or 2 * readable >= len(cells) else None
-
-
-def _likely_mark(reading: NumberReading) -> Mark:
-    """The mark where no cell of the file proves it, as when all are like 1,234 or 567."""
-    doubtful = reading.doubtful
-    if doubtful.is_empty():
-        return "point"
-    # Beside 567, 1,234 is a count. Beside 2 or alone, 1.234 is a fraction.
-    has_hundreds = ((reading.point == reading.comma) & (reading.point.abs() >= 100)).any()
-    if ("," in doubtful[0]) == has_hundreds:
-        return "point"
-    raise InputError(
-        f"In column {doubtful.name!r}, {doubtful[0]!r} could have a decimal mark or a thousands "
-        "separator. Name the decimal mark with --set data.decimal=point or comma."
-    )
-
-
-def _are_numbers(
-    column: pl.Series, reading: NumberReading, mark: Mark, options: DataOptions
-) -> bool:
-    """Whether the column is numbers, or codes such as 1, 2, x. A slip among measurements raises."""
-    values = reading.under(mark)
-    words, values = reading.cells.filter(values.is_null()), values.drop_nulls()
-    if words.is_empty() or options.kinds.get(column.name) == "numeric":
-        return True
-    measured = len(values) > 20 or (values != values.round()).any()
-    slips = len(words) <= 3 or 100 * len(words) <= len(values)
-    mixed_marks = not (reading.point.is_null() & reading.comma.is_null()).any()
-    if measured and (slips or mixed_marks):
-        row = (trimmed(column) == words[0]).arg_true()[0] + 1
-        raise InputError(
-            f"Column {column.name!r} holds numbers, but data row {row} has {words[0][:60]!r}. Mend "
-            f"it, or read it as missing with --missing. {_kind_hint(column.name)}"
-        )
-    return False
-
-
-def _kind_hint(name: str) -> str:
-    return f"If the column holds codes, give {kind_option(name, 'category')}."
+def _holds_compact_dates(numbers: pl.Series, options: DataOptions) -> bool:
+    """A glance comes first, so that other numbers cost next to nothing."""
+    start = numbers.head(_GLANCE).to_list()
+    if all(cell is None or cell != cell for cell in start):
+        start = numbers.unique().head(_GLANCE).to_list()
+    if not any(COMPACT_DAY.match(str(cell)) for cell in start):
+        return False
+    digits = numbers.unique().cast(pl.String).str.strip_suffix(".0")
+    return are_compact_dates(different_cells(digits, options.missing), options)

@@ -1,11 +1,16 @@
 """Whether there is enough to learn from, and what a user should know of how it was read."""
 
+from collections.abc import Collection
+
 import numpy as np
 
-from fitwright.data.phrases import counted, kind_option, listed
+from fitwright.data.kinds import OWN_REASONS
+from fitwright.data.left_out import left_out_findings
+from fitwright.data.phrases import counted, listed
 from fitwright.data.schema import Schema
 from fitwright.data.target import Target
 from fitwright.data.target_findings import target_findings
+from fitwright.data.unit_findings import unit_findings
 from fitwright.errors import InputError
 from fitwright.findings import Finding
 
@@ -39,13 +44,15 @@ def require_inputs(schema: Schema) -> None:
         raise InputError(f"No column is left to learn from: {reasons}.")
 
 
-def reading_findings(schema: Schema, target: Target) -> list[Finding]:
-    findings = target_findings(target)
-    if identifiers := [column for column in schema.columns if column.reason == "identifier"]:
-        keys = [column.name for column in identifiers]
-        names = listed(map(repr, keys))
-        message = f"Left out as identifiers, which a model could only memorise: {names}."
-        kind = "numeric" if identifiers[0].spelling.kind == "number" else "category"
-        fix = f"To use one, give {kind_option(keys[0], kind)}."
-        findings.append(Finding("identifier", "note", message, fix, tuple(keys)))
-    return findings
+def reading_findings(
+    schema: Schema, target: Target, predictive: Collection[str] = ()
+) -> list[Finding]:
+    """`predictive` are the columns that hold what the model's inputs lack: see `lost_signal`."""
+    spellings = {it.name: it.spelling for it in schema.columns if it.reason != "dropped"}
+    spellings |= dict(zip(target.names, target.spellings, strict=False))
+    optional = {it.name for it in schema.columns if it.used or it.reason in OWN_REASONS}
+    return [
+        *target_findings(target),
+        *unit_findings(spellings, target.names, optional.difference(target.names)),
+        *left_out_findings(schema, predictive),
+    ]
