@@ -59,7 +59,7 @@ def _is_sorted(values: np.ndarray) -> bool:
 
 def _is_sorted_target(y: np.ndarray) -> bool:
     if y.ndim == 1:
-        return np.count_nonzero(np.diff(y)) < 3 * len(np.unique(y))
+        return int(np.count_nonzero(np.diff(y))) < 3 * len(np.unique(y))
     return any(map(_is_sorted, y.T))
 
 
