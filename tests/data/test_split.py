@@ -1,5 +1,3 @@
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -7,6 +5,7 @@ from hypothesis import strategies as st
 from made_tables import dataset, days, subjects
 from sklearn.model_selection import KFold, StratifiedKFold, TimeSeriesSplit
 
+from fitwright.data.roles import Roles
 from fitwright.data.split import make_folds
 from fitwright.errors import InputError
 from fitwright.recipe.validation import ValidationOptions
@@ -16,7 +15,7 @@ SORTED = np.repeat(np.arange(5), 20)
 
 
 def folds_of(y=SORTED, groups=None, times=None, given_folds=None, seed=0, **options):
-    rows = SimpleNamespace(y=y, groups=groups, times=times, given_folds=given_folds, due=None)
+    rows = Roles(y, None, groups, times, given_folds, np.arange(len(y)))
     return make_folds(rows, ValidationOptions(**options), seed)
 
 

@@ -1,10 +1,14 @@
 import itertools
+import re
 
 import numpy as np
 import polars as pl
 import pytest
 from made_tables import days, prepared, subjects, table, with_code
 from sklearn.datasets import load_breast_cancer
+
+from fitwright.recipe.conflicts import refuse_idle_keys
+from fitwright.recipe.keys import build
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -93,11 +97,36 @@ def test_a_random_walk_cut_into_windows_is_split_forward():
     assert result.split.startswith("The latest 80 rows")
 
 
-@pytest.mark.parametrize("validation", [{"detect_time": False}, {"scheme": "kfold"}])
-def test_the_forward_split_can_be_overridden_with_a_warning(validation):
+@pytest.mark.parametrize(
+    "validation",
+    [
+        {"detect_time": False},
+        {"detect_time": False, "scheme": "holdout", "share": 0.3},
+        {"scheme": "kfold", "repeats": 1},
+        {"scheme": "resample", "repeats": 3, "share": 0.3},
+        {"repeats": 2},
+    ],
+)
+def test_the_forward_split_can_be_overridden_with_a_warning_whose_advice_works(validation):
     result = prepared(windows(), validation)
-    assert result.train.times is None
-    assert [f.severity for f in with_code(result.findings, "time-order")] == ["warning"]
+    (finding,) = with_code(result.findings, "time-order")
+    assert result.train.times is None and finding.severity == "warning"
+    removed = re.findall(r"remove validation\.(\w+)", finding.fix)
+    advised = {key: it for key, it in validation.items() if key not in removed}
+    advised |= dict(re.findall(r"--set validation\.(\w+)=(\w+)", finding.fix))
+    recipe = build({f"validation.{key}": it for key, it in advised.items()})
+    refuse_idle_keys(recipe, recipe)
+    assert prepared(windows(), advised).train.times is not None
+
+
+def test_a_forward_split_that_was_asked_for_offers_no_idle_option():
+    assert not with_code(prepared(windows(), {"scheme": "time"}).findings, "time-order")[0].fix
+
+
+def test_copies_in_different_folds_are_not_blamed_on_an_option():
+    frame = pl.concat([table(), table()]).with_columns(fold=np.arange(600) // 200)
+    result = prepared(frame, {"group_duplicates": False}, fold_column="fold")
+    assert "same fold" in with_code(result.findings, "duplicate-rows")[0].fix
 
 
 def test_the_time_scheme_without_a_column_takes_the_order_of_the_rows():

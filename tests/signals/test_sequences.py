@@ -150,15 +150,6 @@ def test_inputs_unlike_the_models_are_refused():
     np.testing.assert_array_equal(model.predict_proba(X * 1.0), model.predict_proba(X))
 
 
-def test_windows_cut_from_one_series_are_split_forward_in_time():
-    walk = np.random.default_rng(0).normal(size=300).cumsum()
-    X = np.lib.stride_tricks.sliding_window_view(walk, 20)[::3, :, None]
-    problem, both = prepared({"X": X, "y": X[:, -1, 0]})
-    assert problem.dataset.rows.max() < both.test.open().rows.min()
-    assert all(fold.train.max() < fold.valid.min() for fold in problem.folds)
-    assert prepared(dict(zip("Xy", sequences(), strict=True)))[0].dataset.times is None
-
-
 def test_one_hot_labels_are_classes_and_missing_codes_are_blank():
     X, _ = sequences(ragged=False)
     X[:, 3, 1] = -999

@@ -25,6 +25,8 @@ class Splittable(Protocol):
     @property
     def due(self) -> np.ndarray | None: ...
     @property
+    def ends(self) -> np.ndarray | None: ...
+    @property
     def given_folds(self) -> np.ndarray | None: ...
 
 
@@ -68,10 +70,15 @@ def resolve_scheme(dataset: Splittable, validation: ValidationOptions) -> Scheme
     """The scheme that `auto` stands for. One that would break a rule of the data is refused."""
     scheme = validation.scheme
     timed, given = dataset.times is not None, dataset.given_folds is not None
-    if timed and (given or scheme not in FORWARD_SCHEMES):
+    if timed and given:
         raise InputError(
-            f"{'data.fold_column' if given else f'validation.scheme {scheme}'} would train on rows "
-            "later than those it scores. With --time-column, use the scheme time or holdout."
+            "data.fold_column would train on rows later than those it scores. Remove it, or "
+            "--time-column."
+        )
+    if timed and scheme not in FORWARD_SCHEMES:
+        raise InputError(
+            f"validation.scheme {scheme} would train on rows later than those it scores. With "
+            "--time-column, use the scheme auto, time or holdout."
         )
     if given and scheme not in ("auto", "column"):
         raise InputError(f"data.fold_column gives the folds, so the scheme cannot be {scheme}.")
@@ -97,7 +104,7 @@ def resolve_scheme(dataset: Splittable, validation: ValidationOptions) -> Scheme
 def fold_count(dataset: Splittable, validation: ValidationOptions) -> int:
     """The folds asked for, or as many as the rows, groups or points in time allow."""
     if dataset.times is not None:
-        possible = len(np.unique(dataset.times)) - 1
+        possible = len(np.unique(_instants(dataset))) - 1
     else:
         possible = len(dataset.y) if dataset.groups is None else _units(dataset).max() + 1
     tiny = len(dataset.y) < TINY_ROWS
@@ -144,12 +151,12 @@ def _units(dataset: Splittable) -> np.ndarray:
     return (np.cumsum(np.bincount(dataset.groups) > 0) - 1)[dataset.groups]
 
 
-def _leave_out(parts: np.ndarray) -> list[Fold]:
+def _leave_out(parts: np.ndarray, fix: str = "Try --set validation.scheme=auto.") -> list[Fold]:
     present = np.flatnonzero(np.bincount(parts))
     if not 2 <= len(present) <= MAX_FOLDS:
         raise InputError(
             f"Each fold trains a network, so there must be 2 to {MAX_FOLDS:,} of them, and this "
-            f"would make {len(present):,}. Try --set validation.scheme=auto."
+            f"would make {len(present):,}. {fix}"
         )
     return [Fold(np.flatnonzero(parts != k), np.flatnonzero(parts == k)) for k in present]
 
@@ -161,7 +168,7 @@ def _given_folds(dataset: Splittable) -> list[Fold]:
             "data.fold_column puts rows of one --group in different folds. Give each group one "
             "fold, or drop one of the two options."
         )
-    return _leave_out(dataset.given_folds)
+    return _leave_out(dataset.given_folds, "Give data.fold_column a column with that many values.")
 
 
 def _suits_scikit_learn(dataset: Splittable, scheme: Scheme, count: int) -> bool:
@@ -227,21 +234,36 @@ def _cut(sizes: np.ndarray, shares: np.ndarray) -> np.ndarray:
 def _forward(dataset: Splittable, shares: np.ndarray, rng: np.random.Generator) -> list[Fold]:
     """Cut time into periods, and validate each but the first on all that came before it."""
     assert dataset.times is not None
-    _, instants, sizes = np.unique(dataset.times, return_inverse=True, return_counts=True)
+    _, instants, sizes = np.unique(_instants(dataset), return_inverse=True, return_counts=True)
+    if len(sizes) < len(shares) and dataset.ends is not None:
+        raise InputError(
+            "The recording is too short: windows that share steps stay together, and that leaves "
+            "none to hold out. Give a longer recording, or cut shorter windows."
+        )
     if len(sizes) < len(shares):
         raise InputError(
             "Too few points in time: rows of one time stay together, and that leaves no later "
             "rows to hold out. Give --time-column a column with more values."
         )
+    if dataset.ends is not None:
+        sizes[0] = 1  # About as many as these are left out at the cut, so they fill no share.
     periods = _cut(sizes, shares)[instants]
     sides = [(periods < k, periods == k) for k in range(1, len(shares))]
     if dataset.due is not None:  # When a period's first forecast is made, no later value is known.
         sides = [(past & (dataset.due <= dataset.times[now].min()), now) for past, now in sides]
         if not all(past.any() for past, _ in sides):
             raise InputError("The series have too few known values to be split forward in time.")
+    if dataset.ends is not None:  # No window to train on reaches into the period that is scored.
+        sides = [(past & (dataset.ends < dataset.times[now].min()), now) for past, now in sides]
     if dataset.groups is not None:
         sides = [_part_groups(_units(dataset), past, present, rng) for past, present in sides]
     return [Fold(np.flatnonzero(past), np.flatnonzero(present)) for past, present in sides]
+
+
+def _instants(dataset: Splittable) -> np.ndarray:
+    """Times that a cut may fall between. None falls before the first window has ended."""
+    assert dataset.times is not None
+    return dataset.times if dataset.ends is None else dataset.times.clip(min=dataset.ends.min())
 
 
 def _part_groups(

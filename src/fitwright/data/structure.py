@@ -44,23 +44,42 @@ def add_times(
         finding = Finding("time-order", "note", message)
         return replace(roles, times=order), [finding]
     columns = () if series.column is None else (series.column,)
-    if validation.scheme == "time" or (
-        validation.detect_time and validation.scheme in FORWARD_SCHEMES and validation.repeats == 1
-    ):
+    if allows_forward(validation):
         message = (
             f"The rows form one series in time: {series.evidence}. They are split forward in "
             "time, so that the scores are those of predicting later rows."
         )
         fix = "If their order means nothing, give --set validation.detect_time=false."
-        finding = Finding("time-order", "note", message, fix, columns)
+        asked = validation.scheme == "time"
+        finding = Finding("time-order", "note", message, "" if asked else fix, columns)
         return replace(roles, times=series.times), [finding]
     message = (
         f"The rows form one series in time: {series.evidence}. As asked, they are split at "
         "random, so the scores are likely better than predictions of later rows will be."
     )
-    option = f"--time-column {shlex.quote(series.column)} " if series.column else ""
-    fix = f"To split forward in time, give {option}--set validation.scheme=time."
+    fix = _forward_fix(series, validation)
     return roles, [Finding("time-order", "warning", message, fix, columns)]
+
+
+def allows_forward(validation: ValidationOptions) -> bool:
+    """Whether rows that form a series are split forward in time."""
+    return validation.scheme == "time" or (
+        validation.detect_time and validation.scheme in FORWARD_SCHEMES and validation.repeats == 1
+    )
+
+
+def _forward_fix(series: Series, validation: ValidationOptions) -> str:
+    """Undoes each setting that stands in the way. The scheme `time` would refuse `repeats`."""
+    options = [f"--time-column {shlex.quote(series.column)}"] if series.column else []
+    if validation.scheme not in FORWARD_SCHEMES:
+        options.append("--set validation.scheme=auto")
+    if validation.repeats > 1:
+        options.append("--set validation.repeats=1")
+    if not validation.detect_time:
+        options.append("--set validation.detect_time=true")
+    share_is_idle = validation.scheme == "resample" and "share" in validation.model_fields_set
+    removal = "remove validation.share and " if share_is_idle else ""
+    return f"To split forward in time, {removal}give {' '.join(options)}."
 
 
 def keep_together(
@@ -77,12 +96,12 @@ def keep_together(
     if roles.groups is not None and not crosses_folds(repeats, roles.groups):
         return roles, []
     groups = repeats if roles.groups is None else merge_groups(roles.groups, repeats)
-    if not validation.group_duplicates:
-        cause, fix = "as asked", "Give --set validation.group_duplicates=true."
-    elif roles.given_folds is not None and crosses_folds(groups, roles.given_folds):
+    if roles.given_folds is not None and crosses_folds(groups, roles.given_folds):
         cause, fix = "in your own folds", "Give the copies of a record the same fold."
     elif not leaves_enough(groups):
         cause, fix = "since they link too many groups", "Remove the copies from the file."
+    elif not validation.group_duplicates:
+        cause, fix = "as asked", "Give --set validation.group_duplicates=true."
     else:
         message = f"{evidence}. Copies stay on one side of every split, so no score rests on them."
         fix = "If they are separate cases, give --set validation.group_duplicates=false."

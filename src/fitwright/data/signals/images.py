@@ -28,7 +28,7 @@ class ImageSet:
     findings: tuple[Finding, ...] = ()
     ids: tuple[str, ...] = ()
     kind = "images"
-    per_step = slides = False
+    per_step = False
 
     @property
     def example(self) -> np.ndarray:

@@ -8,13 +8,15 @@ import numpy as np
 import polars as pl
 
 from fitwright.data.dataset import Dataset, Prepared, SealedTest
+from fitwright.data.inputs import Inputs, Sequences
 from fitwright.data.names import resolve_columns
 from fitwright.data.repeats import merge_groups
 from fitwright.data.roles import Roles, read_roles, roles_of_new_rows
 from fitwright.data.schema import Schema
-from fitwright.data.series import Series
 from fitwright.data.signals.collections import Collection
+from fitwright.data.signals.recordings import Recordings, find_recordings
 from fitwright.data.signals.sequences import SequenceSet
+from fitwright.data.signals.window_splits import as_evidence, separate_windows, shared_with_training
 from fitwright.data.spelling import infer_spellings
 from fitwright.data.split import describe_folds, hold_out, resolve_scheme
 from fitwright.data.structure import add_times, keep_together
@@ -82,6 +84,10 @@ def prepare_signals(
         rows = _identifying(own_test.frame, own_test.fingerprints(), data)
         test = SealedTest(rows, lambda _: opening())
     train = _assemble(collection, schema, target, roles)
+    if seal and own_test is not None and isinstance(train.inputs.signals, Sequences):
+        tested = own_test.inputs(schema, np.arange(own_test.frame.height)).signals
+        assert isinstance(tested, Sequences)
+        findings += shared_with_training(train.inputs.signals, tested)
     count = len(np.unique(collection.example[roles.rows]))
     one_network = not bagged and needs_one_network(schema.form, count)
     assert schema.form is not None
@@ -93,6 +99,8 @@ def prepare_signals(
         sentence = f"{which} {noun}s are sealed for the test, and the other {sentence}"
     else:
         sentence = f"{'The test set is sealed, and all' if test else 'All'} {sentence}"
+    if train.ends is not None:
+        sentence += " At each cut, windows that share steps with the later side are left out."
     findings += [*collection.findings, *reading_findings(schema, target)]
     return Prepared(train, test, findings, sentence, one_network)
 
@@ -103,26 +111,51 @@ def labelled_signals(
     """New examples under a saved schema."""
     data = data.model_copy(update={"time_column": ()})
     roles, findings = roles_of_new_rows(collection.frame, schema, target, data)
-    dataset = _assemble(collection, schema, target, _whole_sequences(roles, collection))
+    inputs = collection.inputs(schema, roles.rows)
+    # Intervals must not count overlapping windows, or copies, as independent evidence.
+    if recordings := _recordings(inputs):
+        roles = as_evidence(roles, recordings)
+    if roles.times is None:
+        roles, _ = _with_copies(roles, collection, collection.fingerprints(), ValidationOptions())
+    dataset = Dataset(schema, target, inputs, **vars(roles))
     return replace(dataset, findings=(*findings, *collection.findings))
 
 
 def _structured(
     roles: Roles, collection: Collection, prints: np.ndarray, validation: ValidationOptions
 ) -> tuple[Roles, list[Finding]]:
-    """Windows of one series are split forward in time, and copies stay together."""
-    examples, findings = collection.example[roles.rows], list[Finding]()
-    if roles.groups is None and roles.given_folds is None:
-        order, evidence = examples.astype(np.float64), "each sequence overlaps the one before"
-        series = Series(order, None, evidence) if collection.slides else None
-        roles, findings = add_times(roles, series, order, validation)
+    """Windows that share steps stay on one side of every split, and so do copies."""
+    recordings, findings = None, list[Finding]()
+    if isinstance(collection, SequenceSet):
+        # A window with no label still shows how its neighbours join. Only the split sees this.
+        every = np.arange(collection.frame.height)
+        recordings = _recordings(collection.inputs(collection.schema(every), every))
+    if recordings:
+        roles, findings = separate_windows(roles, recordings.take(roles.rows), validation)
+    if roles.times is None and roles.given_folds is None:
+        order = collection.example[roles.rows].astype(np.float64)
+        roles, more = add_times(roles, None, order, validation)
+        findings += more
     if roles.times is not None:
         return roles, findings
-    _, firsts, copies = np.unique(prints[roles.rows], return_index=True, return_inverse=True)
-    roles, more = keep_together(
-        _whole_sequences(roles, collection), firsts[copies], validation, examples
-    )
+    roles, more = _with_copies(roles, collection, prints, validation)
     return roles, findings + more
+
+
+def _recordings(inputs: Inputs) -> Recordings | None:
+    """For each row, if any sequences overlap."""
+    if not isinstance(sequences := inputs.signals, Sequences):
+        return None
+    recordings = find_recordings(sequences.steps, sequences.lengths)
+    return recordings and recordings.take(sequences.example)
+
+
+def _with_copies(
+    roles: Roles, collection: Collection, prints: np.ndarray, validation: ValidationOptions
+) -> tuple[Roles, list[Finding]]:
+    _, firsts, copies = np.unique(prints[roles.rows], return_index=True, return_inverse=True)
+    whole, examples = _whole_sequences(roles, collection), collection.example[roles.rows]
+    return keep_together(whole, firsts[copies], validation, examples)
 
 
 def _whole_sequences(roles: Roles, collection: Collection) -> Roles:

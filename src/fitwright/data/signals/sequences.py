@@ -16,8 +16,6 @@ from fitwright.findings import Finding
 from fitwright.form import Form
 from fitwright.limits import MAX_STEPS
 
-_PAIRS_TRIED, _STARTS_TRIED, _FEWEST_SHARED = 200, 20, 4
-
 
 @dataclass(frozen=True)
 class SequenceSet:
@@ -56,26 +54,9 @@ class SequenceSet:
 
     def fingerprints(self) -> np.ndarray:
         """Equal for the rows of equal sequences."""
-        placed = pl.DataFrame({"step": self._step_prints, "place": places_in(self.lengths)})
+        steps = row_hashes(self.steps[[it for it in self.steps.columns if it not in self.ids]])
+        placed = pl.DataFrame({"step": steps, "place": places_in(self.lengths)})
         return np.add.reduceat(row_hashes(placed), self._starts)[self.example]
-
-    @property
-    def slides(self) -> bool:
-        """Whether most sequences begin with the end of the one before, as a sliding window's do."""
-        steps, found = np.split(self._step_prints, self._starts[1:]), []
-        for at in range(1, len(steps), len(steps) // _PAIRS_TRIED + 1):
-            before, after = steps[at - 1 : at + 1]
-            ends = (before[k:] for k in np.flatnonzero(before == after[0])[:_STARTS_TRIED] if k)
-            shared = (end for end in ends if np.array_equal(end[: len(after)], after[: len(end)]))
-            found.append(
-                any(len(np.unique(end)) > 1 and len(end) >= _FEWEST_SHARED for end in shared)
-            )
-        return 2 * sum(found) > len(found)
-
-    @cached_property
-    def _step_prints(self) -> np.ndarray:
-        others = [name for name in self.steps.columns if name not in self.ids]
-        return row_hashes(self.steps[others])
 
     def schema(self, rows: np.ndarray) -> Schema:
         """Decided by these rows' sequences alone."""
