@@ -53,10 +53,11 @@ NUMBERED, NAMED = ["1", "2", "3"], ["year", "day", "level"]
         ('# Cite as "Lake\n# levels of old" if you like\nyear day level\n' + LEVELS, NAMED),
         ('# Cite as "Lake levels\nyear day level\n' + LEVELS, NAMED),
         ("year day level\n" + LEVELS.replace("2009", "# new gauge\n2009") + "# the end\n", NAMED),
+        ("#levels of the lake\n#in metres\n" + LEVELS, NUMBERED),
         ("# day level\n" + LEVELS, ["#", "day", "level"]),
         (PROSE * 10 + "year;day;level\n" + "2001;1;2,5\n" * 30, NAMED),
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_comments_are_neither_rows_nor_names(content, names, tmp_path):
     path = saved(tmp_path, content)
@@ -112,6 +113,17 @@ def test_years_dates_and_even_steps_are_names(periods, words, target, tmp_path):
 def test_a_first_row_of_data_stays_data(content, tmp_path):
     frame = typed(saved(tmp_path, content)).frame
     assert (frame.columns[0], frame.height) == ("1", 41)
+
+
+def test_years_without_values_are_names_too(tmp_path):
+    rows = "".join(f"land {at},,{at}.5,..,{at * 7},\n" for at in range(30))
+    frame = typed(saved(tmp_path, "land,1960,1961,2019,2020,\n" + rows)).frame
+    assert (frame.columns, frame.height) == (["land", "1960", "1961", "2019", "2020"], 30)
+
+
+def test_comments_above_one_column_are_no_rows(tmp_path):
+    frame = typed(saved(tmp_path, "# Lake levels\n# in metres\n# level\n1.5\n2.5\n")).frame
+    assert frame.to_dict(as_series=False) == {"level": ["1.5", "2.5"]}
 
 
 def test_a_model_whose_file_had_no_header_still_reads_years_as_a_row(tmp_path):

@@ -84,7 +84,7 @@ def find_layout(head: list[Row], options: DataOptions, trained: Sequence[str]) -
     typed = [at for at, cells in enumerate(zip(*body, strict=True)) if _mostly_values(cells[-20:])]
     filled = max(sum(map(bool, row)) for row in body)
     if not options.header:
-        rows = _without_preamble(rows, width) or rows
+        rows = _without_preamble(rows, width, filled) or rows
     wide = {
         at: row for at, row in rows.items() if len(row) >= width - 1 and 2 * _filled(row) > filled
     }
@@ -105,12 +105,13 @@ def find_layout(head: list[Row], options: DataOptions, trained: Sequence[str]) -
     return _below_header(header, rows, typed, width)
 
 
-def _without_preamble(rows: dict[int, Row], width: int) -> dict[int, Row]:
+def _without_preamble(rows: dict[int, Row], width: int, filled: int) -> dict[int, Row]:
     """Of the comments above a table, only those remain that could hold its names."""
     preamble = list(takewhile(lambda at: COMMENT.match(rows[at][0]), rows))
     split = [at for at in preamble if _LONE_MARK.fullmatch(rows[at][0]) and _filled(rows[at]) > 1]
-    if len(split) == 1 and len(rows[split[0]]) == width:
-        split = []  # A column that is called # or %.
+    have_numbers = all(any(map(_VALUE.fullmatch, rows[at])) for at in split)
+    if all(len(rows[at]) == width for at in split) and (len(split) == 1 or have_numbers):
+        split = []  # A column that is called # or %, or that holds such cells.
     kept = dict(rows)
     for at in preamble:
         row = rows[at]
@@ -119,8 +120,10 @@ def _without_preamble(rows: dict[int, Row], width: int) -> dict[int, Row]:
                 kept[at] = [f"# {row[1]}", *row[2:]]
             else:
                 del kept[at]
-        elif len(row) < width - 1 or _extent(row) > width:
+        elif len(row) < filled or _extent(row) > width:
             del kept[at]
+        elif width == 1 and SPACED_COMMENT.match(row[0]) and at + 1 in preamble:
+            del kept[at]  # Over one column, any comment would fit.
     return kept
 
 
@@ -132,11 +135,12 @@ def _are_names(cells: Row) -> bool:
 
 def _period_header(rows: dict[int, Row], typed: list[int]) -> int | None:
     """The first row, if its numbers are names such as 2019, 2020 and 2021."""
-    rows = {at: row for at, row in rows.items() if len(row) > max(typed, default=0)}
-    if not rows or are_numbered(rows[min(rows)]):
+    if not rows or are_numbered(rows[top := min(rows)]):
         return None
-    first, *below = ([row[at] for at in typed] for row in rows.values())
-    return min(rows) if heads_columns(first, below) else None
+    # Some years have no values yet, or only marks for missing ones.
+    columns = sorted({*typed, *(at for at, cell in enumerate(rows[top]) if _VALUE.fullmatch(cell))})
+    first, *below = ([row[at] if at < len(row) else "" for at in columns] for row in rows.values())
+    return top if heads_columns(first, below) else None
 
 
 def _below_header(header: int, rows: dict[int, Row], typed: list[int], width: int) -> Layout:
