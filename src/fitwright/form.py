@@ -40,6 +40,9 @@ class Form(_Record):
     per_step: bool = False  # Each step has its own label.
     named: bool = False  # The channels are a table's columns.
     white: float | None = None  # The value of a white pixel, where the images tell it.
+    # White in files of floats, and of signed or 32-bit integers. None if training had no such file.
+    float_white: float | None = 1.0
+    integer_white: float | None = 65_535.0
     outlook: Outlook | None = None
 
     @property

@@ -124,3 +124,33 @@ def test_inner_folds_keep_both_rules():
 def test_what_cannot_hold_is_refused_with_the_reason(options, reason):
     with pytest.raises(InputError, match=reason):
         folds_of(**options)
+
+
+def test_no_window_that_is_trained_on_reaches_into_its_validation_period():
+    times = np.random.default_rng(0).permutation(120).astype(float)
+    rows = Roles(np.zeros((120, 1)), None, None, times, None, np.arange(120), ends=times + 39)
+    folds = make_folds(rows, ValidationOptions(), 0)
+    assert len(folds) == 5
+    assert all(times[it.train].max() + 40 == times[it.valid].min() for it in folds)
+
+
+TIMES, OWN = np.arange(100.0), np.arange(100) % 4
+
+
+@pytest.mark.parametrize(
+    ("refused", "advice", "change"),
+    [
+        ({"times": TIMES, "given_folds": OWN}, "Remove it, or --time-column", {"times": None}),
+        ({"times": TIMES, "given_folds": OWN}, "Remove it", {"given_folds": None}),
+        ({"times": TIMES, "scheme": "kfold"}, "scheme auto", {"scheme": "auto"}),
+        ({"times": TIMES, "repeats": 2}, "drop validation.repeats", {"repeats": 1}),
+        ({"given_folds": 0 * OWN}, "Give data.fold_column", {"given_folds": OWN}),
+        ({"groups": 0 * OWN}, "Give --group a column with more", {"groups": OWN}),
+        ({"times": 0 * TIMES}, "Give --time-column a column with more", {"times": TIMES}),
+        ({"scheme": "group"}, "needs --group", {"groups": OWN}),
+    ],
+)
+def test_the_advice_of_a_refusal_ends_it(refused, advice, change):
+    with pytest.raises(InputError, match=advice):
+        folds_of(**refused)
+    assert folds_of(**refused | change)

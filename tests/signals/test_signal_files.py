@@ -61,13 +61,6 @@ def test_train_and_test_folders_are_the_split(tmp_path):
     assert (found.source.pixels.shape, found.test.pixels.shape) == ((3, 12, 16, 1), (1, 12, 16, 1))
 
 
-def test_a_broken_image_is_named(tmp_path):
-    save(Image.fromarray(PICTURE), tmp_path / "a/cut.png")
-    (tmp_path / "a/cut.png").write_bytes((tmp_path / "a/cut.png").read_bytes()[:60])
-    with pytest.raises(InputError, match=r"cut\.png"):
-        opened(tmp_path)
-
-
 def idx(array):
     return bytes([0, 0, 8, array.ndim]) + np.array(array.shape, ">u4").tobytes() + array.tobytes()
 
@@ -140,3 +133,24 @@ def test_a_wrong_ts_line_is_named(line, tmp_path):
     (tmp_path / "x.ts").write_text(TS + line)
     with pytest.raises(InputError, match="Line 8"):
         opened(tmp_path / "x.ts")
+
+
+@pytest.mark.parametrize(
+    ("shape", "advice", "options", "axes"),
+    [
+        ((5, 9, 9), "data.kind=sequences", {"kind": "sequences"}, (0, 1, 2)),
+        ((5, 12, 9), "data.kind=images", {"kind": "images"}, (0, 1, 2)),
+        ((5, 3, 40), "X.transpose(0, 2, 1)", {}, (0, 2, 1)),
+    ],
+)
+def test_the_advice_on_a_guessed_kind_ends_the_guess(shape, advice, options, axes, tmp_path):
+    np.savez(path := tmp_path / "data.npz", X=np.ones(shape))
+    assert advice in opened(path).source.findings[0].fix
+    np.savez(path, X=np.ones(shape).transpose(axes))
+    assert not opened(path, **options).source.findings
+
+
+def test_the_advice_on_channels_first_ends_the_refusal():
+    with pytest.raises(InputError, match=r"X\.transpose\(0, 2, 3, 1\)"):
+        opened(X := np.zeros((5, 3, 9, 9)))
+    assert opened(X.transpose(0, 2, 3, 1)).source.pixels.shape == (5, 9, 9, 3)

@@ -16,6 +16,7 @@ from fitwright.form import Form
 from fitwright.limits import MAX_IMAGE_SIDE
 
 WHITE = 255.0
+UNREADABLE = "unreadable-images"  # The finding that names them.
 _CHANNELS = {1: ["grey"], 3: ["red", "green", "blue"]}
 
 
@@ -27,6 +28,8 @@ class ImageSet:
     names: np.ndarray | None = None
     findings: tuple[Finding, ...] = ()
     ids: tuple[str, ...] = ()
+    float_white: float | None = None  # As in `Form`.
+    integer_white: float | None = None
     kind = "images"
     per_step = False
 
@@ -40,7 +43,13 @@ class ImageSet:
 
     def schema(self, rows: np.ndarray) -> Schema:
         _, *size, channels = self.pixels.shape
-        form = Form(kind="images", size=tuple(size), white=self.white or _white(self.pixels[rows]))
+        form = Form(
+            kind="images",
+            size=tuple(size),
+            white=self.white or _white(self.pixels[rows]),
+            float_white=self.float_white,
+            integer_white=self.integer_white,
+        )
         names = _CHANNELS.get(channels, [str(number + 1) for number in range(channels)])
         return channel_schema(names, [0] * channels, form)
 

@@ -1,122 +1,169 @@
 """Reading image files from a folder, which has a folder for each class."""
 
-import re
 import unicodedata
-import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from functools import partial
+from math import prod
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 import polars as pl
-from PIL import ExifTags, Image, ImageOps
 
 from fitwright.data.memory import check_bytes_fit
 from fitwright.data.phrases import listed
 from fitwright.data.schema import Schema
 from fitwright.data.signals.image_folders import SUFFIXES, files_in
-from fitwright.data.signals.images import WHITE, ImageSet
+from fitwright.data.signals.images import UNREADABLE, WHITE, ImageSet
+from fitwright.data.signals.picture_file import (
+    SIXTEEN_BIT,
+    UNSCALED,
+    Header,
+    UnreadableError,
+    decode,
+    pillow_settings,
+    read_header,
+)
 from fitwright.errors import InputError
 from fitwright.findings import Finding
 
-FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP")
 USUAL_SIDE = 64
-_GREY = ("1", "L", "LA")
-_DEEP = ("I", "I;16", "I;16B", "I;16L", "I;16N", "F")
+_GREY = {"1", "L", "LA"}
+_DEEP = {*SIXTEEN_BIT, *UNSCALED}
+_USUAL_WHITES = {"F": (1, 255, 65_535), "I": (255, 65_535, 2**31 - 1, 2**32 - 1)}
+_OVERSHOOT = {"F": 1.5, "I": 1.001}  # Filters and noise push floats past white.
 _CLUTTER = {"thumbs.db", "desktop.ini"}
-_TURNED = (5, 6, 7, 8)  # The EXIF orientations that swap height and width.
 _THREADS = 4
+
+Read = TypeVar("Read")
+Reasons = dict[Path, str]  # Why each file could not be read.
 
 
 def read_pictures(
     roots: list[Path], side: int | None, saved: Schema | None
 ) -> tuple[ImageSet, list[str | None]]:
     """The images, and the name of each one's class folder. `saved` sets their size and mode."""
-    found = [(root, file) for root in roots for file in files_in(root)]
-    skipped = [file.name for _, file in found if file.suffix.lower() not in SUFFIXES]
-    found = [(root, file) for root, file in found if file.suffix.lower() in SUFFIXES]
-    if not found:
+    root_of = {file: root for root in roots for file in files_in(root)}
+    skipped = [file.name for file in root_of if file.suffix.lower() not in SUFFIXES]
+    files = [file for file in root_of if file.suffix.lower() in SUFFIXES]
+    if not files:
         raise InputError(
             f"{roots[0]} is a folder with no PNG or JPEG images in it. Give a folder with a folder "
             "of images for each class, or the path of a file."
         )
-    files = [file for _, file in found]
-    # Pillow warns of a photograph of 90 million pixels, and refuses one of twice as many.
-    with warnings.catch_warnings(action="ignore"), ThreadPoolExecutor(_THREADS) as pool:
-        sizes, modes = zip(*pool.map(_header, files), strict=True)
-        if saved and saved.form:
-            size, channels = saved.form.size, len(saved.numbers)
-        else:
-            size, channels = _common_size(sizes, side), 1 if {*modes} <= {*_GREY, *_DEEP} else 3
-        if channels not in (1, 3):
-            raise InputError(f"The model reads {channels} channels, and image files give 1 or 3.")
-        dtype = np.dtype(np.float32 if {*modes} & {*_DEEP} else np.uint8)
-        check_bytes_fit(roots[0], len(files) * size[0] * size[1] * channels * dtype.itemsize)
-        pixels = np.empty((len(files), *size, channels), dtype)
-        for at, image in enumerate(
-            pool.map(partial(_decoded, size=size, channels=channels), files)
-        ):
-            pixels[at] = image
-    places = [file.relative_to(root if root.is_dir() else root.parent) for root, file in found]
+    reasons: Reasons = {}
+    with pillow_settings():
+        headers = dict(_each_readable(read_header, files, reasons))
+        pixels, headers = _decode_all(roots[0], headers, side, saved, reasons)
+    broken = {_text(it.relative_to(root_of[it].parent).as_posix()): reasons[it] for it in reasons}
+    if not headers:
+        raise InputError(f"No image in {roots[0]} can be read: {_by_reason(broken)}.")
+
+    form, modes = saved.form if saved else None, np.array([it.mode for it in headers.values()])
+    float_white = _scale(pixels, modes, "F", form.float_white if form else None)
+    integer_white = _scale(pixels, modes, "I", form.integer_white if form else None)
+    places = [Path(it.name) if it == root_of[it] else it.relative_to(root_of[it]) for it in headers]
     names = [_text(place.as_posix()) for place in places]
     labels = [_text(place.parts[0]) if len(place.parts) > 1 else None for place in places]
-    findings = _skipped([name for name in skipped if name.lower() not in _CLUTTER])
-    frame = pl.DataFrame({"file": names})
-    return ImageSet(frame, pixels, WHITE, np.array(names, object), findings, ("file",)), labels
+    images = ImageSet(
+        pl.DataFrame({"file": names}),
+        pixels,
+        WHITE,
+        np.array(names, object),
+        _findings(skipped, broken, len(files)),
+        ("file",),
+        float_white,
+        integer_white,
+    )
+    return images, labels
+
+
+def _each_readable(
+    read: Callable[[Path], Read], files: Iterable[Path], reasons: Reasons
+) -> Iterator[tuple[Path, Read]]:
+    """In order. `reasons` gains the files that fail."""
+
+    def attempt(file: Path) -> tuple[Path, Read] | None:
+        try:
+            return file, read(file)
+        except UnreadableError as error:
+            reasons[file] = str(error)
+            return None
+
+    with ThreadPoolExecutor(_THREADS) as pool:
+        yield from filter(None, pool.map(attempt, files))
+
+
+def _decode_all(
+    root: Path,
+    headers: dict[Path, Header],
+    side: int | None,
+    saved: Schema | None,
+    reasons: Reasons,
+) -> tuple[np.ndarray, dict[Path, Header]]:
+    """The pixels of the files that can be decoded, and those files' headers."""
+    if not headers:
+        return np.empty(0), headers
+    shape = _shape(headers.values(), side, saved)
+    dtype = np.dtype(np.float32 if any(it.mode in _DEEP for it in headers.values()) else np.uint8)
+    check_bytes_fit(root, len(headers) * prod(shape) * dtype.itemsize)
+    pixels, decoded = np.empty((len(headers), *shape), dtype), dict[Path, Header]()
+    read = partial(decode, size=shape[:2], channels=shape[2])
+    for file, image in _each_readable(read, headers, reasons):
+        pixels[len(decoded)], decoded[file] = image, headers[file]
+    if decoded and _shape(decoded.values(), side, saved) != shape:  # Broken files have no say.
+        del pixels
+        return _decode_all(root, decoded, side, saved, reasons)
+    return pixels[: len(decoded)], decoded
+
+
+def _shape(headers: Collection[Header], side: int | None, saved: Schema | None) -> tuple[int, ...]:
+    """Height, width and channels."""
+    if saved and saved.form:
+        if (channels := len(saved.numbers)) not in (1, 3):
+            raise InputError(f"The model reads {channels} channels, and image files give 1 or 3.")
+        return *saved.form.size, channels
+    usual = np.median([header.size for header in headers], axis=0)
+    scale = (side or min(usual.max(), USUAL_SIDE)) / usual.max()
+    size = (max(1, round(length * scale)) for length in usual.tolist())
+    return *size, 1 if {header.mode for header in headers} <= _GREY | _DEEP else 3
+
+
+def _scale(pixels: np.ndarray, modes: np.ndarray, mode: str, white: float | None) -> float | None:
+    """Bring the images of one of the `UNSCALED` modes to 0 to 255, and give their white.
+
+    It is the same for all of them, so that a dark image stays dark.
+    """
+    if not len(rows := np.flatnonzero(modes == mode)):
+        return white
+    if white is None:
+        peak = max(float(np.abs(pixels[row]).max()) for row in rows)
+        white = next((it for it in _USUAL_WHITES[mode] if peak <= it * _OVERSHOOT[mode]), peak)
+    for row in rows:
+        pixels[row] *= WHITE / white
+    return white
 
 
 def _text(name: str) -> str:
     return unicodedata.normalize("NFC", name.encode(errors="replace").decode())
 
 
-def _skipped(names: list[str]) -> tuple[Finding, ...]:
-    message = f"Left out as not images: {listed(map(repr, names), 3)}."
-    return (Finding("other-files", "note", message, "Save any images as PNG or JPEG."),) * bool(
-        names
-    )
+def _by_reason(broken: dict[str, str]) -> str:
+    names: dict[str, list[str]] = {}
+    for name, reason in sorted(broken.items()):
+        names.setdefault(reason, []).append(repr(name))
+    return "; ".join(f"{', '.join(own)} ({reason})" for reason, own in names.items())
 
 
-@contextmanager
-def _opened(file: Path) -> Iterator[Image.Image]:
-    try:
-        with Image.open(file, formats=FORMATS) as image:
-            yield image
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-        raise InputError(
-            f"Cannot read the image {file} ({error!s:.120}). Mend or remove it."
-        ) from None
-
-
-def _header(file: Path) -> tuple[tuple[int, int], str]:
-    """Height and width when upright, and the mode."""
-    with _opened(file) as image:
-        # Asked for what it does not hold, a PNG would be decoded in full.
-        tagged = image.format != "PNG" or any(re.search("exif|xmp", str(it)) for it in image.info)
-        turned = tagged and image.getexif().get(ExifTags.Base.Orientation) in _TURNED
-        return image.size if turned else image.size[::-1], image.mode
-
-
-def _common_size(sizes: tuple[tuple[int, int], ...], side: int | None) -> tuple[int, ...]:
-    usual = np.median(sizes, axis=0)
-    scale = (side or min(usual.max(), USUAL_SIDE)) / usual.max()
-    return tuple(max(1, round(length * scale)) for length in usual.tolist())
-
-
-def _decoded(file: Path, size: tuple[int, ...], channels: int) -> np.ndarray:
-    """Upright, on a white ground, and from 0 to 255 whatever its depth."""
-    with _opened(file) as stored:
-        stored.draft(None, (2 * max(size),) * 2)  # A large JPEG need not be decoded in full.
-        image = ImageOps.exif_transpose(stored)
-        if image.mode in _DEEP:
-            values = np.asarray(image, np.float32)
-            image = Image.fromarray(values * WHITE if image.mode == "F" else values / 257)
-        else:
-            if image.has_transparency_data:
-                ground = Image.new("RGBA", image.size, "white")
-                image = Image.alpha_composite(ground, image.convert("RGBA"))
-            image = image.convert("L" if channels == 1 else "RGB")
-        return np.atleast_3d(
-            np.asarray(image.resize((size[1], size[0]), Image.Resampling.BILINEAR))
+def _findings(skipped: list[str], broken: dict[str, str], count: int) -> tuple[Finding, ...]:
+    findings = []
+    if broken:
+        message = (
+            f"Left out as unreadable, {len(broken):,} of {count:,} images: {_by_reason(broken)}."
         )
+        findings.append(Finding(UNREADABLE, "warning", message, "Replace or remove them."))
+    if others := [name for name in skipped if name.lower() not in _CLUTTER]:
+        message = f"Left out as not images: {listed(map(repr, others), 3)}."
+        findings.append(Finding("other-files", "note", message, "Save any images as PNG or JPEG."))
+    return tuple(findings)
