@@ -13,7 +13,7 @@ import polars as pl
 from fitwright.data.dates import extended, from_serials, iso_dates, to_dates, to_times
 from fitwright.data.durations import to_seconds
 from fitwright.data.frames import as_text
-from fitwright.data.number_spelling import NumberReading, are_limits
+from fitwright.data.number_spelling import NumberReading, limits_among
 from fitwright.data.numbers import Mark, bare, shows_point, to_numbers
 from fitwright.data.spelling import (
     Spelling,
@@ -159,7 +159,7 @@ class CellReader:
             self.writings[cells.name] = Writing(duration=True)
             seconds = to_seconds(cells, spelling.minutes_first)
             return seconds.fill_null(cells.cast(pl.Float64, strict=False))
-        limits = not spelling.legacy and bool(are_limits(cells, spelling.unit).any())
+        limits = not spelling.legacy and not limits_among(cells, spelling.unit).is_empty()
         self.writings[cells.name] = Writing(different_units(cells), limits)
         reading = NumberReading.of(cells, spelling.unit, spelling.legacy)
         mark, doubtful = reading.evident_mark, reading.doubtful
@@ -189,6 +189,8 @@ class CellReader:
             and name in self.spellings
             and self.spellings[name].kind == "number"
         ]
+        if not names:
+            return None
         cells = bare(pl.concat(self.frame[names].head(_FEW_CELLS).get_columns()).unique(), "")
         point, comma = (to_numbers(cells, mark).is_not_null() for mark in ("point", "comma"))
         return sole_mark(
@@ -208,7 +210,8 @@ def _holds_durations(cells: pl.Series, spelling: Spelling) -> bool:
     """Plain numbers in training may have been a frame's or a workbook's durations."""
     if spelling.duration or spelling.legacy or spelling.units:
         return spelling.duration
-    if to_seconds(cells.head(_GLANCE)).drop_nulls().eq(0).all():
+    start = cells.head(_GLANCE)
+    if not start.str.contains(r"[:\p{L}]").any() or to_seconds(start).drop_nulls().eq(0).all():
         return False
     return set(units_of(cells.filter(cells != "0")).drop_nulls()) <= {DAYS}
 

@@ -97,7 +97,7 @@ def to_times(cells: pl.Series) -> pl.Series:
 
 def _with_clock(frame: pl.LazyFrame) -> pl.Series:
     def part(name: str) -> pl.Expr:
-        return pl.col(name).str.replace(",", ".").cast(pl.Float64).fill_null(0)
+        return pl.col(name).str.replace(",", ".").cast(pl.Float64, strict=False).fill_null(0)
 
     frame = frame.with_columns(clock=pl.col("rest").str.extract_groups(_CLOCK)).unnest("clock")
     afternoon = 12 * (pl.col("half") == "pm").cast(pl.Int8)
@@ -105,5 +105,5 @@ def _with_clock(frame: pl.LazyFrame) -> pl.Series:
     zone = (60 * part("zh") + part("zm")) * pl.when(pl.col("sign") == "-").then(-1).otherwise(1)
     seconds = 60 * (60 * hour + part("min") - zone) + part("s")
     moment = pl.col("day") + (seconds * 1e6).round().cast(pl.Int64).cast(pl.Duration("us"))
-    readable = pl.col("rest").str.contains(_CLOCK)
+    readable = pl.col("rest").str.contains(_CLOCK.replace(r"\d", "[0-9]"))
     return frame.select(pl.when(readable).then(moment)).collect().to_series()

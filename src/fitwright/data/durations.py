@@ -2,6 +2,7 @@
 
 import polars as pl
 
+_OTHER_DIGITS = r"[\d--0-9]"  # They match \d, but no cast reads them.
 _DAY = 86_400
 _SECONDS_IN = {
     "years": 365.25 * _DAY,
@@ -57,6 +58,7 @@ def to_seconds(cells: pl.Series, minutes_first: bool = False) -> pl.Series:
     short = (_HOURS_AND_MINUTES, _MINUTES_AND_SECONDS)
     forms = (_DAYS_AND_CLOCK, _ISO, _DOTTED_DAYS, *(short[::-1] if minutes_first else short))
     cells = cells.str.replace("−", "-", literal=True)
+    cells = cells.set(cells.str.contains(_OTHER_DIGITS), None)
     seconds = cells.replace_strict({"0": 0.0}, default=None, return_dtype=pl.Float64)
     for form in (*forms, _IN_WORDS):
         if not seconds.has_nulls():

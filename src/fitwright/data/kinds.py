@@ -15,7 +15,7 @@ from fitwright.data.schema import Column, Kind, Schema
 from fitwright.data.spelling import Spelling
 from fitwright.recipe.data import DataOptions
 
-IDENTIFIER, FREE_TEXT, MIXED_UNITS, NESTED = "identifier", "free text", "mixed units", "nested"
+IDENTIFIER, FREE_TEXT, MIXED_UNITS, NESTED = "identifier", "free text", "mixed units", "lists"
 _REASONS = {"id": IDENTIFIER, "text": FREE_TEXT, "constant": "constant", "empty": "empty"}
 OWN_REASONS = (*_REASONS.values(), MIXED_UNITS, NESTED)  # All others are roles that the user gave.
 

@@ -35,14 +35,16 @@ def lost_signal(
 
 
 def _is_suspect(column: Column, frame: pl.DataFrame, roles: Roles, data: DataOptions) -> bool:
+    if frame[column.name].dtype == pl.Binary:
+        return False
     if column.reason == FREE_TEXT or (column.used and column.rare):
         return True
     if column.reason != IDENTIFIER or column.name in data.kinds:
         return False
-    order = np.argsort(roles.rows)
     # A glance at the name spares a million keys their parsing.
     if is_surely_key(column.name, np.zeros(0)):
         return False
+    order = np.argsort(roles.rows)
     values = _numbers_in(frame[column.name], column)[order]
     values = values[~np.isnan(values)]
     if is_surely_key(column.name, values):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from fitwright.data.durations import to_seconds
-from fitwright.data.numbers import LIMIT, UNIT, Mark, bare, to_numbers, to_values
+from fitwright.data.numbers import LIMIT, LIMIT_SIGN, UNIT, Mark, bare, to_numbers, to_values
 from fitwright.data.phrases import kind_option
 from fitwright.data.units import (
     DAYS,
@@ -13,6 +13,7 @@ from fitwright.data.units import (
     different_units,
     is_known,
     respelt,
+    shapes_of,
     units_of,
 )
 from fitwright.errors import InputError
@@ -37,8 +38,9 @@ class NumberReading:
         if legacy:
             digits = bare(cells, unit)
             return cls(cells, unit, to_numbers(digits, "point"), to_numbers(digits, "comma"))
-        alike = respelt(cells, unit)
-        return cls(cells, unit, to_values(alike, unit, "point"), to_values(alike, unit, "comma"))
+        digits = bare(respelt(cells, unit), unit)
+        point, comma = to_values(cells, digits, "point"), to_values(cells, digits, "comma")
+        return cls(cells, unit, point, comma)
 
     def under(self, mark: Mark) -> pl.Series:
         return self.point if mark == "point" else self.comma
@@ -59,7 +61,7 @@ def are_durations(column: pl.Series, cells: pl.Series, options: DataOptions) -> 
     if cells.is_empty() or 2 * to_seconds(cells.head(100)).null_count() > len(cells.head(100)):
         return False
     name, unread = cells.name, cells.filter(to_seconds(cells).is_null())
-    if len(units := different_units(cells)) == 1 and not units_of(cells).has_nulls():
+    if not units_of(shapes_of(cells)).has_nulls() and len(units := different_units(cells)) == 1:
         return units == (DAYS,) and unread.is_empty() and name not in options.target
     if options.kinds.get(name) == "numeric":
         return True
@@ -91,14 +93,19 @@ def _shared_unit(cells: pl.Series) -> str:
     return units[0] if is_one and is_usual else ""
 
 
-def are_limits(cells: pl.Series, unit: str) -> pl.Series:
-    return bare(respelt(cells, unit), unit).str.contains(LIMIT) & cells.str.contains(r"\d")
+def limits_among(cells: pl.Series, unit: str) -> pl.Series:
+    """The cells such as <1 and 90+."""
+    signed = cells.filter(cells.str.contains(LIMIT_SIGN))
+    if signed.is_empty():
+        return signed
+    digits = bare(respelt(signed, unit), unit)
+    return signed.filter(digits.str.contains(LIMIT) & digits.str.contains(r"\d"))
 
 
 def _are_bins(reading: NumberReading, options: DataOptions) -> bool:
     """Whether limits name classes, as in <=50K and >50K, or in 1, 2 and 3+."""
     cells = reading.cells
-    if (limits := cells.filter(are_limits(cells, reading.unit))).is_empty():
+    if (limits := limits_among(cells, reading.unit)).is_empty():
         return False
     if len(cells) - len(limits) < max(2, len(limits)):
         return True

@@ -40,6 +40,7 @@ _GRAMMAR = (
 _MARKS = {"point": (".", ","), "comma": (",", ".")}
 _EITHER_MARK = re.compile(r"\s*[-+]?[1-9]\d{0,2}[.,]\d{3}\s*|[^.,]*")  # 1.234, or no mark at all.
 _GLANCE = 20
+LIMIT_SIGN = "[<>≤≥+]"
 LIMIT = r"^(?:[<>]=?|[≤≥])\s*|\b\+$"
 UNIT = r"\d ?([\p{L}°][\p{L}°/²³]{0,9})$"
 
@@ -73,10 +74,9 @@ def to_numbers(cells: pl.Series, mark: Mark) -> pl.Series:
     return cells.to_frame().select(number).to_series()
 
 
-def to_values(cells: pl.Series, unit: str, mark: Mark) -> pl.Series:
-    """As `to_numbers`, of cells as written. 12% is 0.12, and a limit is the number next to it."""
-    digits = bare(cells, unit)
-    if digits.str.contains(LIMIT).any():
+def to_values(cells: pl.Series, digits: pl.Series, mark: Mark) -> pl.Series:
+    """As `to_numbers` of the cells' bare `digits`, but 12% is 0.12 and <1 is 0.5."""
+    if cells.str.contains(LIMIT_SIGN).any():
         digits = digits.str.replace(LIMIT, "").str.replace(r"^\((.*)\)$", "-${1}")
         side = cells.str.extract("^([<>])[^=]").replace_strict({"<": -1, ">": 1}, default=0)
         values = to_numbers(digits, mark) + side * _last_place(digits, mark) / 2
@@ -92,5 +92,5 @@ def to_values(cells: pl.Series, unit: str, mark: Mark) -> pl.Series:
 def _last_place(digits: pl.Series, mark: Mark) -> pl.Series:
     """The worth of each number's last digit: 1 for 100, and 0.01 for 0.05."""
     decimals = digits.str.extract(rf"[{_MARKS[mark][0]}](\d+)").str.len_chars().fill_null(0)
-    exponent = digits.str.extract(r"[eE]([-+]?\d+)$").cast(pl.Float64).fill_null(0)
+    exponent = digits.str.extract(r"[eE]([-+]?[0-9]+)$").cast(pl.Float64).fill_null(0)
     return 10.0 ** (exponent - decimals)

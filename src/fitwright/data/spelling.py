@@ -12,9 +12,9 @@ from fitwright.data.durations import shows_minutes_first
 from fitwright.data.number_spelling import (
     NumberReading,
     are_durations,
-    are_limits,
     are_numbers,
     likely_mark,
+    limits_among,
     number_reading,
     units_among_words,
 )
@@ -141,7 +141,7 @@ def _as_read(number: Spelling, reading: NumberReading, mark: Mark) -> Spelling:
         "unit": reading.unit,
         "grouped": reading.cells.str.contains("," if mark == "point" else r"\.").any(),
         "units": different_units(cells),
-        "limits": are_limits(cells, reading.unit).any(),
+        "limits": not limits_among(cells, reading.unit).is_empty(),
     }
     return number.model_copy(update=found)
 

@@ -27,19 +27,25 @@ _QUANTITY = (
 
 def units_of(cells: pl.Series) -> pl.Series:
     """Each trimmed cell's unit in its usual spelling; BARE for none, and null for no number."""
-    parts = cells.str.replace("％", PERCENT).str.extract_groups(_QUANTITY).struct.unnest()
+    cells = cells.str.replace("％", PERCENT)
+    parts = cells.str.extract_groups(_QUANTITY).struct.unnest()
     before, after = (
         pl.col(side).str.to_lowercase().replace_strict(_USUAL, default=pl.col(side))
         for side in parts.columns
     )
     after = pl.when(after.ne_missing(before)).then(after)  # $5 USD
     units = parts.select(pl.concat_str(before, after, ignore_nulls=True)).to_series()
-    return units.set(~cells.str.replace("％", PERCENT).str.contains(_QUANTITY), None)
+    return units.set(~cells.str.contains(_QUANTITY), None)
+
+
+def shapes_of(cells: pl.Series) -> pl.Series:
+    """The few different cells that are left when every number is 1."""
+    return cells.str.replace_all("[0-9][0-9.,]*", "1").unique()
 
 
 def different_units(cells: pl.Series) -> tuple[str, ...]:
     """Sorted. A bare number counts only beside a percentage, where it may be on another scale."""
-    units = set(units_of(cells.filter(cells.str.contains("[1-9]"))).drop_nulls().unique())
+    units = set(units_of(shapes_of(cells.filter(cells.str.contains("[1-9]")))).drop_nulls())
     return tuple(sorted(units if PERCENT in units else units - {BARE}))
 
 
@@ -61,6 +67,6 @@ def respelt(cells: pl.Series, unit: str) -> pl.Series:
     """With `unit` in place of its other spellings, such as kg for KG and kgs."""
     usual = _USUAL.get(unit.lower())
     others = [re.escape(spelling) for spelling, it in _USUAL.items() if it == usual]
-    if not others:
+    if not others or cells.str.ends_with(unit).all():
         return cells
     return cells.str.replace(rf"(?i)([\d+] ?)(?:{'|'.join(others)})$", f"${{1}}{unit}")
