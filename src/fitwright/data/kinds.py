@@ -15,9 +15,9 @@ from fitwright.data.schema import Column, Kind, Schema
 from fitwright.data.spelling import Spelling
 from fitwright.recipe.data import DataOptions
 
-IDENTIFIER, FREE_TEXT, MIXED_UNITS, NESTED = "identifier", "free text", "mixed units", "lists"
+IDENTIFIER, FREE_TEXT, MIXED_UNITS = "identifier", "free text", "mixed units"
 _REASONS = {"id": IDENTIFIER, "text": FREE_TEXT, "constant": "constant", "empty": "empty"}
-OWN_REASONS = (*_REASONS.values(), MIXED_UNITS, NESTED)  # All others are roles that the user gave.
+OWN_REASONS = (*_REASONS.values(), MIXED_UNITS)  # All others are roles that the user gave.
 
 _FEWEST_REPEATS = 5  # Of a level that is kept beside a long tail.
 _SURELY_FREQUENT = 50
@@ -47,7 +47,7 @@ def infer_schema(
             facts = _describe_numbers(cells, values, spelling, may_be_id and has_others, options)
         if options.kinds.get(name) == "id":
             facts["kind"] = "id"
-        reason = roles.get(name) or _reason(facts["kind"], cells, spelling)
+        reason = roles.get(name) or _reason(facts["kind"], spelling)
         if reason:  # The model file should not carry values that it has no use for.
             facts = {key: it for key, it in facts.items() if key not in ("levels", "usual")}
         columns.append(
@@ -56,16 +56,10 @@ def infer_schema(
     return Schema(columns=tuple(columns))
 
 
-def _reason(kind: Kind, cells: pl.Series, spelling: Spelling) -> str:
+def _reason(kind: Kind, spelling: Spelling) -> str:
     if kind == "text" and len(spelling.units) > 1:
         return MIXED_UNITS
-    if kind == "text" and _is_nested(cells):
-        return NESTED
     return _REASONS.get(kind, "")
-
-
-def _is_nested(cells: pl.Series) -> bool:
-    return cells.dtype.is_nested() or cells.dtype == pl.Object
 
 
 def _describe_numbers(
@@ -96,7 +90,7 @@ def _usual(values: np.ndarray) -> tuple[float, float] | None:
 
 
 def _describe_words(cells: pl.Series, spelling: Spelling, may_be_id: bool) -> dict[str, Any]:
-    if _is_nested(cells):
+    if cells.dtype.is_nested() or cells.dtype == pl.Object:
         return {"kind": "text", "missing": cells.null_count()}
     values = cells.unique()
     # A column of a million keys shows what it is without each being tidied.
