@@ -1,16 +1,20 @@
 """Folders of splits, broken files, and what cameras and instruments write."""
 
 import struct
+from pathlib import Path
 
 import numpy as np
+import polars as pl
 import pytest
 from PIL import Image, ImageFile
 
+import fitwright
 from fitwright import InputError
 from fitwright.data.opening import open_source
 from fitwright.data.signals import picture_file
 from fitwright.form import Form
 from fitwright.recipe.data import DataOptions
+from fitwright.workflow.predict import predict_file
 
 PICTURE = np.kron(np.arange(12, dtype=np.uint8).reshape(3, 4) * 23, np.ones((8, 8), np.uint8))
 ORIENTATION = 0x0112
@@ -116,6 +120,18 @@ def test_broken_images_are_left_out_and_all_named(tmp_path, monkeypatch):
     assert finding.severity == "warning" and "9 of 11" in finding.message
     assert all(f"cat/{name}'" in finding.message for name in broken)
     assert ImageFile.LOAD_TRUNCATED_IMAGES
+
+
+def test_every_other_file_is_predicted_and_the_broken_ones_are_named(tmp_path):
+    model = fitwright.load(Path(__file__).parents[1] / "fixtures/format_2/images_conv.safetensors")
+    fill(photos := tmp_path / "photos", [""])
+    clean, broken = model.predict_proba(photos), spoil(photos / "cat")
+    _, findings = predict_file(model, photos, tmp_path / "out.csv", (), (), None)
+    assert pl.read_csv(tmp_path / "out.csv")["file"].to_list() == ["cat/1.png", "dog/1.png"]
+    (finding,) = (it for it in findings if it.code == "unreadable-images")
+    assert all(name in finding.message for name in broken)
+    with pytest.warns(UserWarning, match="9 of 11"):
+        np.testing.assert_array_equal(model.predict_proba(photos), clean)
 
 
 def test_with_no_readable_image_the_reason_is_given(tmp_path):

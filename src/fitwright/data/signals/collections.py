@@ -83,7 +83,7 @@ def with_labels(frame: pl.DataFrame, y: Any, data: DataOptions) -> pl.DataFrame:
 
 
 def _is_one_hot(y: np.ndarray, data: DataOptions) -> bool:
-    if y.shape[1] < 2 or y.dtype.kind not in "biuf" or data.task == "regression":
+    if y.shape[1] < 2 or y.dtype.kind not in "biuf" or data.task in ("regression", "multilabel"):
         return False
     return len(data.target) < 2 and bool(np.isin(y, (0, 1)).all() and (y.sum(1) == 1).all())
 

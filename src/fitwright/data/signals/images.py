@@ -1,7 +1,7 @@
 """Images as they were read."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -65,7 +65,9 @@ class ImageSet:
         elif not self.white and form.white and (white := _white(pixels)) not in (form.white, None):
             _require_same_scale(pixels, white, form.white)
         names = rows + 1 if self.names is None else self.names[rows]
-        return Inputs.of(Images(form, pixels, names, np.arange(len(rows))))
+        inputs = Inputs.of(Images(form, pixels, names, np.arange(len(rows))))
+        # Whoever asks for predictions must hear which files got none.
+        return replace(inputs, doubts=tuple(it for it in self.findings if it.code == UNREADABLE))
 
 
 def _white(pixels: np.ndarray) -> float | None:

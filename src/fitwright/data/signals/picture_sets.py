@@ -8,9 +8,8 @@ import numpy as np
 from fitwright.data.schema import Schema
 from fitwright.data.signals.collections import with_labels
 from fitwright.data.signals.image_folders import parts_of
-from fitwright.data.signals.images import UNREADABLE, ImageSet
+from fitwright.data.signals.images import ImageSet
 from fitwright.data.signals.pictures import read_pictures
-from fitwright.errors import InputError
 from fitwright.recipe.data import DataOptions
 
 
@@ -18,9 +17,6 @@ def read_picture_sets(path: Path, data: DataOptions, saved: Schema | None) -> li
     parts, for_a_model = [], saved is not None
     for roots in parts_of(path, for_a_model):
         images, labels = read_pictures(roots, data.image_size, saved)
-        for finding in images.findings:
-            if for_a_model and finding.code == UNREADABLE:
-                raise InputError(f"Some images cannot be read. {finding.message} {finding.fix}")
         if any(labels):
             images = replace(
                 images, frame=with_labels(images.frame, np.array(labels, object), data)
