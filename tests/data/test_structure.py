@@ -119,6 +119,15 @@ def test_the_forward_split_can_be_overridden_with_a_warning_whose_advice_works(v
     assert prepared(windows(), advised).train.times is not None
 
 
+@pytest.mark.parametrize("shuffled", [False, True])
+def test_lags_that_are_listed_newest_first_still_run_forward(shuffled):
+    series = rng().normal(size=400).cumsum() if shuffled else rng().normal(size=400)
+    now = 10 + (rng().permutation(300) if shuffled else np.arange(300))
+    frame = pl.DataFrame({f"lag{k}": series[now - k] for k in range(1, 9)} | {"y": series[now]})
+    result = prepared(frame, seal=True)
+    assert now[result.train.rows].max() < now[result.test.open().rows].min()
+
+
 def test_a_forward_split_that_was_asked_for_offers_no_idle_option():
     assert not with_code(prepared(windows(), {"scheme": "time"}).findings, "time-order")[0].fix
 
@@ -127,6 +136,24 @@ def test_copies_in_different_folds_are_not_blamed_on_an_option():
     frame = pl.concat([table(), table()]).with_columns(fold=np.arange(600) // 200)
     result = prepared(frame, {"group_duplicates": False}, fold_column="fold")
     assert "same fold" in with_code(result.findings, "duplicate-rows")[0].fix
+
+
+@pytest.mark.parametrize("stride", [1, 6])
+def test_shuffled_rows_that_are_windows_of_a_series_are_split_forward(stride):
+    starts = rng().permutation(300)
+    steps = rng().normal(size=2000)[stride * starts[:, None] + np.arange(12)]
+    frame = pl.DataFrame(steps).with_columns(age=rng().normal(50, 9, 300), y=starts // 20 % 2)
+    result = prepared(frame, seal=True)
+    assert starts[result.train.rows].max() < starts[result.test.open().rows].min()
+    assert [finding.severity for finding in with_code(result.findings, "time-order")] == ["note"]
+
+
+@pytest.mark.parametrize(
+    "values", [rng().normal(size=(400, 12)), rng().integers(30, size=(400, 12))]
+)
+def test_columns_that_are_merely_alike_are_no_windows(values):
+    train = prepared(pl.DataFrame(values).with_columns(y=np.arange(400) % 2)).train
+    assert train.times is None and train.groups is None
 
 
 def test_the_time_scheme_without_a_column_takes_the_order_of_the_rows():

@@ -1,6 +1,5 @@
 """Safe defaults: repeated records stay together, and a series is split forward in time."""
 
-import shlex
 from dataclasses import replace
 
 import numpy as np
@@ -9,8 +8,11 @@ from fitwright.data.inputs import Inputs
 from fitwright.data.repeats import find_repeats, leaves_enough, merge_groups
 from fitwright.data.roles import Roles
 from fitwright.data.schema import Schema
-from fitwright.data.series import Series, find_series
-from fitwright.data.split import FORWARD_SCHEMES, crosses_folds
+from fitwright.data.series import find_series
+from fitwright.data.signals.row_windows import recordings_of_rows
+from fitwright.data.signals.window_splits import separate_windows
+from fitwright.data.split import crosses_folds
+from fitwright.data.time_order import add_times
 from fitwright.findings import Finding
 from fitwright.recipe.validation import ValidationOptions
 
@@ -22,7 +24,11 @@ def add_structure(
     findings: list[Finding] = []
     if roles.times is None and roles.groups is None and roles.given_folds is None:
         has_dates = any(column.kind == "date" for column in schema.numbers)
-        if (series := find_series(schema, inputs, roles.y)) or not has_dates:
+        series = find_series(schema, inputs, roles.y)
+        if not series and (recordings := recordings_of_rows(inputs.numbers, roles.y)):
+            roles, findings = separate_windows(roles, recordings, validation)
+            roles = replace(roles, ends=None)  # As for the same rows in order, none is left out.
+        elif series or not has_dates:
             order = roles.rows.astype(np.float64)
             roles, findings = add_times(roles, series, order, validation)
     if roles.times is not None:  # A record that comes again later is one more event to predict.
@@ -31,55 +37,6 @@ def add_structure(
         return roles, findings
     roles, more = keep_together(roles, repeats, validation)
     return roles, findings + more
-
-
-def add_times(
-    roles: Roles, series: Series | None, order: np.ndarray, validation: ValidationOptions
-) -> tuple[Roles, list[Finding]]:
-    """`order` is the time of each row, if a split in time is asked for and none is found."""
-    if series is None:
-        if validation.scheme != "time":
-            return roles, []
-        message = "With no --time-column, the order of the rows is taken as the order in time."
-        finding = Finding("time-order", "note", message)
-        return replace(roles, times=order), [finding]
-    columns = () if series.column is None else (series.column,)
-    if allows_forward(validation):
-        message = (
-            f"The rows form one series in time: {series.evidence}. They are split forward in "
-            "time, so that the scores are those of predicting later rows."
-        )
-        fix = "If their order means nothing, give --set validation.detect_time=false."
-        asked = validation.scheme == "time"
-        finding = Finding("time-order", "note", message, "" if asked else fix, columns)
-        return replace(roles, times=series.times), [finding]
-    message = (
-        f"The rows form one series in time: {series.evidence}. As asked, they are split at "
-        "random, so the scores are likely better than predictions of later rows will be."
-    )
-    fix = _forward_fix(series, validation)
-    return roles, [Finding("time-order", "warning", message, fix, columns)]
-
-
-def allows_forward(validation: ValidationOptions) -> bool:
-    """Whether rows that form a series are split forward in time."""
-    return validation.scheme == "time" or (
-        validation.detect_time and validation.scheme in FORWARD_SCHEMES and validation.repeats == 1
-    )
-
-
-def _forward_fix(series: Series, validation: ValidationOptions) -> str:
-    """Undoes each setting that stands in the way. The scheme `time` would refuse `repeats`."""
-    options = [f"--time-column {shlex.quote(series.column)}"] if series.column else []
-    if validation.scheme not in FORWARD_SCHEMES:
-        options.append("--set validation.scheme=auto")
-    if validation.repeats > 1:
-        options.append("--set validation.repeats=1")
-    if not validation.detect_time:
-        options.append("--set validation.detect_time=true")
-    share_is_idle = validation.scheme == "resample" and "share" in validation.model_fields_set
-    removal = "remove validation.share and " if share_is_idle else ""
-    return f"To split forward in time, {removal}give {' '.join(options)}."
 
 
 def keep_together(

@@ -19,8 +19,9 @@ from fitwright.data.signals.sequences import SequenceSet
 from fitwright.data.signals.window_splits import as_evidence, separate_windows, shared_with_training
 from fitwright.data.spelling import infer_spellings
 from fitwright.data.split import describe_folds, hold_out, resolve_scheme
-from fitwright.data.structure import add_times, keep_together
+from fitwright.data.structure import keep_together
 from fitwright.data.target import Target, infer_target
+from fitwright.data.time_order import add_times
 from fitwright.data.usable import (
     fewest_rows,
     reading_findings,

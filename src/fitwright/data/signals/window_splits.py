@@ -10,7 +10,7 @@ from fitwright.data.roles import Roles
 from fitwright.data.series import Series
 from fitwright.data.signals.recordings import Recordings, find_recordings
 from fitwright.data.split import crosses_folds, hold_out, make_folds
-from fitwright.data.structure import add_times, allows_forward
+from fitwright.data.time_order import add_times, allows_forward
 from fitwright.errors import InputError
 from fitwright.findings import Finding
 from fitwright.recipe.validation import ValidationOptions
