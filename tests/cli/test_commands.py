@@ -5,7 +5,7 @@ import numpy as np
 import polars as pl
 import pytest
 import yaml
-from short_runs import NEW_ROWS, RATES, ROWS, SHORT, as_options, contents, journal, short
+from short_runs import NEW_ROWS, RATES, ROWS, SHORT, as_options, contents, journal, python, short
 from sklearn.metrics import roc_auc_score
 
 import fitwright
@@ -115,6 +115,11 @@ def test_report_and_export_write_their_files(cli, finished):
     assert Path("page.html").read_text() == (finished / "report.html").read_text()
     assert cli("export", finished, "--onnx", "model.onnx").status == 0
     assert b"probabilities" in Path("model.onnx").read_bytes()
+
+
+def test_tensorboards_own_program_reads_a_run(finished):
+    viewer = "from tensorboard.main import run_main; run_main()"
+    assert "loss/validation" in python(viewer, "--inspect", "--logdir", finished / "tensorboard")
 
 
 def test_inspect_lists_the_columns_in_order(cli):

@@ -7,6 +7,18 @@ from fitwright.training.executors import Stacked, Threads
 from fitwright.training.jobs import Job
 from fitwright.training.runner import Runner
 
+BATCH = 20
+
+
+def uneven_problem(**changes):
+    """No batch has its fold's share of positives. In one that had, the output bias would start with
+    a gradient of zero, and Adam would magnify its rounding error into a full step."""
+    problem, recipe = problem_and_recipe(train__batch_size=BATCH, **changes)
+    for fold in problem.folds:
+        positives = int(problem.dataset.y[fold.train].sum())
+        assert len(fold.train) % BATCH == 0 and positives * BATCH % len(fold.train) != 0
+    return problem, recipe
+
 
 def states(executor, problem, jobs):
     return Runner(problem, executor).run(jobs)
@@ -20,7 +32,7 @@ def assert_alike(ours, theirs):
 
 
 def test_stacked_jobs_agree_with_threaded_ones():
-    problem, recipe = problem_and_recipe(train__optimizer="muon", model__embedding="bins")
+    problem, recipe = uneven_problem(train__optimizer="muon", model__embedding="bins")
     changes = [{}, {"train.lr": 0.005, "train.epochs": 3}, {"model.layers": [4]}]
     jobs = [Job(problem.resolve(recipe, it), fold) for it in changes for fold in (0, 1)]
     pairs = zip(states(Stacked(), problem, jobs), states(Threads(2), problem, jobs), strict=True)
@@ -29,7 +41,7 @@ def test_stacked_jobs_agree_with_threaded_ones():
 
 
 def test_a_diverged_member_leaves_the_others_alone():
-    problem, recipe = problem_and_recipe()
+    problem, recipe = uneven_problem()
     sound, wild = (Job(problem.resolve(recipe, {"train.lr": lr}), 0) for lr in (0.01, 1e30))
     beside, diverged = states(Stacked(), problem, [sound, wild])
     assert diverged.ending == "diverged"
@@ -37,7 +49,7 @@ def test_a_diverged_member_leaves_the_others_alone():
 
 
 def test_a_stack_pauses_and_goes_on():
-    problem, recipe = problem_and_recipe()
+    problem, recipe = uneven_problem()
     recipe, runner = problem.resolve(recipe), Runner(problem, Stacked())
     paused = runner.run([Job(recipe, 0, pause_at=2), Job(recipe, 1, pause_at=3)])
     assert [len(state.history) for state in paused] == [2, 3]
