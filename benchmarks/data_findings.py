@@ -21,6 +21,7 @@ from fitwright.data.spelling import infer_spellings
 from fitwright.data.split import make_folds
 from fitwright.findings import Finding
 from fitwright.recipe.data import DataOptions
+from fitwright.recipe.options import Recipe
 from fitwright.recipe.validation import ValidationOptions
 
 PLANTED_ROWS = 2_000
@@ -188,7 +189,7 @@ def findings_for(case: Case, target: str, seed: int) -> tuple[list[Finding], flo
     )
     folds = make_folds(prepared.train, validation, seed)
     start = time.perf_counter()
-    checked = check_data(prepared.train, folds, seed)
+    checked = check_data(prepared.train, folds, Recipe(seed=seed, data=data))
     seconds = time.perf_counter() - start
     return prepared.findings + checked + check_drift(prepared.train, prepared.test.open()), seconds
 

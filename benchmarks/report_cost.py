@@ -30,7 +30,7 @@ def parts():
         "baselines.check_signal",
         "search.check_search_edges",
         "test.check_drift",
-        "test.check_test",
+        "test.check_baselines",
     ]
     logs = ["on_epoch", "on_end", "add_network", "add_trial"]
     return {

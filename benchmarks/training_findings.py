@@ -191,7 +191,7 @@ def findings_for(code, case, table, seed, more=None):
     if code != "baseline-wins":
         return step.findings
     with tempfile.TemporaryDirectory() as folder:
-        return open_test(work, test, final, rivals, Path(folder) / "run").findings
+        return open_test(work, test, final, rivals, 0, Path(folder) / "run").findings
 
 
 def settings_in(fix):

@@ -12,7 +12,7 @@ import polars as pl
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import Tags, check_array, check_consistent_length, check_random_state
-from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.multiclass import check_classification_targets, is_multilabel
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from fitwright.data.frames import as_frame
@@ -88,6 +88,7 @@ class _Net(BaseEstimator):
             X, _required(y, self), data, extras
         )
         values |= names | {"data.task": task if data.task == "auto" else data.task}
+        values["data.merge_labels"] = False  # `classes_` are the labels as they were given.
         labels = frame_of(source)[names["data.target"]]
         custom = Custom(self.factory, self.loss, self.metric)
         recipe = build(values | self._seed(values))
@@ -154,6 +155,7 @@ class _Net(BaseEstimator):
 
     def _frame(self, X: Any) -> Any:
         """Columns match by name where both sides have names, and by position otherwise."""
+        refuse_broken_fork()
         check_is_fitted(self)
         if (form := self.predictor_.schema.form) and not form.named:
             return X
@@ -171,7 +173,7 @@ class _Net(BaseEstimator):
 
 
 class NetClassifier(ClassifierMixin, _Net):
-    """A neural network for two or more classes.
+    """A neural network for two or more classes, or for several labels given as columns of 0 and 1.
 
     `recipe` is a dict, a path or a `Recipe`; `time_limit` is seconds, or text such as "5m";
     `n_jobs` is how many jobs run side by side, by default one on each usable core. `factory`,
@@ -182,6 +184,9 @@ class NetClassifier(ClassifierMixin, _Net):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         fitted = self._fit(X, y, sample_weight, groups).to_series()
+        if self._is_multilabel:
+            self.classes_ = self._places = np.arange(len(self.predictor_.target.names))
+            return self
         # A table's labels keep their own type, which polars might have changed.
         labels = np.asarray(y).ravel() if hasattr(self, "_columns") else fitted.to_numpy()
         # scikit-learn wants np.unique's order, which differs for labels such as "2" and "10".
@@ -199,6 +204,8 @@ class NetClassifier(ClassifierMixin, _Net):
     def predict(self, X: Any) -> Any:
         inputs = self._inputs(X)
         decided = self.predictor_.decisions(self.predictor_.predictions(inputs))
+        if self._is_multilabel:
+            return by_sequence(decided, inputs)
         return by_sequence(self.classes_[np.argsort(self._places)[decided]], inputs)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
@@ -209,7 +216,18 @@ class NetClassifier(ClassifierMixin, _Net):
         frame = self._frame(X)
         return self.predictor_.inputs(frame)
 
+    @property
+    def _is_multilabel(self) -> bool:
+        return self.predictor_.target.task == "multilabel"
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags
+
     def _labels(self, y: Any) -> pl.DataFrame:
+        if is_multilabel(y):
+            return as_frame(y) if _is_frame(y) else _named(np.asarray(y), None)
         labels = column_or_1d(y, warn=True)
         if (known := _known(labels)).any():
             check_classification_targets(np.array(labels[known].tolist()))

@@ -1,11 +1,12 @@
 import numpy as np
 import polars as pl
 import pytest
-from made_tables import dataset, days, subjects, table
+from made_tables import dataset, days, subjects, table, with_code
 from sklearn import datasets
 
 from fitwright.checks.data import check_data
 from fitwright.data.split import make_folds
+from fitwright.recipe.options import Recipe
 from fitwright.recipe.validation import ValidationOptions
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -14,7 +15,7 @@ NOISE = np.random.default_rng(9).normal(size=600)
 
 def check(frame, **options):
     data = dataset(frame, **options)
-    return check_data(data, make_folds(data, ValidationOptions(), 0), 0)
+    return check_data(data, make_folds(data, ValidationOptions(), 0), Recipe())
 
 
 def brief(frame, **options):
@@ -96,3 +97,29 @@ def test_a_rare_class_is_named():
 def test_imbalance_is_graded(every, expected):
     findings = check(table(600).with_columns(y=np.arange(600) % every == 0))
     assert [(f.code, f.severity) for f in findings] == [("imbalance", s) for s in expected]
+
+
+def test_rows_in_time_order_without_a_date_get_a_note():
+    rng, frame = np.random.default_rng(0), table(1000)
+    rate = np.repeat(rng.normal(size=10), 100)
+    chances = 1 / (1 + np.exp(1 - rate - frame["x0"].to_numpy()))
+    frame = frame.with_columns(rate=rate, y=rng.random(1000) < chances)
+    (note,) = with_code(check(frame), "time-order")
+    assert note.severity == "note" and "--set validation.scheme=time" in note.fix
+    assert with_code(check(pl.concat([frame, frame[-100:]])), "time-order")
+    for other in (frame.sample(fraction=1, shuffle=True, seed=0), frame.sort("y")):
+        assert not with_code(check(other), "time-order")
+
+
+def test_extreme_targets_are_named_with_their_rows():
+    frame = table(500, "regression")
+    frame[[3, 77], "y"] = [1234.5, -800.0]
+    (finding,) = with_code(check(frame), "extreme-target")
+    assert "1234.5 in data row 4, -800 in data row 78" in finding.message
+    assert "--missing -800 --missing 1234.5" in finding.fix
+    assert not with_code(check(frame, missing=[-800, 1234.5]), "extreme-target")
+
+
+def test_a_fix_can_be_pasted_whatever_the_column_is_called():
+    frame = table(300, "regression").with_columns(pl.col("y").alias("-copy"))
+    assert "give --drop=-copy." in with_code(check(frame), "target-leak")[0].fix

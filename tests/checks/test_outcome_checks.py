@@ -4,7 +4,7 @@ import pytest
 from made_tables import table, with_code
 from made_work import settings_in, work_on
 
-from fitwright.checks.outcome import check_search_edges, check_test
+from fitwright.checks.outcome import check_search_edges
 from fitwright.evaluation.metrics import METRICS
 from fitwright.search.journal import Trial
 from fitwright.search.space import parse_space
@@ -84,30 +84,6 @@ def test_an_edge_with_nothing_beyond_it_is_not_reported():
     assert parse_space(settings_in(finding)["search.space"])["regularize.dropout"].values[1] < 1
     names = ["relu", "tanh", "elu"]
     assert edges("model.activation", names, names, 2) == []
-
-
-def result(low, high, selection_gap=0):
-    versus = {"baseline": "boosted_trees", "score": (low + high) / 2, "low": low, "high": high}
-    test = {"score": 0.8, "low": 0.77, "high": 0.82, "selection_gap": selection_gap}
-    return check_test(
-        test | {"versus": versus, "baselines": {"boosted_trees": 0.81}}, METRICS["roc_auc"]
-    )
-
-
-@pytest.mark.parametrize(
-    ("low", "high", "expected"), [(-2, -1, []), (-2, 1, ["note"]), (1, 2, ["warning"])]
-)
-def test_the_baseline_wins_unless_the_network_is_clearly_better(low, high, expected):
-    assert [(it.code, it.severity) for it in result(low, high)] == [
-        ("baseline-wins", severity) for severity in expected
-    ]
-
-
-def test_a_test_score_far_below_the_selection_score_is_named():
-    assert result(-2, -1, 0.02) == result(-2, -1, -0.1) == []
-    (finding,) = result(-2, -1, 0.1)
-    assert finding.code == "selection-gap"
-    assert "selection score of 0.9000." in finding.message
 
 
 def test_the_ladder_shows_a_harmful_rung_with_paired_intervals_and_drops_it(monkeypatch):

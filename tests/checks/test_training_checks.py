@@ -9,6 +9,7 @@ import pytest
 from made_tables import table, with_code
 from made_work import settings_in, work_on
 
+from fitwright.recipe.text import overridden
 from fitwright.training import probe, programs
 from fitwright.training.crossfit import cross_fit
 from fitwright.training.probe import Probe
@@ -72,9 +73,7 @@ def test_a_sound_network_passes_on_the_program_that_then_trains_it():
 def test_a_planted_fault_is_named_and_its_fix_removes_it(code, keys):
     (finding,) = with_code(first_epochs(work_on(ROWS, PLAIN | keys)).findings, code)
     assert finding.severity != "note"
-    mended = PLAIN | keys | settings_in(finding)
-    if "remove any model.init_scale" in finding.fix:
-        mended.pop("model.init_scale", None)
+    mended = overridden(PLAIN | keys, settings_in(finding))
     assert code not in codes(first_epochs(work_on(ROWS, mended)))
 
 

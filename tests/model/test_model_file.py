@@ -2,6 +2,7 @@ import errno
 import json
 import os
 import pickle
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ import safetensors.numpy
 from model.small_models import mixed, model
 
 import fitwright
+from fitwright.data.schema import Schema
 from fitwright.errors import InputError
 from fitwright.model import file
 
@@ -74,7 +76,7 @@ def test_a_pickle_is_refused_and_never_run(tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda header, _, __: header.update(format_version="3"), "format 3, newer.*Upgrade"),
+        (lambda header, _, __: header.update(format_version="4"), "format 4, newer.*Upgrade"),
         (lambda header, _, __: header.pop("format_version"), "not a fitwright model"),
         (lambda _, saved, __: saved.update(members=[]), "damaged"),
         (lambda _, saved, __: saved["members"][0]["model"].update(layers=[9]), "do not fit"),
@@ -98,3 +100,11 @@ def test_a_full_disk_leaves_the_previous_model(path, monkeypatch):
     with pytest.raises(InputError, match="No space left"):
         model("regression").save(path)
     assert [it.read_bytes() for it in path.parent.iterdir()] == [before]
+
+
+def test_a_description_too_long_for_a_header_is_stored_as_a_tensor(tmp_path):
+    model = fitwright.load(Path(__file__).parents[1] / "fixtures/format_1/model.safetensors")
+    first, *others = model.schema.columns
+    long = first.model_copy(update={"reason": "é" * 18_000_000})  # 108 MB as JSON.
+    replace(model, schema=Schema(columns=(long, *others))).save(tmp_path / "long")
+    assert fitwright.load(tmp_path / "long").schema.columns[0] == long

@@ -3,6 +3,7 @@ import pytest
 import torch
 from nn.references import assert_matches_torch
 from scipy import special, stats
+from sklearn.metrics import mean_tweedie_deviance
 from torch import distributions
 from torch.nn import functional as F
 
@@ -60,10 +61,38 @@ def check(head, reference, settings=PLAIN, scale=2.0):
 
 
 @pytest.mark.parametrize(
-    ("name", "task"), [(name, task) for name, loss in LOSSES.items() for task in loss.tasks]
+    ("name", "task"),
+    [(name, task) for name in REFERENCES for task in LOSSES[name].tasks if task in CLASSES],
 )
 def test_values_and_gradients(name, task):
     check(head(name, CLASSES[task], 2 if task == "regression" else 1), REFERENCES[name])
+
+
+def test_several_labels_are_each_scored_as_two_classes():
+    y, outputs = (NUMBERS > 0).astype(np.float32), RNG.normal(0, 3, NUMBERS.shape)
+    labels, answers = (
+        Head.of(build({"train.loss": "logistic"}), "multilabel", 0, 2),
+        torch.tensor(y),
+    )
+    assert_matches_torch(
+        lambda z: labels.loss(z, y, PLAIN, None),
+        lambda z: F.binary_cross_entropy_with_logits(z, answers.to(z), reduction="none").mean(1),
+        outputs,
+    )
+
+
+@pytest.mark.parametrize("power", [1, 1.2, 1.8])
+def test_poisson_and_tweedie_are_scikit_learns_deviances(power):
+    assert LOSSES.keys() - REFERENCES.keys() == {"poisson", "tweedie"}
+    rng, own = np.random.default_rng(0), head("poisson" if power == 1 else "tweedie")
+    y, outputs = rng.poisson(0.7, (ROWS, 1)).astype(float), rng.normal(size=(ROWS, 1))
+    mean = y.mean() / y.std()
+    settings = PLAIN._replace(tweedie_power=power, mean=mean)
+    losses = own.loss(outputs, (y - y.mean()) / y.std(), settings, None)
+    expected = own.values(outputs, mean, np) * y.std() + y.mean()
+    np.testing.assert_allclose(expected, y.mean() * np.exp(outputs))
+    deviance = mean_tweedie_deviance(y, expected, power=power)
+    assert losses.mean() == pytest.approx(deviance * y.mean() ** power / y.var(), rel=1e-4)
 
 
 @pytest.mark.parametrize(("name", "classes"), [("logistic", 2), ("cross_entropy", 4)])

@@ -4,11 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fitwright.checks.advice import advise
 from fitwright.checks.layers import auto_init
 from fitwright.findings import Finding
 from fitwright.model.calibration import softmax
+from fitwright.model.member import as_predictions
 from fitwright.nn.embedding import Signal
-from fitwright.nn.losses import Head, Mixture, all_logits
+from fitwright.nn.losses import Head, all_logits
 from fitwright.training.probe import Probe
 
 ROWS, CANDIDATES = 16, 256
@@ -66,13 +68,13 @@ def _attempt(probe: Probe, batch: np.ndarray, rate: float, count: int) -> Attemp
     carry, settings = probe.start, probe.unregularised()
     reading = probe.predict(carry, batch)
     attempt = Attempt(
-        len(batch), *_constant_error(head, y), [0], [_error(head, reading.outputs, y)]
+        len(batch), *_constant_error(head, y), [0], [_error(probe, reading.outputs, y)]
     )
     for first in range(0, count, count // READINGS):
         span = range(first, first + count // READINGS)
         carry, reading = probe.follow(carry, steps, span, batch, settings)
         attempt.steps.append(span.stop)
-        attempt.errors.append(_error(head, reading.outputs, y))
+        attempt.errors.append(_error(probe, reading.outputs, y))
         if attempt.succeeded or not np.isfinite(reading.outputs).all():
             break
     return attempt
@@ -81,20 +83,20 @@ def _attempt(probe: Probe, batch: np.ndarray, rate: float, count: int) -> Attemp
 def check_capacity(attempt: Attempt, probe: Probe) -> list[Finding]:
     if attempt.succeeded:
         return []
-    problem, model = probe.trainer.problem, probe.recipe.model
+    problem, model = probe.problem, probe.recipe.model
     if problem.factory or problem.custom_loss:
         cause = "Your own code may squash the outputs, cut the gradient or reward the wrong thing."
         fix = "Return raw logits or values from a module, and a value to minimise from a loss."
     else:
-        narrow = min(model.layers) < ROWS
-        wider = ["--set 'model.layers=[64, 64]'"] if narrow else []
+        wider = {"model.layers": [64, 64]} if min(model.layers) < ROWS else {}
         if model.init != "auto":
-            cause, fix = "Its starting weights are the likely cause.", auto_init(model, *wider)
-        elif narrow:
-            cause, fix = "The network is too narrow.", f"Give {wider[0]}."
+            cause, fix = "Its starting weights are the likely cause.", auto_init(probe, wider)
+        elif wider:
+            cause, fix = "The network is too narrow.", advise(problem, probe.recipe, wider)
         else:
             cause = "The rate, the inputs' scale or the depth keeps it from learning."
-            fix = "Mend what step 4 found first. Otherwise give --set model.norm=layer."
+            norm = advise(problem, probe.recipe, {"model.norm": "layer"})
+            fix = f"Mend what step 4 found first. {norm}".strip()
     message = (
         f"With no regularisation, {attempt.steps[-1]} steps on {attempt.rows} rows leave a "
         f"{attempt.measure} of {attempt.best:.3g}, where a constant has {attempt.constant:.3g} and "
@@ -138,12 +140,15 @@ def _constant_error(head: Head, y: np.ndarray) -> tuple[str, float]:
     return "share of wrong rows", float(1 - shares.max())
 
 
-def _error(head: Head, outputs: np.ndarray, y: np.ndarray) -> float:
+def _error(probe: Probe, outputs: np.ndarray, y: np.ndarray) -> float:
     """Zero for a perfect fit, which a mixture's loss or a user's own need not be."""
     if not np.isfinite(outputs := outputs.astype(float)).all():
         return np.nan
+    head, target = probe.trainer.blueprint.head, probe.problem.dataset.target
     if not head.classes:
-        values = Mixture.of(outputs, head.targets, np).mean(np) if head.components else outputs
+        values = head.values(outputs, probe.trainer.encoder.target_mean, np)
+        if target.task == "multilabel":
+            values = as_predictions(target, values)
         return float(np.square(values - y).mean())
     logits = all_logits(outputs, np)
     if not _gives_probabilities(head):

@@ -20,7 +20,7 @@ def check_drift(train: Dataset, test: Dataset) -> list[Finding]:
     profile = Profile.of(train.schema, train.inputs, train.independent)
     drift = profile.drift(train.schema, test.inputs, test.independent)
     if train.times is not None:  # Later rows are expected to differ, and were scored as they are.
-        drift = [replace(it, severity="note", fix=_LATER) for it in drift]
+        drift = [replace(it, severity="note", fix=_LATER) for it in drift if it.code == "drift"]
     return drift + (_overlap(train, test) if train.inputs.examples is None else [])
 
 

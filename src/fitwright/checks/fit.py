@@ -6,6 +6,7 @@ from math import isfinite
 
 import numpy as np
 
+from fitwright.checks.advice import advise
 from fitwright.data.dataset import Dataset
 from fitwright.data.phrases import figure
 from fitwright.data.split import Fold
@@ -19,7 +20,7 @@ from fitwright.training.crossfit import (
     training_score,
 )
 from fitwright.training.final import Final
-from fitwright.training.jobs import State
+from fitwright.training.jobs import State, comparable_errors
 from fitwright.training.problem import Problem
 from fitwright.training.runner import Runner
 
@@ -44,7 +45,8 @@ def check_fit(problem: Problem, final: Final, baselines: Mapping[str, np.ndarray
         scores += f", where the {rival} baseline has {figure(rival_score)}"
     best_epoch, epochs, rebound, late_fall, gap = np.median([_curve(it) for it in fit.states], 0)
 
-    if gap > WIDE_GAP and (rebound > CLEARLY or behind):
+    better_on_training = _excess(fit.error, metric.error(trained)) > CLEARLY
+    if better_on_training and gap > WIDE_GAP and (rebound > CLEARLY or behind):
         message = f"The network memorises its training rows: {scores}."
         if rebound > CLEARLY:
             message += (
@@ -53,12 +55,13 @@ def check_fit(problem: Problem, final: Final, baselines: Mapping[str, np.ndarray
             )
         # Keeping the best epoch has done its job if no baseline is ahead.
         grave = behind if baselines else rebound > FAR
-        return [Finding("overfitting", "warning" if grave else "note", message, _tamer(fit.recipe))]
+        fix = _tamer(problem, fit.recipe)
+        return [Finding("overfitting", "warning" if grave else "note", message, fix)]
     unfinished = late_fall > STILL_FALLING and gap < WIDE_GAP
     if behind and metric.error(trained) > metric.error(rival_score):
         message = f"The network does not even fit its training rows: {scores}."
         return [Finding("underfitting", "warning", message, _bolder(fit, unfinished))]
-    if unfinished and _excess(fit.error, metric.error(trained)) < CLEARLY:
+    if unfinished and not better_on_training:
         message = f"The network was still improving when training ended: {scores}."
         return [Finding("underfitting", "note", message, _bolder(fit, unfinished))]
     return []
@@ -101,12 +104,12 @@ def check_more_data(runner: Runner, fit: CrossFit) -> list[Finding]:
 
 def _curve(state: State) -> tuple[float, ...]:
     """Best and last epoch; the error's rebound and late fall; and the last gap between losses."""
-    errors, last = [epoch.error for epoch in state.history], state.history[-1]
+    errors, last = list(filter(isfinite, comparable_errors(state.history))), state.history[-1]
     return (
         state.best_epoch,
-        len(errors),
-        _excess(last.error, min(errors)),
-        _excess(errors[len(errors) * 4 // 5 - 1], last.error),
+        len(state.history),
+        _excess(errors[-1], min(errors)),
+        _excess(errors[len(errors) * 4 // 5 - 1], errors[-1]),
         _excess(last.valid_loss, last.train_loss) if last.train_loss >= 0 else 0,
     )
 
@@ -138,12 +141,11 @@ def _best_baseline(
     return "", np.nan
 
 
-def _tamer(recipe: Recipe) -> str:
-    decay = f"--set regularize.weight_decay={max(0.1, 4 * recipe.regularize.weight_decay):g}"
-    if not recipe.model.layers:
-        return f"Give {decay}, or add rows."
-    dropout = max(recipe.regularize.dropout, min(recipe.regularize.dropout + 0.3, 0.6))
-    return f"Give --set regularize.dropout={dropout:.2g} {decay}, or add rows."
+def _tamer(problem: Problem, recipe: Recipe) -> str:
+    now = recipe.regularize
+    decay = {"regularize.weight_decay": round(max(0.1, 4 * now.weight_decay), 3)}
+    dropout = {"regularize.dropout": round(max(now.dropout, min(now.dropout + 0.3, 0.6)), 2)}
+    return f"{advise(problem, recipe, dropout | decay, decay)} Or add rows."
 
 
 def _bolder(fit: CrossFit, unfinished: bool) -> str:
@@ -158,6 +160,6 @@ def _bolder(fit: CrossFit, unfinished: bool) -> str:
         return f"Regularise less: give {' '.join(heavy)}."
     if any(state.ending == "out of time" for state in fit.states):
         return "The time limit cut training short: give a longer --time."
-    if not unfinished and recipe.model.layers and min(recipe.model.layers) < 32:
+    if not unfinished and recipe.model.kind == "mlp" and min(recipe.model.layers, default=32) < 32:
         return "Give --set 'model.layers=[128, 128]'."
     return f"Train for longer: give --set train.epochs={max(4 * recipe.train.epochs, 20)}."

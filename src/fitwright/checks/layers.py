@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fitwright.checks.advice import advise
 from fitwright.findings import Finding, Severity
 from fitwright.nn.activations import ACTIVATIONS
 from fitwright.nn.skeleton import Weights
-from fitwright.recipe.options import ModelOptions
+from fitwright.recipe.keys import Values
 from fitwright.training.probe import Inspection, Probe
 
 UNEVEN = 1e3  # Between the gradients of two hidden layers.
@@ -53,7 +54,7 @@ class Layer:
 
 def layers_of(inspection: Inspection, probe: Probe) -> list[Layer]:
     limits, hidden = ACTIVATIONS[probe.recipe.model.activation].limits, inspection.activations
-    if probe.trainer.problem.factory:
+    if probe.problem.factory:
         return [
             Layer(name.removeprefix("body.module."), gradients, None, None)
             for name, gradients in inspection.gradients.items()
@@ -75,7 +76,7 @@ def with_open_output(probe: Probe) -> Weights:
 
 
 def check_symmetry(probe: Probe, trained: Weights, layers: list[Layer]) -> list[Finding]:
-    custom = probe.trainer.problem.factory is not None
+    custom = probe.problem.factory is not None
     before, after = (list(probe.matrices(it).values()) for it in (probe.start.weights, trained))
     # Equinox keeps a unit's weights in a row, and other code may keep them in a column.
     axes = (0, 1) if custom else (1,)
@@ -93,14 +94,14 @@ def check_symmetry(probe: Probe, trained: Weights, layers: list[Layer]) -> list[
         else "Only noise, such as dropout's, can set them apart, and it does so slowly."
     )
     message = f"All units of {names[0]} start with the same weights. {sequel}"
-    fix = "Draw your module's weights at random." if custom else auto_init(probe.recipe.model)
+    fix = "Draw your module's weights at random." if custom else auto_init(probe)
     return [Finding("symmetric-init", "error" if lasting else "warning", message, fix)]
 
 
 def check_gradients(
     start: list[Layer], later: list[Layer], inputs: np.ndarray, probe: Probe, severity: Severity
 ) -> list[Finding]:
-    model, custom = probe.recipe.model, probe.trainer.problem.factory is not None
+    model, custom = probe.recipe.model, probe.problem.factory is not None
     if not (hidden := start[:-1] or start):
         return []
     first, last = hidden[0], hidden[-1]
@@ -111,7 +112,7 @@ def check_gradients(
         if _rms(inputs) > 10 and model.scaling == "none":
             cause, fix = "The inputs are unscaled", "Give --set model.scaling=standard."
         else:
-            cause, fix = "Each layer amplifies them", _steadier(model, custom, "train.clip=1")
+            cause, fix = "Each layer amplifies them", _steadier(probe, {"train.clip": 1})
         message = f"{course} {cause}, so a rate that suits one step wrecks the next."
         return [Finding("exploding-gradients", severity, message, fix)]
     # A branch that starts at zero on purpose passes gradient after a few steps.
@@ -119,7 +120,7 @@ def check_gradients(
     if faint < FAINT_GRADIENT or faint * UNEVEN < last.gradient_rms:
         cause = "Each layer shrinks them" if faint else "Nothing reaches the first layer"
         message = f"{course} {cause}, so the early layers hardly learn."
-        fix = _steadier(model, custom, "model.norm=layer")
+        fix = _steadier(probe, {"model.norm": "layer"})
         return [Finding("vanishing-gradients", severity, message, fix)]
     return []
 
@@ -149,7 +150,7 @@ def check_units(
         cause, fix = "The inputs are unscaled.", "Give --set model.scaling=standard."
     else:
         cause = "They start so, because of the size of the starting weights."
-        fix = _steadier(model, False, "model.norm=layer")
+        fix = _steadier(probe, {"model.norm": "layer"})
     if saturates:
         evidence = f"{after:.0%} of {name}'s activations lie where {model.activation} is flat"
     else:
@@ -158,19 +159,21 @@ def check_units(
     return [Finding("saturated-units" if saturates else "dead-units", severity, message, fix)]
 
 
-def auto_init(model: ModelOptions, *options: str) -> str:
-    idle = ", and remove any model.init_scale" if model.init in ("normal", "constant") else ""
-    return f"Give {' '.join(['--set model.init=auto', *options])}{idle}."
+def auto_init(probe: Probe, more: Values | None = None) -> str:
+    fix = advise(probe.problem, probe.recipe, {"model.init": "auto"} | (more or {}))
+    if fix and probe.recipe.model.init in ("normal", "constant"):
+        return f"{fix.removesuffix('.')} --set model.init_scale=default."
+    return fix or "Start again from the default network."
 
 
-def _steadier(model: ModelOptions, custom: bool, last_resort: str) -> str:
-    if custom:
+def _steadier(probe: Probe, last_resort: Values) -> str:
+    model = probe.recipe.model
+    if probe.problem.factory:
         return "Scale your module's starting weights by 1/√fan-in, or add norm layers or skips."
     if model.init != "auto":
-        return auto_init(model)
-    if ACTIVATIONS[model.activation].limits:
-        return "Give --set model.activation=relu."
-    return f"Give --set {last_resort}."
+        return auto_init(probe)
+    relu = {"model.activation": "relu"} if ACTIVATIONS[model.activation].limits else {}
+    return advise(probe.problem, probe.recipe, relu, last_resort, otherwise="Use fewer layers.")
 
 
 def _has_twins(matrix: np.ndarray, axis: int) -> bool:

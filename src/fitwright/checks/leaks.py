@@ -1,6 +1,5 @@
 """Ways for a model to score well without learning: from a column, or from a row's near-copy."""
 
-import shlex
 from collections.abc import Container
 from dataclasses import replace
 
@@ -9,7 +8,9 @@ import numpy as np
 from fitwright.checks.subjects import MOST_COPIES, find_subject_column, near_copy_share
 from fitwright.data.dataset import Dataset
 from fitwright.data.inputs import Sequences
+from fitwright.data.phrases import option
 from fitwright.findings import Finding
+from fitwright.recipe.data import DataOptions
 
 # The share of the target that one column leaves unexplained. An honest column can reach an AUC
 # of 0.97, which leaves about 0.3.
@@ -20,16 +21,18 @@ _MOSTLY_COPIES = 0.6
 _MOST_NAMED = 5
 
 
-def check_leaks(dataset: Dataset, rng: np.random.Generator) -> list[Finding]:
+def check_leaks(dataset: Dataset, data: DataOptions, rng: np.random.Generator) -> list[Finding]:
     # Near-copies would make every column seem to give the target away, so they are found first.
     findings, groups, lag = [], dataset.groups, 1
+    replaced = [repr(name) for name in (data.group, data.fold_column) if name]
+    instead = f" in place of {' and '.join(replaced)}" if replaced else ""
     if dataset.times is None and (subject := find_subject_column(dataset, rng)):
         message = (
             f"Rows that share {subject.column!r} are near-copies: they differ {subject.spread:.0%} "
             "as much as other rows do, and fall on both sides of the splits. A model can score "
             f"well by recognising each of the {subject.count:,} subjects, and fail on new ones."
         )
-        fix = f"Give --group {shlex.quote(subject.column)}."
+        fix = f"Give {option('--group', subject.column)}{instead}."
         findings.append(Finding("group-leak", "warning", message, fix, (subject.column,)))
         groups = subject.cells
     elif dataset.times is None and (share := near_copy_share(dataset, rng)) > _MOSTLY_COPIES:
@@ -38,7 +41,7 @@ def check_leaks(dataset: Dataset, rng: np.random.Generator) -> list[Finding]:
             "repeated measurements of one subject would. A model can score well by recognising "
             "them, and fail on new subjects."
         )
-        fix = "Add a column that names each row's subject, and give it with --group."
+        fix = f"Add a column that names each row's subject, and give it with --group{instead}."
         findings.append(Finding("group-leak", "warning", message, fix))
         lag = MOST_COPIES
     return _target_leaks(dataset, groups, lag, rng) + findings
@@ -108,20 +111,23 @@ def _target_leaks(
     for slot in np.argsort(left, kind="stable")[:_MOST_NAMED]:
         if left[slot] < SUSPECT[kind] * honest:
             exact = left[slot] < NEARLY_EXACT[kind] * honest
-            findings.append(_leak(columns[slot].name, 1 - left[slot], exact, len(columns) == 1))
+            findings.append(_leak(dataset, columns[slot].name, 1 - left[slot], exact))
     return findings
 
 
-def _leak(name: str, explained: float, exact: bool, only_input: bool) -> Finding:
-    evidence = f"The column {name!r} alone explains {explained:.1%} of the target."
-    if only_input:
+def _leak(dataset: Dataset, name: str, explained: float, exact: bool) -> Finding:
+    target = "the target" if len(dataset.target.names) == 1 else "one of the targets"
+    evidence = f"The column {name!r} alone explains {explained:.1%} of {target}."
+    if len(dataset.schema.used) == 1:
         message = f"{evidence} That is sound if it is known before the target is."
         return Finding("target-leak", "note", message, columns=(name,))
     message = (
         f"{evidence} It {'was most likely' if exact else 'may have been'} derived from the "
         "target or recorded after it, and then the scores will not hold for new rows."
     )
-    fix = f"Unless it is known at the time of prediction, give --drop {shlex.quote(name)}."
+    fix = f"Unless it is known at the time of prediction, give {option('--drop', name)}."
+    if dataset.due is not None:
+        fix = f"Unless it is known that far ahead, remove {option('--known-ahead', name)}."
     return Finding("target-leak", "error" if exact else "warning", message, fix, (name,))
 
 

@@ -5,10 +5,10 @@ from math import isfinite
 
 import numpy as np
 
+from fitwright.checks.advice import advise
 from fitwright.checks.layers import Layer, auto_init
 from fitwright.data.phrases import figure
 from fitwright.findings import Finding, Severity
-from fitwright.recipe.options import Recipe
 from fitwright.training.loop import Carry
 from fitwright.training.probe import Inspection, Probe, Reading
 
@@ -85,9 +85,11 @@ def take_first_steps(probe: Probe, inspection: Inspection) -> FirstSteps:
     return FirstSteps(inspection.constant_loss, unit, carry, readings, swept)
 
 
-def check_initial_loss(first: FirstSteps, recipe: Recipe, custom: bool) -> list[Finding]:
+def check_initial_loss(first: FirstSteps, probe: Probe) -> list[Finding]:
     excess = (first.losses[0] - first.expected) / first.unit
-    if excess < RAISED_START:
+    # With zero output weights, only a forecast starts elsewhere: at its window's mean.
+    starts_flat = probe.recipe.model.output_init == "zero" and not probe.problem.factory
+    if excess < RAISED_START or (starts_flat and isfinite(excess)):
         return []
     evidence = (
         f"The loss starts at {figure(first.losses[0])}, where a network that knows nothing has "
@@ -96,15 +98,15 @@ def check_initial_loss(first: FirstSteps, recipe: Recipe, custom: bool) -> list[
     if not isfinite(first.expected):
         cause = "Your loss is not finite even for a constant answer."
         fix = "Guard its logarithms, roots and divisions. It is given logits, not probabilities."
-    elif custom:
+    elif probe.problem.factory:
         cause = "Your module's outputs start far from zero."
         fix = "Scale down its last layer, and put no activation or offset after it."
-    elif recipe.model.scaling == "none":
+    elif probe.recipe.model.scaling == "none":
         cause = "Unscaled inputs make its first answers confident and wrong."
         fix = "Give --set model.scaling=standard."
     else:
         cause = "Large starting weights make its first answers confident and wrong."
-        fix = auto_init(recipe.model, "--set model.output_init=zero")
+        fix = auto_init(probe, {"model.output_init": "zero"})
     severity: Severity = (
         "note" if excess < HIGH_START else "warning" if excess < ABSURD_START else "error"
     )
@@ -117,7 +119,7 @@ def check_descent(first: FirstSteps, probe: Probe, layers: list[Layer]) -> list[
     if not isfinite(start):
         return []
     fall, best = first.fall(first.settled), int(first.range_losses.argmin())
-    own_code = probe.trainer.problem.factory or probe.trainer.problem.custom_loss
+    own_code = probe.problem.factory or probe.problem.custom_loss
     lower = f"Give --set train.lr={min(first.suggested_rate, rate / 10):g}."
     taken = (len(first.losses) - 1) * STRIDE
     course = (
@@ -126,7 +128,7 @@ def check_descent(first: FirstSteps, probe: Probe, layers: list[Layer]) -> list[
     )
     if not np.isfinite(first.range_losses).any():
         message = f"{course} It does so at every rate, so the rate is not the cause."
-        fix = auto_init(probe.recipe.model, "--set model.scaling=robust")
+        fix = auto_init(probe, {} if probe.problem.shape.form else {"model.scaling": "robust"})
         if own_code:
             fix = "Look in your own code for a logarithm, root or division at or below zero."
         return [Finding("diverged", "error", message, fix)]
@@ -135,7 +137,7 @@ def check_descent(first: FirstSteps, probe: Probe, layers: list[Layer]) -> list[
         return [Finding("diverged", "error", message, lower)]
     if layers and not any(layer.gradient_rms for layer in layers):
         message = f"{course} Every layer's gradient is exactly zero, so no rate can help."
-        fix = auto_init(probe.recipe.model)
+        fix = auto_init(probe)
         if own_code:
             fix = "Look for a stop_gradient, rounding or argmax in your module or loss."
         return [Finding("not-learning", "error", message, fix)]
@@ -151,7 +153,8 @@ def check_descent(first: FirstSteps, probe: Probe, layers: list[Layer]) -> list[
             f"{course} At {RANGE_RATES[best]:g} it reaches {figure(first.range_losses[best])} in "
             f"{RANGE_STEPS} steps, so the rate is too {side}."
         )
-        fix = f"Give --set train.lr={first.suggested_rate:g}."
+        better = RANGE_RATES[best] if first.suggested_rate == rate else first.suggested_rate
+        fix = advise(probe.problem, probe.recipe, {"train.lr": better})
         return [Finding("not-learning", "error", message, fix)]
     return []
 

@@ -1,6 +1,5 @@
-"""What the results say: of the baselines, the search, the final fit and the test."""
+"""What the results say: of the baselines, the search and the final fit."""
 
-import shlex
 from collections.abc import Mapping, Sequence
 from math import isfinite
 from typing import Any
@@ -8,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from fitwright.checks.fit import check_fit, check_more_data
-from fitwright.data.phrases import figure
+from fitwright.checks.trend import check_trend
+from fitwright.data.phrases import figure, option
 from fitwright.errors import InputError
 from fitwright.evaluation.metrics import METRICS, Metric
 from fitwright.findings import Finding
@@ -22,13 +22,15 @@ from fitwright.training.runner import Runner
 BEST_OF_FOUR = 1.25  # Widens a 95% interval, since the best of four baselines is the one tested.
 FIRST_LOOK_ROWS = 2_000
 EDGE, FEWEST_TRIALS = 0.1, 3
-FAR_FROM_SELECTION = 1.5  # In half-intervals of the test score; the selection score is noisy too.
 
 
 def check_signal(
     problem: Problem, out_of_fold: Mapping[str, np.ndarray], recipe: Recipe
 ) -> list[Finding]:
-    """`no-signal`, judged by ranking or squared error so that no threshold can hide a signal."""
+    """`no-signal`, judged by ranking or squared error so that no threshold can hide a signal.
+
+    `out_of_fold` holds the predictions of a `constant`, and of the baselines or the `network`.
+    """
     regression = problem.dataset.target.task == "regression"
     metric, rows = METRICS["rmse" if regression else "roc_auc"], problem.held_out
     chance = out_of_fold["constant"]
@@ -43,20 +45,37 @@ def check_signal(
     # A plain signal shows in a few rows, which spares resampling them all.
     for stride in dict.fromkeys([max(1, len(rows) // FIRST_LOOK_ROWS), 1]):
         new, old = ((it[::stride], None) for it in (out_of_fold[best], chance))
-        change = paired_change(judged, rows[::stride], new, old, seed=recipe.seed)
+        change = paired_change(judged, rows[::stride], new, old, seed=recipe.seed, rough=True)
         if change.score + BEST_OF_FOUR * (change.high - change.score) < 0:
             return []
     if not isfinite(change.high) and change.score < 0:
         return []
     by_chance = problem.score(metric, rows, chance, None)
+    subject = f"No baseline clearly beats a constant answer: the best, {best.replace('_', ' ')},"
+    if best == "network":
+        subject = "The network does not clearly beat a constant answer: out of fold it"
     message = (
-        f"No baseline clearly beats a constant answer: the best, {_spoken(best)}, has "
-        f"{metric.label} {figure(scores[best])} against {figure(by_chance)}. The columns may say "
-        "nothing about the target, the labels may be out of step with their rows, or the rows may "
-        "be too few to tell."
+        f"{subject} has {metric.label} {figure(scores[best])} against {figure(by_chance)}. The "
+        "columns may say nothing about the target, the labels may be out of step with their rows, "
+        "or the rows may be too few to tell."
     )
-    fix = "Check --target, and that no column was sorted apart from the rest. Add rows or columns."
+    fix = (
+        "Check that the target is the right column, and that no column was sorted apart from the "
+        "rest. Add rows or columns."
+    )
     return [Finding("no-signal", "warning", message, fix, problem.dataset.target.names)]
+
+
+def check_network_signal(
+    problem: Problem, out_of_fold: np.ndarray, recipe: Recipe
+) -> list[Finding]:
+    """The same for a command that fits no baselines."""
+    data = problem.dataset
+    constant = np.ones_like(out_of_fold)
+    if data.target.task == "regression":
+        means = [data.y[fold.train].mean(0) for fold in problem.folds]
+        constant = np.repeat(means, [len(fold.valid) for fold in problem.folds], axis=0)
+    return check_signal(problem, {"constant": constant, "network": out_of_fold}, recipe)
 
 
 def check_search_edges(
@@ -89,25 +108,24 @@ def check_search_edges(
         )
         ends = ", ".join(np.format_float_positional(end, 4, False, False, "-") for end in wider)
         scale = dimension.scale if dimension.scale in ("int", "log") else "linear"
-        setting = shlex.quote(f"search.space={{{key}: {{{scale}: [{ends}]}}}}")
-        findings.append(Finding("search-edge", "note", message, f"Give --set {setting}."))
+        setting = option("--set", f"search.space={{{key}: {{{scale}: [{ends}]}}}}")
+        findings.append(Finding("search-edge", "note", message, f"Give {setting}."))
     return findings
 
 
 def check_outcome(
-    runner: Runner, final: Final, baselines: Mapping[str, np.ndarray]
+    runner: Runner, final: Final, baselines: Mapping[str, np.ndarray], asked: Recipe
 ) -> list[Finding]:
-    """Without baselines only the learning curves are read, and nothing more is trained."""
+    """`asked` is the recipe as the user gave it. Without baselines, nothing more is trained."""
     if findings := divergence_findings(final.fits):
         return findings
-    findings = check_fit(runner.problem, final, baselines)
-    if baselines and all(finding.code != "underfitting" for finding in findings):
+    problem = runner.problem
+    findings = check_trend(problem, final, asked) or check_fit(problem, final, baselines)
+    if not baselines:
+        return findings + check_network_signal(problem, final.judged.predictions(problem), asked)
+    if all(finding.code != "underfitting" for finding in findings):
         findings += check_more_data(runner, final.fits[0])
     return findings
-
-
-def check_test(test: Mapping[str, Any], metric: Metric) -> list[Finding]:
-    return _baseline_wins(test, metric) + _selection_gap(test, metric)
 
 
 def divergence_findings(fits: Sequence[CrossFit]) -> list[Finding]:
@@ -120,40 +138,6 @@ def divergence_findings(fits: Sequence[CrossFit]) -> list[Finding]:
             fix = f"Lower the rate with --set train.lr={fit.recipe.train.lr / 10:g}."
             return [Finding("diverged", "error", message, fix)]
     return []
-
-
-def _baseline_wins(test: Mapping[str, Any], metric: Metric) -> list[Finding]:
-    versus = test["versus"]  # Our error minus the baseline's.
-    name, undecided = versus["baseline"], not isfinite(versus["high"])
-    if not isfinite(versus["score"]) or versus["score" if undecided else "high"] < 0:
-        return []
-    scores = f"{metric.label} {figure(test['baselines'][name])} against {figure(test['score'])}"
-    if versus["low"] > 0:
-        message = (
-            f"The {_spoken(name)} baseline beat the network on the test rows, {scores}, by more "
-            "than chance explains."
-        )
-        fix = f"Use the {_spoken(name)} model, or search for longer with --trials 40."
-        return [Finding("baseline-wins", "warning", message, fix)]
-    message = (
-        f"The {_spoken(name)} baseline did as well as the network on the test rows: {scores}, a "
-        "difference within noise."
-    )
-    return [Finding("baseline-wins", "note", message, "The simpler model may serve you as well.")]
-
-
-def _selection_gap(test: Mapping[str, Any], metric: Metric) -> list[Finding]:
-    gap, best_case = test["selection_gap"], test["high" if metric.higher_is_better else "low"]
-    if not gap > FAR_FROM_SELECTION * abs(best_case - test["score"]) > 0:
-        return []
-    selection = test["score"] + (gap if metric.higher_is_better else -gap)
-    message = (
-        f"The test {metric.label}, {figure(test['score'])}, is clearly worse than the selection "
-        f"score of {figure(selection)}. The search may have fitted the folds' noise, or the test "
-        "rows differ from the training rows."
-    )
-    fix = "Quote the test score. If rows share a subject or a time, give --group or --time-column."
-    return [Finding("selection-gap", "warning", message, fix)]
 
 
 def _beyond(key: str, low: float, high: float, upper: bool) -> tuple[float, float] | None:
@@ -176,7 +160,3 @@ def _is_number(value: object) -> bool:
 
 def _ranks(values: Sequence[float]) -> np.ndarray:
     return np.searchsorted(np.sort(values), values)
-
-
-def _spoken(name: str) -> str:
-    return name.replace("_", " ")

@@ -41,7 +41,7 @@ OPTIONS = {
     "--known-ahead": _many("COLUMN", "a column that is known for the steps to come; repeatable"),
     "--sequence": _one("COLUMN", "rows that share this column are the steps of one sequence"),
     "--weight": _one("COLUMN", "row weights, for every loss and score"),
-    "--task": _one("TASK", "classification or regression, where the guess is wrong"),
+    "--task": _one("TASK", "classification, multilabel or regression, where the guess is wrong"),
     "--metric": _one("NAME", "such as roc_auc, log_loss, accuracy, f1, rmse, mae or r2"),
     "--positive": _one("CLASS", "which of two classes is positive"),
     "--threshold": _one("P", "predict the positive class from this probability"),

@@ -117,13 +117,12 @@ def export(arguments: Namespace) -> None:
 
 def _values(arguments: Namespace) -> dict[str, Any]:
     """The recipe file, then `--set`, then the options: each overrides the one before."""
-    from fitwright.recipe.text import read_assignments, read_values
+    from fitwright.recipe.text import overridden, read_assignments, read_values
 
     options = vars(arguments)
     shorthands = as_keys({name: options.get(name) for name in SHORTHANDS})
-    return (
-        read_values(options.get("recipe")) | read_assignments(options.get("set") or []) | shorthands
-    )
+    assigned = read_assignments(options.get("set") or [])
+    return overridden(read_values(options.get("recipe")), assigned) | shorthands
 
 
 @contextmanager

@@ -5,6 +5,7 @@ import re
 import numpy as np
 
 from fitwright.data.cells import missing_numbers
+from fitwright.data.extremes import extreme_rows
 from fitwright.recipe.data import DataOptions
 
 _CODE_LIKE = re.compile(
@@ -18,7 +19,7 @@ def missing_code(values: np.ndarray, options: DataOptions) -> float | None:
     `values` holds no NaN.
     """
     for code in (values.min(), values.max()) if len(values) else ():
-        if not _CODE_LIKE.fullmatch(f"{code:.12g}") or code in missing_numbers(options.not_missing):
+        if not _may_be_code(code, options):
             continue
         rest = values[values != code]
         if len(values) - len(rest) < max(3, len(values) / 500) or len(np.unique(rest[:5000])) < 3:
@@ -29,3 +30,14 @@ def missing_code(values: np.ndarray, options: DataOptions) -> float | None:
         if gap > (high - low) * (0.1 if code < -1 and low >= 0 else 1):
             return float(code)
     return None
+
+
+def extreme_code(values: np.ndarray, options: DataOptions) -> float | None:
+    """A code among a target's few extreme values, where even one row would spoil the fit."""
+    extremes = np.unique(values[extreme_rows(values)]).tolist()
+    return next((value for value in extremes if _may_be_code(value, options)), None)
+
+
+def _may_be_code(value: float, options: DataOptions) -> bool:
+    is_real = value in missing_numbers(options.not_missing)
+    return bool(_CODE_LIKE.fullmatch(f"{value:.12g}")) and not is_real

@@ -67,6 +67,10 @@ class Dataset:
         if signals is None or form is None:
             return self.group_count
         examples = len(np.unique(signals.example))
+        if self.times is not None and self.ends is not None:  # Windows that share steps.
+            examples = min(
+                examples, round(np.ptp(self.times) / max(np.max(self.ends - self.times), 1))
+            )
         return self.group_count or max(1, examples // form.positions if form.outlook else examples)
 
     def __len__(self) -> int:
@@ -104,6 +108,7 @@ class Prepared:
     findings: list[Finding]
     split: str
     one_network: bool = False  # As in `Shape`.
+    seals_the_latest: bool = False  # The test rows are the end of the data in time.
 
 
 def prepare(

@@ -187,6 +187,11 @@ class Encoder:
                 array[part] = values
         return whole
 
+    @property
+    def target_mean(self) -> np.ndarray:
+        """In standard deviations, and above zero: what a Poisson or Tweedie head works from."""
+        return np.maximum(self.target_centre / self.target_scale, 1e-6)
+
     def targets(self, y: np.ndarray) -> np.ndarray:
         """Class numbers as they are; numbers standardised."""
         if y.ndim == 1:

@@ -2,9 +2,8 @@
 
 from collections.abc import Collection, Sequence
 
-from fitwright.data.dropping import drop_option
 from fitwright.data.kinds import FREE_TEXT, IDENTIFIER, OWN_REASONS
-from fitwright.data.phrases import counted, kind_option, listed
+from fitwright.data.phrases import counted, kind_option, listed, option
 from fitwright.data.schema import Column, Schema
 from fitwright.findings import Finding
 
@@ -55,7 +54,7 @@ def _lost(column: Column) -> Finding:
         )
     else:
         message = f"{name!r} is left out as free text, but {evidence}."
-    fix = f"{_TEXT_ADVICE} To go on without it, give {drop_option(name)}."
+    fix = f"{_TEXT_ADVICE} To go on without it, give {option('--drop', name)}."
     return Finding("unused-column", "warning", message, fix, (name,))
 
 
@@ -65,7 +64,8 @@ def _mostly_text(texts: Sequence[Column], used: int) -> Finding:
         f"Most of the data is free text, which is left out: {_quoted(names)}. The model learns "
         f"from {counted(used, 'column')} alone."
     )
-    fix = f"{_TEXT_ADVICE} To go on without it, give {' '.join(map(drop_option, names))}."
+    drops = " ".join(option("--drop", name) for name in names)
+    fix = f"{_TEXT_ADVICE} To go on without it, give {drops}."
     return Finding("unused-column", "warning", message, fix, names)
 
 

@@ -32,6 +32,11 @@ def listed(items: Iterable[str], most: int = 6) -> str:
     return ", ".join(items[:most]) + more
 
 
+def option(name: str, value: str) -> str:
+    """An option with its value, safe to paste whatever the value is."""
+    return f"{name}{'=' if value.startswith('-') else ' '}{shlex.quote(value)}"
+
+
 def kind_option(column: str, kind: str) -> str:
     """The option that sets a column's kind, safe to paste whatever the column is called."""
     setting = f"data.kinds={{{json.dumps(column, ensure_ascii=False)}: {kind}}}"

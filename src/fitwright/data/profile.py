@@ -6,14 +6,15 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict
 
 from fitwright.data.inputs import Inputs
-from fitwright.data.phrases import figure, listed
+from fitwright.data.phrases import figure, listed, moment
 from fitwright.data.schema import Column, Schema
-from fitwright.findings import Finding
+from fitwright.findings import Finding, Severity
 
 # A column has drifted if this share of its rows would have to move to match training again, and
 # chance cannot explain it. A normal column that shifts by 0.4 deviations moves 0.16.
 MOVED = 0.15
 BEYOND_RANGE = 0.05
+WELL_PAST = 0.05  # Of the time that the training dates span.
 _FALSE_ALARM = 0.001  # For the whole table.
 _QUANTILES = np.linspace(0.1, 0.9, 9)
 _COMMON_LEVELS = 10
@@ -87,16 +88,46 @@ class Profile(_Record):
     rows: int
     numbers: tuple[NumberProfile, ...]
     categories: tuple[CategoryProfile, ...]
+    steady_dates: tuple[str, ...] = ()  # Columns along which the target neither rises nor falls.
 
     @classmethod
-    def of(cls, schema: Schema, inputs: Inputs, independent: int | None = None) -> "Profile":
+    def of(
+        cls,
+        schema: Schema,
+        inputs: Inputs,
+        independent: int | None = None,
+        y: np.ndarray | None = None,
+    ) -> "Profile":
         """`independent` is the number of groups, where rows come in groups."""
         sample = _sample(inputs)
         return cls(
             rows=min(independent or len(sample), len(sample)),
             numbers=tuple(map(NumberProfile.of, sample.numbers.T)),
             categories=tuple(map(CategoryProfile.of, sample.codes.T)),
+            steady_dates=() if y is None else _steady_dates(schema, inputs, y),
         )
+
+    def extrapolation(self, schema: Schema, inputs: Inputs) -> list[Finding]:
+        """Dates well outside those of training. A forecast never reads the date itself."""
+        findings = []
+        for slot, column in _dates(schema):
+            dates, edges = _sorted_values(inputs.numbers[:, slot]), self.numbers[slot].edges
+            if not len(dates) or not edges:
+                continue
+            margin = WELL_PAST * (edges[-1] - edges[0])
+            late, early = dates > edges[-1] + margin, dates < edges[0] - margin
+            if (share := np.mean(late | early)) < BEYOND_RANGE:
+                continue
+            message = (
+                f"In {share:.0%} of these rows, {column.name!r} is well outside the training "
+                f"dates, {moment(edges[0])} to {moment(edges[-1])}, as far as "
+                f"{moment(dates[-1 if late.any() else 0])}. That is extrapolation: a trend in time "
+                "may not be followed."
+            )
+            severity: Severity = "note" if column.name in self.steady_dates else "warning"
+            fix = "Train again on rows from nearer that time."
+            findings.append(Finding("extrapolation", severity, message, fix, (column.name,)))
+        return findings
 
     def drift(
         self, schema: Schema, inputs: Inputs, independent: int | None = None
@@ -117,7 +148,7 @@ class Profile(_Record):
             if (found := profile.drift(values, column, noise))
         ]
         if not drifted:
-            return []
+            return self.extrapolation(schema, sample)
         drifted.sort(reverse=True)
         evidence = listed([f"{name!r} ({change})" for _, change, name in drifted], most=3)
         message = (
@@ -125,7 +156,32 @@ class Profile(_Record):
             "the way of recording may have changed, and the model may do worse than it tested."
         )
         fix = "Check how these columns were recorded. If the change is real, train on newer rows."
-        return [Finding("drift", "warning", message, fix, tuple(name for *_, name in drifted))]
+        drift = Finding("drift", "warning", message, fix, tuple(name for *_, name in drifted))
+        return [drift, *self.extrapolation(schema, sample)]
+
+
+def _dates(schema: Schema) -> list[tuple[int, Column]]:
+    """A table's columns of dates, each with its place among the numbers."""
+    columns = () if schema.form else schema.numbers
+    return [
+        it for it in enumerate(columns) if it[1].kind == "date" and not it[1].spelling.time_of_day
+    ]
+
+
+def _steady_dates(schema: Schema, inputs: Inputs, y: np.ndarray) -> tuple[str, ...]:
+    rows, steady = slice(None, None, len(y) // _MOST_ROWS + 1), []
+    for slot, column in _dates(schema):
+        known = ~np.isnan(dates := inputs.numbers[rows, slot])
+        targets = y[rows][known]
+        if y.ndim == 1:
+            targets = targets[:, None] == np.argsort(-np.bincount(y))[:_COMMON_LEVELS]
+        targets = targets - targets.mean(0)
+        dates = dates[known] - dates[known].mean()
+        # Three standard errors of their covariance, were there no trend.
+        chance = 3 * dates.std() * targets.std(0) * math.sqrt(len(dates))
+        if (np.abs(dates @ targets) <= chance).all():
+            steady.append(column.name)
+    return tuple(steady)
 
 
 def _sample(inputs: Inputs) -> Inputs:

@@ -1,6 +1,6 @@
 """Finding records that repeat more often than columns of few values would explain."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import accumulate, pairwise
 
 import numpy as np
@@ -63,7 +63,7 @@ def merge_groups(one: np.ndarray, other: np.ndarray) -> np.ndarray:
     return csgraph.connected_components(links, directed=False)[1][one]
 
 
-def fingerprints(columns: Sequence[np.ndarray], size: int, first_slot: int = 0) -> np.ndarray:
+def fingerprints(columns: Iterable[np.ndarray], size: int, first_slot: int = 0) -> np.ndarray:
     """64 bits for each row, equal where the rows are equal. Those of a row's parts add up."""
     prints = np.zeros(size, np.uint64)
     for slot, column in enumerate(columns, first_slot):

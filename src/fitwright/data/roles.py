@@ -43,7 +43,7 @@ def read_roles(
         given_folds=_folds(frame, spellings, data.fold_column) if data.fold_column else None,
         rows=np.arange(frame.height),
     )
-    blank = np.isnan(roles.y).any(axis=1) if target.task == "regression" else roles.y == BLANK
+    blank = np.isnan(roles.y).any(axis=1) if roles.y.ndim == 2 else roles.y == BLANK
     unusable = [("blank-target", "a blank target", blank, target.names)]
     if roles.times is not None:
         unusable.append(("blank-time", "a blank time", np.isnan(roles.times), data.time_column))
@@ -82,7 +82,7 @@ def roles_of_new_rows(
     if data.weight != present.weight:
         message = f"These rows have no weight column {data.weight!r}, so each counts the same."
         findings.append(Finding("no-weights", "warning", message, "Add the column to the file."))
-    if target.task != "regression" and (unseen := int((roles.y == UNKNOWN).sum())):
+    if target.classes and (unseen := int((roles.y == UNKNOWN).sum())):
         findings.append(_unseen_classes(unseen, roles, target))
     return roles, findings
 

@@ -5,8 +5,7 @@ from collections.abc import Container, Iterable, Mapping, Sequence
 import numpy as np
 
 from fitwright.data.cells import Writing
-from fitwright.data.dropping import drop_option
-from fitwright.data.phrases import figure, listed
+from fitwright.data.phrases import figure, listed, option
 from fitwright.data.spelling import Spelling
 from fitwright.data.units import BARE, PERCENT
 from fitwright.findings import Finding
@@ -21,7 +20,7 @@ def unit_findings(
     findings = []
     for name, spelling in spellings.items():
         if len(spelling.units) > 1:
-            way_out = f", or give {drop_option(name)}" if name in optional else ""
+            way_out = f", or give {option('--drop', name)}" if name in optional else ""
             fix = f"Write the whole column in one unit{way_out}."
             findings.append(_mixed(name, spelling.units, spelling, fix))
     if names := [name for name, spelling in spellings.items() if spelling.limits]:

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from math import ceil, inf
 
@@ -74,6 +74,7 @@ def fit_baselines(
             judge = _judge(dataset, jobs[number], _MOST_TO_CHOOSE_BY, rng)
             train = dataset.take(jobs[number].train)
             models |= {name: learner(train, judge) for name, learner in own.items()}
+        models = {name: _possible(it, dataset) for name, it in models.items()}
         valid = jobs[number].valid if number < len(folds) else np.arange(1)
         return {
             name: (_in_blocks(model, dataset.inputs, valid), model if number in kept else None)
@@ -116,6 +117,14 @@ def _on_summary(model: Predict) -> Predict:
     return lambda inputs: model(summarise(inputs))
 
 
+def _possible(model: Predict, train: Dataset) -> Predict:
+    """Values within the bounds that the network's have, and no label called certain."""
+    if train.target.task == "multilabel":
+        least = 1 / (len(train) + 2)
+        return lambda inputs: model(inputs).clip(least, 1 - least)
+    return lambda inputs: train.target.clipped(model(inputs))
+
+
 def _width(inputs: Inputs) -> int:
     return COLUMNS if inputs.signals else inputs.numbers.shape[1] + inputs.codes.shape[1]
 
@@ -128,6 +137,8 @@ def _in_blocks(model: Predict, inputs: Inputs, rows: np.ndarray) -> Predictions:
 @contextmanager
 def _pool(workers: int) -> Iterator[ThreadPoolExecutor]:
     """Workers of one thread each. The OpenMP limit is each thread's own; that of BLAS is shared."""
+    with suppress(ImportError):  # scikit-learn imports it late, while other threads look at it.
+        import pandas  # noqa: F401
     libraries = ThreadpoolController()
     with (
         libraries.limit(limits=1),

@@ -113,7 +113,7 @@ def _ranks(codes: np.ndarray, levels: int) -> np.ndarray:
 def _strongest(features: Features, train: Dataset) -> np.ndarray:
     """The columns that best predict the target alone, by their value or by its size."""
     table = np.nan_to_num(features.for_trees(train.inputs))
-    if train.target.task == "regression":
+    if train.y.ndim == 2:
         tests = [(f_regression, column) for column in train.y.T[:10]]
     else:
         tests = [(f_classif, train.y)]

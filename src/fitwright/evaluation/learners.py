@@ -5,7 +5,7 @@ Each has a budget, past which it trains on a sample of the rows.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -52,6 +52,8 @@ def constant(lesson: Lesson) -> Predict:
 
 
 def linear(lesson: Lesson) -> Predict:
+    if lesson.train.target.task == "multilabel":  # A straight line would leave 0 to 1.
+        return _label_by_label(linear, lesson)
     outputs, features = _outputs(lesson.train), lesson.features
     columns = len(features.centre) + len(features.ranks)
     train = lesson.sample(max(_LINEAR_WORK / max(outputs, 8) / columns, 20 * outputs))
@@ -176,15 +178,32 @@ def best_of(fit: Callable[[int], Predict], settings: list[int], judge: Dataset |
     """The model that does best on the validation rows; without any, that of the first setting."""
     if judge is None or len(settings) == 1:
         return fit(settings[0])
-    loss = METRICS["rmse" if _regresses(judge) else "log_loss"]
+    loss = METRICS["rmse" if judge.target.task == "regression" else "log_loss"]
     return min(
         map(fit, settings),
         key=lambda predict: loss.score(judge.y, predict(judge.inputs), judge.weights, judge.target),
     )
 
 
+def _label_by_label(learner: Callable[[Lesson], Predict], lesson: Lesson) -> Predict:
+    two_classes = {"task": "binary", "classes": (0, 1), "positive": 1}
+    target, count = lesson.train.target.model_copy(update=two_classes), lesson.train.y.shape[1]
+    train = lesson.sample(8 * len(lesson.train) / count)
+
+    def one_label(rows: Dataset, label: int) -> Dataset:
+        return replace(rows, target=target, y=rows.y[:, label].astype(np.int32))
+
+    judge = lesson.judge
+    models = [
+        learner(replace(lesson, train=one_label(train, k), judge=judge and one_label(judge, k)))
+        for k in range(count)
+    ]
+    return lambda inputs: np.column_stack([model(inputs)[:, 1] for model in models])
+
+
 def _regresses(dataset: Dataset) -> bool:
-    return dataset.target.task == "regression"
+    """Several labels are regressed too: the mean of 0s and 1s is a probability."""
+    return not dataset.target.classes
 
 
 def _has_one_answer(dataset: Dataset) -> bool:

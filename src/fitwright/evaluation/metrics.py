@@ -15,13 +15,13 @@ from fitwright.evaluation.scores import Answers, ByWeights
 from fitwright.recipe.defaults import task_of_loss
 from fitwright.recipe.options import Recipe
 
-# Probabilities [rows, classes] in class order, or values [rows, targets] in the target's units.
+# Probabilities [rows, classes or labels], or values [rows, targets] in the target's units.
 Predictions = np.ndarray
 UserMetric = Callable[[np.ndarray, Predictions, np.ndarray | None], float]
 # From how often each row is drawn, [draws, rows], to the score of each draw.
 ByCounts = Callable[[np.ndarray], np.ndarray]
 
-CLASSIFICATION = ("binary", "multiclass")
+CLASSIFICATION = ("binary", "multiclass", "multilabel")
 REGRESSION = ("regression",)
 
 
@@ -35,6 +35,10 @@ class Metric:
     perfect: float  # For a user's own metric this is unknown, and errors are counted from 0.
     meaning: str  # A template for `describe`.
     bind: Callable[[Answers, np.ndarray | None], ByCounts]
+
+    @property
+    def is_built_in(self) -> bool:
+        return self.tasks in (CLASSIFICATION, REGRESSION)
 
     @property
     def is_share(self) -> bool:
@@ -64,9 +68,27 @@ class Metric:
         predicted = np.asarray(predicted, dtype=np.float64)
         if len(y) == 0 or not np.isfinite(predicted).all():
             return lambda counts: np.full(len(counts), np.nan)
+        if target.task == "multilabel" and self.is_built_in:
+            return self._over_labels(y, predicted, weights, threshold)
         if target.task == "regression":
             y, predicted = y.reshape(len(y), -1), predicted.reshape(len(y), -1)
         return self.bind(Answers(y, predicted, positive_class(target), threshold), weights)
+
+    def _over_labels(
+        self, y: np.ndarray, predicted: Predictions, weights: np.ndarray | None, cut: float | None
+    ) -> ByCounts:
+        """The mean of the two-class score over the labels for which it is defined."""
+        scorers = [
+            self.bind(Answers(own.astype(np.intp), np.column_stack([1 - p, p]), 1, cut), weights)
+            for own, p in zip(y.T, predicted.T, strict=True)
+        ]
+
+        def score(counts: np.ndarray) -> np.ndarray:
+            each = np.column_stack([scorer(counts) for scorer in scorers])
+            with np.errstate(invalid="ignore"):
+                return scores.mean_where(each, ~np.isnan(each))
+
+        return score
 
     def error(self, score: float) -> float:
         """The score turned so that lower is better and 0 is perfect."""
@@ -81,7 +103,10 @@ class Metric:
         if np.isnan(score):
             return "it is not defined on these rows"
         positive = positive_class(target)
-        return self.meaning.format(
+        meaning = self.meaning
+        if target.task == "multilabel" and self.is_built_in:
+            meaning = f"on average over the labels, {meaning.replace('{label}', 'the label')}"
+        return meaning.format(
             value=figure(score),
             share=f"{score:.1%}",
             chance=f"{np.exp(-abs(score)):.1%}",
@@ -162,7 +187,12 @@ METRICS: dict[str, Metric] = {metric.name: metric for metric in (
             "the model explains {share} of the variance of {target}"),
 )}
 # fmt: on
-DEFAULT_METRICS = {"binary": "roc_auc", "multiclass": "log_loss", "regression": "rmse"}
+DEFAULT_METRICS = {
+    "binary": "roc_auc",
+    "multiclass": "log_loss",
+    "multilabel": "roc_auc",
+    "regression": "rmse",
+}
 
 
 def choose_metric(name: str | None, target: Target) -> Metric:

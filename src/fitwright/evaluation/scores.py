@@ -91,7 +91,7 @@ def _mean(per_row: np.ndarray) -> ByWeights:
     return lambda weights: _averages(column, weights)[:, 0]
 
 
-def _mean_where(values: np.ndarray, counted: np.ndarray) -> np.ndarray:
+def mean_where(values: np.ndarray, counted: np.ndarray) -> np.ndarray:
     return np.where(counted, values, 0).sum(axis=1) / counted.sum(axis=1)
 
 
@@ -119,7 +119,7 @@ def by_class(rate: Callable[[Tally], np.ndarray], answers: Answers) -> ByWeights
         tally = tally_under(weights)
         if answers.positive is not None:
             return rate(tally)[:, answers.positive]
-        return _mean_where(np.nan_to_num(rate(tally)), tally.actual + tally.called > 0)
+        return mean_where(np.nan_to_num(rate(tally)), tally.actual + tally.called > 0)
 
     return score
 
@@ -129,7 +129,7 @@ def balanced_accuracy(answers: Answers) -> ByWeights:
 
     def score(weights: np.ndarray) -> np.ndarray:
         tally = tally_under(weights)
-        return _mean_where(recall_of(tally), tally.actual > 0)
+        return mean_where(recall_of(tally), tally.actual > 0)
 
     return score
 
@@ -198,6 +198,6 @@ def by_ranking(area: Callable[[Tally], np.ndarray], answers: Answers) -> ByWeigh
 
     def score(weights: np.ndarray) -> np.ndarray:
         areas = np.column_stack([defined_area(ranking.tally(weights)) for ranking in rankings])
-        return _mean_where(areas, ~np.isnan(areas))
+        return mean_where(areas, ~np.isnan(areas))
 
     return score

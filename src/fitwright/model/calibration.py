@@ -27,14 +27,18 @@ def fit_calibration(logits: np.ndarray, y: np.ndarray, weights: np.ndarray) -> C
     """Temperature scaling, with Platt's offset for two classes, by damped Newton steps.
 
     As in Platt's method each label is softened by about one row's worth, so that the slope stays
-    finite when every held-out row is right.
+    finite when every held-out row is right. Several labels share one slope, and have no offset.
     """
+    has_offset = y.ndim == 1 and logits.shape[1] == 2
+    if y.ndim == 2:
+        logits = np.column_stack([np.zeros(logits.size), logits.ravel()])
+        y, weights = y.ravel().astype(np.intp), np.repeat(weights, y[0].size)
     if logits.size > MOST_CELLS:
         sample = np.random.default_rng(0).integers(len(y), size=MOST_CELLS // logits.shape[1])
         logits, y, weights = logits[sample], y[sample], weights[sample]
     if not weights.any():
         return Calibration()
-    rows, classes = logits.shape
+    rows = len(logits)
     z = np.ascontiguousarray(logits.T, np.float64)  # NumPy reduces a long last axis far faster.
     z -= z.max(0)
     shares, softening = weights / weights.sum(), 1 / (rows + 2)
@@ -44,21 +48,21 @@ def fit_calibration(logits: np.ndarray, y: np.ndarray, weights: np.ndarray) -> C
     point = np.array([min(0.5, 2 / max(-z.mean(), 1e-9)), 0.0])
     for _ in range(25):
         p = np.exp(z * point[0])
-        if classes == 2:
+        if has_offset:
             p[1] *= np.exp(point[1])
         p /= p.sum(0)
         pz = p * z
         mean = pz.sum(0)
         gradient = np.array([shares @ mean, shares @ p[1]]) - wanted
         curvature = shares @ ((pz * z).sum(0) - mean * mean) + 1e-12
-        if classes == 2:
+        if has_offset:
             cross = shares @ (pz[1] - p[1] * mean)
             offset_curvature = shares @ (p[0] * p[1]) + 1e-9
             step = _solve(curvature, cross, offset_curvature, gradient)
         else:
             step = np.array([gradient[0] / curvature, 0.0])
         slope = min(max(point[0] - step[0], point[0] / 3, SLOPES[0]), point[0] * 3, SLOPES[1])
-        if classes == 2:  # The best offset for the slope that was really taken.
+        if has_offset:  # The best offset for the slope that was really taken.
             step[1] = (gradient[1] + cross * (slope - point[0])) / offset_curvature
         settled = abs(slope / point[0] - 1) < 0.01 and abs(step[1]) < 0.01
         point = np.array([slope, point[1] - min(max(step[1], -1), 1)])

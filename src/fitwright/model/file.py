@@ -16,6 +16,7 @@ from pydantic import TypeAdapter
 from fitwright.data.encode import Encoder, Layout
 from fitwright.data.profile import Profile
 from fitwright.data.schema import Schema
+from fitwright.data.seen import SeenRows
 from fitwright.data.target import Target
 from fitwright.errors import InputError
 from fitwright.files import written_aside
@@ -29,9 +30,10 @@ from fitwright.nn.skeleton import Skeleton
 from fitwright.recipe.keys import build, in_effect
 from fitwright.recipe.options import ModelOptions
 
-FORMAT = 2  # Format 1 is the same, without sequences, forecasts and images.
+FORMAT = 3  # Each format adds fields, whose defaults mean what the earlier ones did.
 FILE_NAME = "model.safetensors"
 
+MOST_HEADER_BYTES = 50_000_000  # safetensors refuses 100 MB, which escaping could make of this.
 Tensors = dict[str, np.ndarray]
 
 
@@ -45,6 +47,11 @@ def save(predictor: Predictor, path: Path) -> None:
     for index, member in enumerate(predictor.members):
         for name, array in zip(member.skeleton.names, member.weights, strict=True):
             tensors[f"member.{index}.{name}"] = array
+    if predictor.seen is not None:
+        tensors |= {
+            "seen.hashes": predictor.seen.hashes,
+            "seen.chance": np.array([predictor.seen.chance]),
+        }
     tensors = {name: np.asarray(array, order="C") for name, array in tensors.items()}
     description = {
         "schema": predictor.schema.model_dump(mode="json"),
@@ -65,6 +72,8 @@ def save(predictor: Predictor, path: Path) -> None:
         ],
     }
     text = json.dumps(description)
+    if len(text) > MOST_HEADER_BYTES:
+        tensors["description"], text = np.frombuffer(text.encode(), np.uint8), ""
     header = {"format_version": str(FORMAT), "fitwright": text, "sha256": _digest(text, tensors)}
     with written_aside(path) as scratch:
         scratch.write_bytes(safetensors.numpy.save(tensors, header))
@@ -99,7 +108,7 @@ def _read(path: Path) -> tuple[dict[str, Any], Tensors]:
         tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
     if header["sha256"] != _digest(header["fitwright"], tensors):
         raise InputError("It is damaged: its contents do not match its checksum.")
-    return json.loads(header["fitwright"]), tensors
+    return json.loads(header["fitwright"] or tensors["description"].tobytes()), tensors
 
 
 def _rebuild(description: dict[str, Any], tensors: Tensors, factory: Factory | None) -> Predictor:
@@ -130,6 +139,7 @@ def _rebuild(description: dict[str, Any], tensors: Tensors, factory: Factory | N
     widths = {(len(it.layout.missing_codes), len(it.level_starts)) for it in encoders.values()}
     if widths != {(len(schema.numbers), len(schema.categories))}:
         raise InputError("It is damaged: its columns do not fit its networks.")
+    seen = _under(tensors, "seen.")
     return Predictor(
         schema=schema,
         target=Target.model_validate(description["target"]),
@@ -137,6 +147,7 @@ def _rebuild(description: dict[str, Any], tensors: Tensors, factory: Factory | N
         members=tuple(members),
         threshold=description["threshold"],
         profile=Profile.model_validate(description["profile"]),
+        seen=SeenRows(seen["hashes"], seen["chance"].item()) if seen else None,
     )
 
 

@@ -38,7 +38,8 @@ def look_inside(model: Predictor, data: Any, y: Any = None, member: int = 0) -> 
     if y is not None and "custom" in dict(own.head.terms):
         raise InputError("A model does not hold your loss, so it has no gradients. Leave out y.")
     targets = None if y is None else own.encoder.targets(_answers(model, y, len(inputs)))
-    features, settings = own.encoder.all_features(inputs), LossSettings.of(model.recipe)
+    features = own.encoder.all_features(inputs)
+    settings = LossSettings.of(model.recipe, own.encoder.target_mean)
     flows = _flows(own.skeleton, own.head, own.weights, features, targets, settings)
     return [
         Layer(*jax.device_get((linear.weight, linear.bias, activations, gradients)))
@@ -53,7 +54,8 @@ def gradient_by_step(model: Predictor, data: Any, y: Any, member: int = 0) -> np
         raise InputError("gradient_by_step needs one label a sequence, and a built-in loss.")
     targets: Any = own.encoder.targets(_answers(model, y, len(inputs)))
     batch = feed_of(own.encoder, inputs).take(np.arange(len(inputs)))
-    losses = partial(own.head.loss, y=targets, settings=LossSettings.of(model.recipe), custom=None)
+    settings = LossSettings.of(model.recipe, own.encoder.target_mean)
+    losses = partial(own.head.loss, y=targets, settings=settings, custom=None)
     sizes = jax.jit(lambda weights, it: gradient_sizes(own.skeleton.fill(weights), it, losses))
     return np.asarray(sizes(own.weights, batch))
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from fitwright.data.encode import Encoder
+from fitwright.data.target import Target
 from fitwright.model.calibration import Calibration, softmax
 from fitwright.nn.losses import Head, Mixture, all_logits
 from fitwright.nn.skeleton import Skeleton, Weights
@@ -25,21 +26,30 @@ class Member:
 
 
 def raw_scores(head: Head, encoder: Encoder, outputs: Any, xp: Any = np) -> Any:
-    """A network's outputs as one logit a class, or as values in the target's units."""
+    """A network's outputs as one logit a class or label, or as values in the target's units."""
     outputs = outputs.astype(np.float64)
     if head.classes:
         return all_logits(outputs, xp)
-    values = Mixture.of(outputs, head.targets, xp).mean(xp) if head.components else outputs
+    values = head.values(outputs, encoder.target_mean, xp)
     return values * encoder.target_scale + encoder.target_centre
 
 
-def blend(members: Sequence[Member], outputs: Sequence[Any], xp: Any = np) -> Any:
+def as_predictions(target: Target, scores: Any, xp: Any = np) -> Any:
+    """Logits as probabilities, and values within their bounds."""
+    if target.classes:
+        return softmax(scores, xp)
+    if target.task == "multilabel":
+        return 1 / (1 + xp.exp(xp.minimum(-scores, 700)))
+    return target.clipped(scores, xp)
+
+
+def blend(members: Sequence[Member], target: Target, outputs: Sequence[Any], xp: Any = np) -> Any:
     """Probabilities or values. Logits are averaged: that keeps the sharpness that was fitted."""
     total = sum(
         member.share * member.calibration(raw_scores(member.head, member.encoder, own, xp))
         for member, own in zip(members, outputs, strict=True)
     )
-    return softmax(total, xp) if members[0].head.classes else total
+    return as_predictions(target, total, xp)
 
 
 def blend_mixtures(members: Sequence[Member], outputs: Sequence[np.ndarray]) -> Mixture:

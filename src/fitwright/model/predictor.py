@@ -17,6 +17,7 @@ from fitwright.data.phrases import listed
 from fitwright.data.profile import Profile
 from fitwright.data.read import stream_table
 from fitwright.data.schema import Schema
+from fitwright.data.seen import SeenRows
 from fitwright.data.signals.continuation import continuation
 from fitwright.data.target import Target
 from fitwright.errors import InputError
@@ -49,6 +50,7 @@ class Predictor:
     members: tuple[Member, ...]
     threshold: float | None
     profile: Profile  # What the training columns looked like, to tell drift.
+    seen: SeenRows | None = None  # Models of formats 1 and 2 have none.
     file_layout: DataOptions | None = None  # For files to come, where detecting it is not enough.
 
     def __repr__(self) -> str:
@@ -62,13 +64,15 @@ class Predictor:
     def predict(self, data: Any) -> Any:
         """Labels as they were spelt, or numbers: [rows], or [rows, targets] for several."""
         predictions = self.predictions(inputs := self.inputs(data))
+        if self.target.task == "multilabel":
+            return by_sequence(self.decisions(predictions), inputs)
         if self.target.classes:
             return by_sequence(self.classes_[self.decisions(predictions)], inputs)
         return by_sequence(self._by_target(predictions), inputs)
 
     def predict_proba(self, data: Any) -> Any:
-        """[rows, classes], in the order of `classes_`."""
-        if not self.target.classes:
+        """[rows, classes], in the order of `classes_`; or [rows, targets] for several labels."""
+        if self.target.task == "regression":
             raise InputError("A regression model has no probabilities. Use predict.")
         return by_sequence(self.predictions(inputs := self.inputs(data)), inputs)
 
@@ -87,7 +91,7 @@ class Predictor:
 
         rng, inputs = np.random.default_rng(seed), self.inputs(data)
         drawn = self._of_mixture(inputs, lambda it, rows: samples(it, count, rng))
-        return by_sequence(self._by_target(drawn), inputs)
+        return by_sequence(self._by_target(self.target.clipped(drawn)), inputs)
 
     def log_likelihood(self, data: Any, y: Any) -> np.ndarray:
         """The log density of each row's target under its mixture, in the target's units."""
@@ -141,7 +145,10 @@ class Predictor:
     def _asked(self, data: Any) -> tuple[pl.DataFrame, Inputs]:
         frames, _, parts = zip(*self.questions(data), strict=True)
         inputs = Inputs.joined(parts)
-        for finding in (*unfamiliar_findings(inputs.unfamiliar), *inputs.findings):
+        late = [
+            it for it in self.profile.extrapolation(self.schema, inputs) if it.severity != "note"
+        ]
+        for finding in (*unfamiliar_findings(inputs.unfamiliar), *inputs.findings, *late):
             warnings.warn(finding.message, stacklevel=4)
         return frames[0], inputs
 
@@ -160,6 +167,10 @@ class Predictor:
             labels = pl.Series(target.classes).gather(self.decisions(predictions))
             shares = zip((f"p_{label}" for label in target.classes), predictions.T, strict=True)
             return pl.DataFrame({"prediction": labels, **dict(shares)})
+        if target.task == "multilabel":
+            names = [f"{kind}_{name}" for kind in ("prediction", "p") for name in target.names]
+            values = [*self.decisions(predictions).T, *predictions.T]
+            return pl.DataFrame(dict(zip(names, values, strict=True)))
         columns = {}
         for index, name in enumerate(target.names):
             suffix = f"_{name}" if len(target.names) > 1 else ""
@@ -170,15 +181,22 @@ class Predictor:
 
     def predictions(self, inputs: Inputs) -> np.ndarray:
         """Probabilities [rows, classes], or values [rows, targets]."""
-        return self._in_blocks(inputs, lambda outputs, rows: blend(self.members, outputs))
+        return self._in_blocks(
+            inputs, lambda outputs, rows: blend(self.members, self.target, outputs)
+        )
 
-    def decisions(self, probabilities: np.ndarray) -> np.ndarray:
-        return decide(probabilities, self.target.positive, self.threshold)
+    def decisions(self, probabilities: Any, xp: Any = np) -> Any:
+        """Each row's class number, or 0 or 1 for each of its labels."""
+        if self.target.task == "multilabel":
+            threshold = 0.5 if self.threshold is None else self.threshold
+            return (probabilities >= threshold).astype(np.int64)
+        return decide(probabilities, self.target.positive, self.threshold, xp)
 
     def quantiles(self, inputs: Inputs, levels: Sequence[float]) -> np.ndarray:
         from fitwright.model.mixture import quantiles  # SciPy is slow to import.
 
-        return self._of_mixture(inputs, lambda mixture, rows: quantiles(mixture, levels))
+        found = self._of_mixture(inputs, lambda mixture, rows: quantiles(mixture, levels))
+        return self.target.clipped(found)
 
     @property
     def has_mixture(self) -> bool:

@@ -5,8 +5,8 @@ for the pair (0, z), which makes cross-entropy the logistic loss and the hinge m
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any, Literal, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -18,6 +18,8 @@ from fitwright.recipe.options import Recipe
 
 SMALLEST_SPREAD = 1e-3  # Of a mixture's Gaussian, which could otherwise collapse onto one value.
 
+_LARGEST_LOG, _SMALLEST_MEAN = 30.0, 1e-8  # Of a prediction over the target's mean.
+_SOFTPLUS_SHARPNESS = 4.0
 # loss(outputs, y) for a batch: logits and class numbers, or standardised values and targets.
 CustomLoss = Callable[[Array, Array], Array]
 
@@ -25,11 +27,14 @@ CustomLoss = Callable[[Array, Array], Array]
 class LossSettings(NamedTuple):
     label_smoothing: Any
     huber_delta: Any
+    tweedie_power: Any = 1.5
+    mean: Any = 1.0  # Of each target in its standard deviations, so that zero is at -mean.
 
     @classmethod
-    def of(cls, recipe: Recipe) -> "LossSettings":
-        smoothing, delta = recipe.regularize.label_smoothing, recipe.train.huber_delta
-        return cls(np.float32(smoothing), np.float32(delta))
+    def of(cls, recipe: Recipe, mean: np.ndarray | float = 1.0) -> "LossSettings":
+        train = recipe.train
+        values = recipe.regularize.label_smoothing, train.huber_delta, train.tweedie_power, mean
+        return cls(*(np.asarray(value, np.float32) for value in values))
 
 
 class Mixture(NamedTuple):
@@ -73,6 +78,33 @@ def _cross_entropy(outputs: Array, y: Array, settings: LossSettings) -> Array:
     return -(shares * jax.nn.log_softmax(outputs)).sum(1)
 
 
+def _logistic(outputs: Array, y: Array, settings: LossSettings) -> Array:
+    """`y` is a class number for each row, or 0 or 1 for each of several labels."""
+    if y.ndim == 1:
+        return _cross_entropy(outputs, y, settings)
+    shares = y * (1 - settings.label_smoothing) + settings.label_smoothing / 2
+    return (jax.nn.softplus(outputs) - shares * outputs).mean(1)
+
+
+def _poisson(values: Array, y: Array, settings: LossSettings) -> Array:
+    """The deviance, scaled to be the squared error near the mean, so that one rate serves both."""
+    predicted, actual = _over_mean(values, settings) + _SMALLEST_MEAN, _over_mean(y, settings)
+    halves = jax.scipy.special.xlogy(actual, actual) - actual * jnp.log(predicted)
+    return (2 * (halves - actual + predicted) * settings.mean**2).mean(1)
+
+
+def _tweedie(values: Array, y: Array, settings: LossSettings) -> Array:
+    """The deviance, scaled as Poisson's is."""
+    predicted, actual = _over_mean(values, settings) + _SMALLEST_MEAN, _over_mean(y, settings)
+    a, b = 1 - settings.tweedie_power, 2 - settings.tweedie_power
+    halves = actual**b / (a * b) - actual * predicted**a / a + predicted**b / b
+    return (2 * halves * settings.mean**2).mean(1)
+
+
+def _over_mean(standardised: Array, settings: LossSettings) -> Array:
+    return jnp.maximum(1 + standardised / settings.mean, 0)
+
+
 def _hinge(outputs: Array, y: Array, settings: LossSettings) -> Array:
     """Crammer and Singer's: the true class must beat the best of the others by 1."""
     logits = all_logits(outputs)
@@ -97,7 +129,9 @@ LOSSES = {
     "absolute": Loss(lambda values, y, _: jnp.abs(values - y).mean(1), _NUMBERS),
     "huber": Loss(_huber, _NUMBERS),
     "mixture": Loss(lambda mixture, y, _: -mixture.log_likelihood(y), _NUMBERS),
-    "logistic": Loss(_cross_entropy, ("binary",)),
+    "poisson": Loss(_poisson, _NUMBERS),
+    "tweedie": Loss(_tweedie, _NUMBERS),
+    "logistic": Loss(_logistic, ("binary", "multilabel")),
     "cross_entropy": Loss(_cross_entropy, _CLASSES),
     "hinge": Loss(_hinge, _CLASSES),
 }
@@ -112,10 +146,12 @@ def loss_terms(recipe: Recipe) -> dict[str, float]:
 class Head:
     """What the network's outputs mean, and how they are scored."""
 
-    classes: int  # 0 for regression.
+    classes: int  # 0 for regression, and for several labels.
     targets: int
     components: int  # 0 without a mixture.
     terms: tuple[tuple[str, float], ...]
+    # What one output for each target stands for. `log` and `softplus` keep a value above zero.
+    link: Literal["identity", "log", "softplus", "logit"] = "identity"
 
     @classmethod
     def of(cls, recipe: Recipe, task: str, classes: int, targets: int) -> "Head":
@@ -123,7 +159,28 @@ class Head:
         for name in terms.keys() - {"custom"}:
             _require_suitable(name, task)
         components = recipe.model.components if "mixture" in terms else 0
-        return cls(classes, targets, components, tuple(terms.items()))
+        head = cls(classes, targets, components, tuple(terms.items()))
+        if task == "multilabel":
+            return replace(head, link="logit")
+        if terms.keys() & {"poisson", "tweedie"}:
+            # A forecaster adds the window's level to its outputs, which a logarithm would distort.
+            return replace(head, link="softplus" if recipe.data.horizon else "log")
+        return head
+
+    @property
+    def is_positive(self) -> bool:
+        return self.link in ("log", "softplus")
+
+    def values(self, outputs: Any, mean: Any, xp: Any = jnp) -> Any:
+        """Outputs as standardised predictions, or as logits. `mean` is as in `LossSettings`."""
+        if self.components:
+            return Mixture.of(outputs, self.targets, xp).mean(xp)
+        if self.link == "log":  # Scaled so that a small output moves a steady target as it would.
+            return mean * (xp.exp(xp.minimum(outputs / xp.maximum(mean, 1), _LARGEST_LOG)) - 1)
+        if self.link == "softplus":
+            above_zero = _SOFTPLUS_SHARPNESS * (outputs + mean)
+            return xp.logaddexp(above_zero, 0) / _SOFTPLUS_SHARPNESS - mean
+        return outputs
 
     @property
     def width(self) -> int:
@@ -139,6 +196,9 @@ class Head:
             totals = np.where(totals > 0, totals, weights.mean() / 2)
             bias = np.log(totals / totals.sum())
             return (bias if self.width > 1 else np.diff(bias)).astype(np.float32)
+        if self.link == "logit":
+            shares = (weights @ y + weights.mean() / 2) / (weights.sum() + weights.mean())
+            return np.log(shares / (1 - shares)).astype(np.float32)
         if not self.components:
             return np.average(y, axis=0, weights=weights).astype(np.float32)
         # Equal components would stay equal, so each starts at another quantile.
@@ -150,7 +210,7 @@ class Head:
         self, outputs: Array, y: Array, settings: LossSettings, custom: CustomLoss | None
     ) -> Array:
         mixture = Mixture.of(outputs, self.targets) if self.components else None
-        point = outputs if mixture is None else mixture.mean()
+        point = self.values(outputs, settings.mean) if mixture is None else mixture.mean()
         total = jnp.zeros(len(y), jnp.float32)
         for name, weight in self.terms:
             if name == "custom" and custom:

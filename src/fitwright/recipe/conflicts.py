@@ -45,20 +45,24 @@ def refuse_conflicts(recipe: Recipe, shape: Shape) -> None:
             "train.loss names `custom` exactly when a loss function is passed from Python.",
         ),
         (
+            "mixture" in losses and ("poisson" in losses or "tweedie" in losses),
+            "The mixture loss cannot be added to the Poisson or Tweedie loss. Choose one.",
+        ),
+        (
             "hinge" in losses and not recipe.calibrate,
             "A hinge model has no probabilities until it is calibrated, so calibrate must be true.",
         ),
         (
-            train.class_weight is not None and shape.task == "regression",
-            "train.class_weight needs classes. For regression, give row weights with --weight.",
+            train.class_weight is not None and shape.task in ("regression", "multilabel"),
+            "train.class_weight needs one target of classes. Remove it; --weight weighs rows.",
         ),
         (
-            recipe.threshold is not None and shape.task != "binary",
+            recipe.threshold is not None and shape.task not in ("binary", "multilabel"),
             f"A threshold needs two classes, and this task is {shape.task}.",
         ),
         (
             recipe.calibrate and shape.task == "regression",
-            "calibrate needs classes. For intervals around a number, set train.loss to mixture.",
+            "calibrate needs classes. Remove it; the mixture loss gives intervals around a number.",
         ),
         (
             validation.folds != _FOLDS and recipe.data.fold_column is not None,

@@ -8,6 +8,7 @@ from fitwright.limits import MAX_IMAGE_SIDE, MAX_WINDOW
 from fitwright.recipe.section import Name, Names, Section, option
 
 Kind = Literal["auto", "table", "sequences", "forecast", "images"]
+Task = Literal["auto", "classification", "binary", "multiclass", "multilabel", "regression"]
 _PLURALS = {"sequence": "sequences", "image": "images"}
 
 
@@ -16,12 +17,15 @@ class DataOptions(Section):
         "auto", "What the data is. It settles whether [n, a, b] is sequences or grey images."
     )
     target: Names = option(
-        (), "The column to predict, or several for regression. Without a header, a number from 1."
+        (), "The column to predict, or several of numbers or of 0/1. Without a header, its number."
     )
-    task: Literal["auto", "classification", "binary", "multiclass", "regression"] = option(
+    task: Task = option(
         "auto", "What kind of prediction. `auto` follows the metric, then the target's values."
     )
     positive: Name | None = option(None, "Which of two classes counts as positive.")
+    merge_labels: bool = option(
+        True, "Read labels such as `yes` and `Yes` as one class. The estimators never do."
+    )
     drop: Names = option((), "Columns to leave out.")
     missing: Names = option((), "Further values that mean 'missing', such as -200.")
     group: Name | None = option(
@@ -66,6 +70,6 @@ class DataOptions(Section):
         None, "What separates the cells of a text file."
     )
     encoding: Name | None = option(None, "The encoding of a text file, such as cp1252.")
-    sheet: Name | None = option(None, "The sheet of a workbook. By default, the largest.")
+    sheet: Name | None = option(None, "The sheet of a workbook. By default, the largest visible.")
     decimal: Literal["point", "comma"] | None = option(None, "The decimal mark.")
     day_first: bool | None = option(None, "Whether 02/03/2020 is the second of March.")

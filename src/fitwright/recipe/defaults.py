@@ -50,8 +50,13 @@ _TEXTBOOK_BY_OPTIMIZER: dict[str, Values] = {
     "adamw": {"train.lr": 0.001, "train.beta2": 0.999, "regularize.weight_decay": 0.01},
     "muon": {"train.lr": 0.002, "train.muon_iterations": 5},
 }
-_LOSS_BY_TASK = {"binary": "logistic", "multiclass": "cross_entropy", "regression": "squared"}
-_REGRESSION_LOSSES = {"squared", "absolute", "huber", "mixture"}
+_LOSS_BY_TASK = {
+    "binary": "logistic",
+    "multiclass": "cross_entropy",
+    "multilabel": "logistic",
+    "regression": "squared",
+}
+_REGRESSION_LOSSES = {"squared", "absolute", "huber", "mixture", "poisson", "tweedie"}
 
 
 def with_preset(recipe: Recipe, one_network: bool = False) -> Recipe:

@@ -179,6 +179,13 @@ class TrainOptions(Section):
         when={"train.loss": ["huber"]},
         gt=0,
     )
+    tweedie_power: float = option(
+        1.5,
+        "The variance grows as the mean to this power: near 1 as in counts, near 2 as in a gamma.",
+        when={"train.loss": ["tweedie"]},
+        gt=1,
+        lt=2,
+    )
     class_weight: Literal["balanced"] | dict[Name, Positive] | None = option(
         None, "`balanced`, or a weight for each named class. It shapes the loss, not the scores."
     )
@@ -294,6 +301,11 @@ class Recipe(Section):
         le=1,
     )
     calibrate: bool = option(True, "Fit the probabilities' sharpness to out-of-fold predictions.")
+    bounded: bool = option(
+        True,
+        "Predict no negative number for a target that is never negative in training; likewise for "
+        "one that is never positive, and no more than 1 for a share that reaches 1.",
+    )
     final: Literal["bag", "refit", "refit-to-loss"] = option(
         "bag", "Average the fold models, train afresh on all rows, or go on from the best weights."
     )

@@ -11,7 +11,7 @@ import yaml
 
 from fitwright.errors import InputError
 from fitwright.limits import MAX_RECIPE_BYTES, MAX_RECIPE_DEPTH
-from fitwright.recipe.keys import KEYS, SECTIONS, Values, flatten, given, nest
+from fitwright.recipe.keys import KEYS, SECTIONS, Values, flatten, given, nest, require_key
 from fitwright.recipe.options import Recipe
 
 FORMAT = 1
@@ -130,10 +130,20 @@ def read_assignments(assignments: Iterable[str]) -> Values:
             raise InputError(f"--set takes key=value, such as train.lr=0.01, not {assignment!r}.")
         key, value = key.strip(), _parse(text, f"--set {key}")
         if key.startswith("search.space."):
-            key, value = "search.space", {key.removeprefix("search.space."): value}
-            value = values.get(key, {}) | value
+            value = values.get("search.space", {}) | {key.removeprefix("search.space."): value}
+            key = "search.space"
+        elif key == "data.kinds" and isinstance(value, dict) and key in values:
+            value = values[key] | value  # Each finding's fix names its own column.
         values |= flatten({key: value})
     return values
+
+
+def overridden(values: Values, assigned: Values) -> Values:
+    """`KEY=default` takes a key back, except in `data`, where it may be a column or a class."""
+    unset = {key for key, it in assigned.items() if it == "default" and not key.startswith("data.")}
+    for key in unset:
+        require_key(key)
+    return {key: value for key, value in (values | assigned).items() if key not in unset}
 
 
 def inline(value: Any) -> str:

@@ -38,6 +38,8 @@ def examine(
         found = classification_curves(
             rows.y, predictions, rows.weights, target, predictor.threshold
         )
+    elif target.task == "multilabel":
+        found = {}
     else:
         found = {"residuals": _residuals(rows, predictions, rng)}
     if rows.due is not None:
@@ -170,7 +172,7 @@ def _worst_rows(
 
 def _spelt(cell: float, column: Column) -> str:
     if column.kind == "category":
-        return column.levels[int(cell) - 1] if cell else "(new)"
+        return column.levels[int(cell) - 1] if cell else "(rare or new)"
     if np.isnan(cell):
         return ""
     if column.kind == "date":

@@ -13,10 +13,11 @@ from fitwright.data.phrases import counted, figure
 from fitwright.report.live import live_progress as live_progress
 from fitwright.report.summary import Json
 from fitwright.report.text import STYLES, duration, printable, setting
-from fitwright.report.verdict import in_words, leak_warning, sentence, span, worries
+from fitwright.report.verdict import in_words, leak_warning, on_rows, sentence, span, worries
 
 WIDTH, HEIGHT = 80, 23  # One screen, less a line for the prompt.
 MARGIN = 11
+LEFT_OUT = ("unused-column", "identifier")
 MOST_FOLDS, MOST_ABREAST = 20, 3
 
 
@@ -31,7 +32,7 @@ def show_summary(summary: Json) -> None:
 def show_scores(result: Json) -> None:
     """The result of `evaluate` or `cv`."""
     score = f"{result['metric_label']} {figure(result['score'])}"
-    rows = f" on {counted(result['rows'], result.get('unit', 'row'))}, 95% interval {span(result)}"
+    rows = f" {on_rows(result, unseen=False)}"
     lines = _entry(
         "Score",
         _text(score, "bold") + _text(rows),
@@ -42,6 +43,8 @@ def show_scores(result: Json) -> None:
     if 0 < len(folds := result.get("folds", [])) <= MOST_FOLDS:
         lines += _entry("Folds", _text(", ".join(figure(fold["score"]) for fold in folds)))
     lines += _entry("By step", _text(_by_step(result.get("by_step", []))))
+    by_label = (f"{name} {figure(score)}" for name, score in result.get("by_label", {}).items())
+    lines += _entry("By label", _text("; ".join(by_label)))
     others = {name: it for name, it in result["metrics"].items() if name != result["metric"]}
     lines += _entry("Also", *(_text(f"{name:<20} {figure(it)}") for name, it in others.items()))
     _print(lines + [line for it in result["findings"] for line in _finding(it)])
@@ -71,6 +74,7 @@ def show_inspection(description: Json) -> None:
         if it["used"] and (code := it["missing_code"]) is not None
     ]
     _console().print(_text(head), table, *codes, sep="\n")
+    _print([line for it in description.get("findings", []) for line in _finding(it)])
 
 
 def show_comparison(comparison: Json) -> None:
@@ -125,6 +129,7 @@ def _summary_lines(summary: Json) -> list[Text]:
     head += _entry("", _text(words.meaning), _text(words.looks, "dim"), most=2)
     head += _entry("By step", _text(_by_step(summary.get("test", {}).get("by_step", []))))
     head += _entry("Baseline", _text(words.versus))
+    head += _entry("Refit", _text(words.refitted))
     folder, new = Path(summary["folder"]), "NEW" if "unit" in summary else "NEW.csv"
     # Paths are never wrapped, so that they can be copied.
     foot = [
@@ -132,13 +137,16 @@ def _summary_lines(summary: Json) -> list[Text]:
         _label("Model") + _text(str(folder / "model.safetensors")),
         _label("Use") + _text(f"fitwright predict {shlex.quote(str(folder))} {new} --out OUT.csv"),
     ]
+    left_out = [it for it in findings if it["code"] in LEFT_OUT]  # Shown even on a full screen.
+    foot = [line for it in left_out for line in _finding(it)] + foot
     room = HEIGHT - 1 - sum(-(-line.cell_len // WIDTH) for line in head + foot)
-    return head + _findings_within(findings, room) + foot
+    return head + _findings_within([it for it in findings if it not in left_out], room) + foot
 
 
 def _by_step(scores: list[float]) -> str:
     """A few of a forecast's steps ahead, from the first to the last."""
-    shown = dict.fromkeys(round(part * (len(scores) - 1) / 3) for part in range(4) if scores)
+    steps = [step for step, score in enumerate(scores) if score is not None]
+    shown = dict.fromkeys(steps[round(part * (len(steps) - 1) / 3)] for part in range(4) if steps)
     return "; ".join(f"{figure(scores[step])} at {step + 1:,}" for step in shown)
 
 

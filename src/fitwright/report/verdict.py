@@ -6,7 +6,7 @@ from typing import NamedTuple
 from fitwright.data.phrases import counted, figure, listed
 from fitwright.report.summary import Json, Verdict
 
-LEAKS = ("target-leak", "group-leak", "time-order", "duplicate-rows")
+LEAKS = ("target-leak", "group-leak", "time-order", "duplicate-rows", "seen-rows")
 BASELINE_NAMES = {
     "constant": "a constant",
     "linear": "a linear model",
@@ -14,6 +14,10 @@ BASELINE_NAMES = {
     "last_value": "the last value",
     "seasonal": "the last season",
 }
+REFITTED = (
+    "The score is that of the model from before the test period. The saved model was then refitted "
+    "on all rows."
+)
 
 
 class Words(NamedTuple):
@@ -29,12 +33,13 @@ class Words(NamedTuple):
     leak: str
     versus: str
     looks: str
+    refitted: str
 
 
 def in_words(summary: Json) -> Words:
     test, label = summary.get("test"), summary["metric_label"]
     scored = test or summary.get("validation")
-    task = task_phrase(summary["target"], summary["classes"], summary["positive"])
+    task = task_phrase(summary["task"], summary["target"], summary["classes"], summary["positive"])
     doing = f"Predicting {task}"
     if ahead := summary.get("forecast"):
         doing = f"Forecasting {listed(map(repr, summary['target']), 3)} up to {ahead['span']} ahead"
@@ -46,16 +51,22 @@ def in_words(summary: Json) -> Words:
         interval=on_rows(test) if test else "out of fold; it flatters a little" if scored else "",
         meaning=sentence(scored["meaning"]) if scored else "",
         leak=leak_warning(summary["findings"]) if scored else "",
-        versus=_versus(test, label) if test else "",
+        versus=_versus(test, label, summary["higher_is_better"]) if test else "",
         looks=_looks(test["looks"]) if test else "",
+        refitted=REFITTED if summary.get("refitted") else "",
     )
 
 
-def task_phrase(targets: Sequence[str], classes: Sequence[object], positive: object) -> str:
+def task_phrase(
+    task: str, targets: Sequence[str], classes: Sequence[object], positive: object
+) -> str:
     names = listed(map(repr, targets), 3)
-    if positive is not None:
-        return f"{names} (two classes; {positive!r} is positive)"
-    return f"{names} ({f'{len(classes)} classes' if classes else 'regression'})"
+    if task == "binary":
+        first, second = classes
+        return f"{names} ({first!r} or {second!r}; {positive!r} is positive)"
+    if task == "multiclass":
+        return f"{names} ({len(classes)} classes: {listed(map(repr, classes), 4)})"
+    return f"{names} ({'yes or no for each' if task == 'multilabel' else task})"
 
 
 def worries(findings: list[Json]) -> list[Json]:
@@ -78,7 +89,7 @@ def baseline_name(name: str) -> str:
 
 def span(result: Json) -> str:
     if result["low"] is None:
-        return "undefined"
+        return "too few rows"
     return f"{figure(result['low'])} to {figure(result['high'])}"
 
 
@@ -104,26 +115,41 @@ def _judgement(summary: Json) -> tuple[Verdict, str]:
     return "pass", "No check found a reason to doubt this model"
 
 
-def on_rows(test: Json) -> str:
-    rows = f"on {counted(test['rows'], 'unseen ' + test.get('unit', 'row'))}"
+def on_rows(test: Json, unseen: bool = True) -> str:
+    unit = test.get("unit", "row")
+    rows = f"on {counted(test['rows'], f'unseen {unit}' if unseen else unit)}"
     if test["low"] is None:
         return f"{rows}, too few for an interval"
     return f"{rows}, 95% interval {span(test)}"
 
 
-def _versus(test: Json, label: str) -> str:
-    """`versus` is our error minus the baseline's, so below 0 is ours."""
-    versus = test["versus"]
-    name, gap = versus["baseline"], versus["score"]
-    score = f"{label} {figure(test['baselines'][name])}"
-    rival = f"{baseline_name(name)} ({score}), the best baseline in validation"
-    if versus["low"] is None:
-        return f"The test rows cannot tell it from {rival}."
-    if versus["high"] < 0 or versus["low"] > 0:
-        return f"Clearly {'better' if gap < 0 else 'worse'} than {rival}."
-    if not gap:
+def _versus(test: Json, label: str, higher_is_better: bool) -> str:
+    """Against the baseline that is best on the test rows if it is ahead, or else in validation."""
+    versus, scores = test["versus"], test["baselines"]
+
+    def named(name: str) -> str:
+        return f"{baseline_name(name)} ({label} {figure(scores[name])})"
+
+    if beaten_by := test.get("beaten_by"):
+        return f"Clearly worse than {named(beaten_by[0])}."
+    if test["score"] is None:
+        return ""
+    sign = -1 if higher_is_better else 1
+    leads = {name: sign * (test["score"] - it) for name, it in scores.items() if it is not None}
+    leader = max(leads, key=leads.__getitem__, default=versus["baseline"])
+    if leads.get(leader, 0) > 0:
+        was_compared = versus["low"] is not None and "beaten_by" in test  # Older runs lack it.
+        return f"Behind {named(leader)}{', but within noise' if was_compared else ''}."
+    rival = f"{named(versus['baseline'])}, the best baseline in validation"
+    if not versus["score"]:
         return f"Level with {rival}."
-    return f"{'Ahead of' if gap < 0 else 'Behind'} {rival}, but within noise."
+    if versus["high"] is None:
+        return f"Ahead of {rival}, but the test rows are too few to be sure."
+    return (
+        f"Clearly better than {rival}."
+        if versus["high"] < 0
+        else f"Ahead of {rival}, but within noise."
+    )
 
 
 def _looks(looks: int) -> str:

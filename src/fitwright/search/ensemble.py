@@ -31,6 +31,6 @@ def greedy_blend(
 
 
 def clearly_better(problem: Problem, recipe: Recipe, challenger: Judged, holder: Judged) -> bool:
-    gap = error_change(problem, challenger, holder, recipe.seed)
+    gap = error_change(problem, challenger, holder, recipe.seed, rough=True)
     standard_error = (gap.high - gap.low) / (2 * 1.96)
     return gap.score < -CLEAR_MARGIN * standard_error

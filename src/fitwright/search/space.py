@@ -18,6 +18,7 @@ _FIXED = (
     "search.",
     "seed",
     "metric",
+    "bounded",
     "ensemble",
     "final",
     "refits",

@@ -97,6 +97,11 @@ def _choose(plan: Plan, runner: Runner, finalists: list[Trial]) -> tuple[Recipe,
     problem, most = plan.problem, plan.most_blended
     considered = finalists if most > 1 else finalists[:1]
     fits = cross_fit(runner, {f"trial-{it.trial}": plan.candidate(it.params) for it in considered})
+    # Trained again after a resume or on another machine, a finalist can fail.
+    trained = [(trial, fit) for trial, fit in zip(considered, fits, strict=True) if fit.judged]
+    if not trained:
+        return plan.default, {}
+    finalists, fits = map(list, zip(*trained, strict=True))
     picks, blended = greedy_blend(problem, plan.default, [f.judged for f in fits if f.judged], most)
     if not plan.recipe.search.space:
         (holder,) = cross_fit(runner, {"default": plan.default})

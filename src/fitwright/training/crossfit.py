@@ -9,8 +9,8 @@ import numpy as np
 from fitwright.data.inputs import Inputs
 from fitwright.evaluation.intervals import Interval, paired_interval
 from fitwright.evaluation.threshold import tune_threshold
-from fitwright.model.calibration import Calibration, fit_calibration, softmax
-from fitwright.model.member import raw_scores
+from fitwright.model.calibration import Calibration, fit_calibration
+from fitwright.model.member import as_predictions, raw_scores
 from fitwright.recipe.options import Recipe
 from fitwright.training.jobs import Job, State
 from fitwright.training.problem import Problem
@@ -33,7 +33,7 @@ class Judged:
     error: float  # Infinite where the score is undefined, so that it ranks last.
 
     def predictions(self, problem: Problem) -> np.ndarray:
-        return _as_predictions(problem, self.scores)
+        return as_predictions(problem.dataset.target, self.scores)
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,10 +78,10 @@ def cross_fit(
 
 def judge(problem: Problem, recipe: Recipe, raw: np.ndarray) -> Judged:
     data, rows, calibration = problem.dataset, problem.held_out, Calibration()
-    if data.target.classes and recipe.calibrate:
+    if recipe.calibrate:
         calibration = fit_calibration(raw, data.y[rows], problem.loss_weights(recipe)[rows])
     scores = calibration(raw)
-    predictions = _as_predictions(problem, scores)
+    predictions = as_predictions(problem.dataset.target, scores)
     threshold = decision_threshold(problem, recipe, predictions)
     score = problem.score(problem.metric, rows, predictions, threshold)
     error = problem.metric.ranking_error(score)
@@ -104,10 +104,12 @@ def training_score(problem: Problem, fit: CrossFit) -> float:
     return problem.score(problem.metric, _trained_rows(problem), *_on_training(problem, fit))
 
 
-def error_change(problem: Problem, new: Judged, old: Judged, seed: int) -> Interval:
+def error_change(
+    problem: Problem, new: Judged, old: Judged, seed: int, rough: bool = False
+) -> Interval:
     """The out-of-fold error of `new` minus that of `old`, with a paired interval."""
     pairs = [(it.predictions(problem), it.threshold) for it in (new, old)]
-    return paired_change(problem, problem.held_out, *pairs, seed=seed)
+    return paired_change(problem, problem.held_out, *pairs, seed=seed, rough=rough)
 
 
 def training_error_change(problem: Problem, new: CrossFit, old: CrossFit) -> Interval:
@@ -116,7 +118,13 @@ def training_error_change(problem: Problem, new: CrossFit, old: CrossFit) -> Int
 
 
 def paired_change(
-    problem: Problem, rows: np.ndarray, new: Decided, old: Decided, *, seed: int
+    problem: Problem,
+    rows: np.ndarray,
+    new: Decided,
+    old: Decided,
+    *,
+    seed: int,
+    rough: bool = False,
 ) -> Interval:
     data = problem.dataset
     # Only the labels are needed, and a copy of the inputs could be large.
@@ -128,7 +136,7 @@ def paired_change(
         kept = np.random.default_rng(seed).choice(len(rows), MOST_COMPARED, replace=False)
     pair = new[0][kept], old[0][kept]
     return paired_interval(
-        problem.metric, labels.take(rows[kept]), *pair, new[1], old[1], seed=seed
+        problem.metric, labels.take(rows[kept]), *pair, new[1], old[1], seed=seed, rough=rough
     )
 
 
@@ -140,7 +148,7 @@ def _on_training(problem: Problem, fit: CrossFit) -> Decided:
     assert fit.judged is not None
     scores = _fold_scores(problem, fit.recipe, [state.train_outputs for state in fit.states])
     raw = _pooled(scores, fit.slopes)
-    return _as_predictions(problem, fit.judged.calibration(raw)), fit.judged.threshold
+    return as_predictions(problem.dataset.target, fit.judged.calibration(raw)), fit.judged.threshold
 
 
 def _pool(problem: Problem, recipe: Recipe, states: list[State]) -> CrossFit:
@@ -153,7 +161,7 @@ def _pool(problem: Problem, recipe: Recipe, states: list[State]) -> CrossFit:
 
 def _levelling_slopes(problem: Problem, recipe: Recipe, scores: list[np.ndarray]) -> np.ndarray:
     """A fold that kept a later epoch has larger logits, and would outvote the others."""
-    if not (problem.dataset.target.classes and recipe.calibrate):
+    if not recipe.calibrate:
         return np.ones(len(scores))
     y, weights = problem.dataset.y, problem.loss_weights(recipe)
     valid = [fold.valid for fold in problem.folds]
@@ -175,7 +183,3 @@ def _fold_scores(
 
 def _pooled(scores: list[np.ndarray], slopes: np.ndarray) -> np.ndarray:
     return np.concatenate([own * slope for own, slope in zip(scores, slopes, strict=True)])
-
-
-def _as_predictions(problem: Problem, scores: np.ndarray) -> np.ndarray:
-    return softmax(scores) if problem.dataset.target.classes else scores

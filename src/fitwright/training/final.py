@@ -7,6 +7,7 @@ import jax
 import numpy as np
 
 from fitwright.data.profile import Profile
+from fitwright.data.seen import SeenRows
 from fitwright.errors import TrainingError
 from fitwright.model.calibration import Calibration
 from fitwright.model.member import Member
@@ -57,9 +58,15 @@ def fit_final(runner: Runner, recipe: Recipe) -> Final:
             calibration = Calibration(slope, offset)
             members.append(_member(problem, job, state, calibration, share / len(trained)))
         epochs.append([state.best_epoch for _, state in trained])
-    profile = Profile.of(data.schema, data.inputs, data.independent)
+    profile = Profile.of(data.schema, data.inputs, data.independent, data.y)
     predictor = Predictor(
-        data.schema, data.target, recipe, tuple(members), judged.threshold, profile
+        data.schema,
+        data.target,
+        recipe,
+        tuple(members),
+        judged.threshold,
+        profile,
+        SeenRows.of(data),
     )
     return Final(predictor, fits, judged, epochs)
 

@@ -2,8 +2,10 @@
 
 import hashlib
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from math import isfinite
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -51,10 +53,17 @@ class Job:
 class Epoch(NamedTuple):
     train_loss: float  # As trained: with dropout and augmentation, without penalties.
     valid_loss: float
-    error: float  # What picks the best epoch, lower being better.
+    error: float  # What picks the best epoch, lower being better; infinite if it is undefined.
     rate: float  # At its first step.
     progress: float  # Through the schedule, at its end.
     seconds: float  # Since the job began.
+
+
+def comparable_errors(history: Sequence[Epoch]) -> list[float]:
+    """Each epoch's error; or its loss, if the fold lacks what the metric needs, such as a class."""
+    if any(isfinite(epoch.error) for epoch in history):
+        return [epoch.error for epoch in history]
+    return [epoch.valid_loss for epoch in history]
 
 
 Ending = Literal["paused", "finished", "out of patience", "diverged", "out of time"]

@@ -121,8 +121,12 @@ class Probe:
             momentum=settings.momentum,
             beta2=settings.beta2,
             clip=settings.clip,
-            loss=off.loss._replace(huber_delta=settings.loss.huber_delta),
+            loss=settings.loss._replace(label_smoothing=off.loss.label_smoothing),
         )
+
+    @property
+    def problem(self) -> Problem:
+        return self.trainer.problem
 
     def take(self, rows: np.ndarray) -> Taken:
         return jax.tree.map(np.asarray, self.trainer.data).take(rows)

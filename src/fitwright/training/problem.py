@@ -86,6 +86,11 @@ class Problem:
         if self.factory is None and any(type(it) is tuple for _, it in resolved.regularize):
             skeleton, weights = Skeleton.blank(slots, outputs, resolved.model, None)
             Settings.of(resolved, len(skeleton.matrices(weights)))
+        if self.head(resolved).is_positive and (lowest := self.dataset.y.min()) < 0:
+            raise InputError(
+                f"The Poisson and Tweedie losses need a target that is never negative, and this "
+                f"one goes down to {lowest:g}. Remove train.loss."
+            )
         self.stopping_metric(resolved)
         self._class_weights(resolved)
         return resolved
@@ -151,5 +156,10 @@ class Problem:
             encoder = Encoder.fit(
                 self.layout(recipe), data.schema, data.inputs, data.y, rows, model
             )
+            if (
+                data.target.task == "multilabel"
+            ):  # Its outputs are logits of labels left as 0 and 1.
+                ones = np.ones(len(data.target.names))
+                encoder = replace(encoder, target_centre=0 * ones, target_scale=ones)
             self._fitted.setdefault(key, encoder)
         return self._fitted[key]

@@ -31,7 +31,7 @@ class Settings(NamedTuple):
     loss: LossSettings
 
     @classmethod
-    def of(cls, recipe: Recipe, matrices: int) -> "Settings":
+    def of(cls, recipe: Recipe, matrices: int, target_mean: np.ndarray | float = 1.0) -> "Settings":
         train, regularize = recipe.train, recipe.regularize
 
         def optional(value: Any) -> np.ndarray | None:
@@ -64,5 +64,5 @@ class Settings(NamedTuple):
             shift=optional(regularize.shift),
             flip=optional(regularize.flip / 2),
             cutout=optional(regularize.cutout),
-            loss=LossSettings.of(recipe),
+            loss=LossSettings.of(recipe, target_mean),
         )

@@ -9,12 +9,12 @@ import jax
 import numpy as np
 
 from fitwright.data.signals.feed import feed_of
-from fitwright.model.calibration import Calibration, fit_calibration, softmax
-from fitwright.model.member import raw_scores
+from fitwright.model.calibration import fit_calibration
+from fitwright.model.member import as_predictions, raw_scores
 from fitwright.nn.network import Network
 from fitwright.nn.skeleton import Skeleton, Weights, weights_of
 from fitwright.training import loop, schedules
-from fitwright.training.jobs import Ending, Epoch, Job, State
+from fitwright.training.jobs import Ending, Epoch, Job, State, comparable_errors
 from fitwright.training.loop import Blueprint, Carry, Outcome, Rows, Steps
 from fitwright.training.problem import Problem
 from fitwright.training.programs import epoch_program
@@ -61,7 +61,7 @@ class Trainer:
             recipe.model.kind == "conv",
         )
         starting = (job.refit and job.refit.weights) or weights_of(network)
-        settings = Settings.of(recipe, len(skeleton.matrices(starting)))
+        settings = Settings.of(recipe, len(skeleton.matrices(starting)), self.encoder.target_mean)
         self.data, self.settings, starting = jax.device_put((data, settings, starting))
         self.carry = self._carry(starting)
 
@@ -141,7 +141,7 @@ class Trainer:
         self.history.append(Epoch(train_loss, loss, error, rate, self._planned, now - self._began))
         self.carry = outcome.carry
         keeps_last = self.job.refit or not self.best_epoch
-        if finite and (keeps_last or self._is_best(error)):
+        if finite and (keeps_last or self._is_best()):
             self.best_epoch, self.best, self.outputs = len(self.history), self.carry.used, outputs
         if self._on_plateau():
             self.drops.append(len(self.history))
@@ -214,22 +214,20 @@ class Trainer:
         if self.metric is None:
             return loss
         recipe, rows = self.job.recipe, self.fold.valid
-        predictions = raw_scores(self.blueprint.head, self.encoder, outputs)
-        if self.blueprint.head.classes:
-            calibration = Calibration()
-            if recipe.calibrate:
-                y = self.problem.dataset.y[rows]
-                calibration = fit_calibration(predictions, y, self.row_weights[rows])
-            predictions = softmax(calibration(predictions))
+        scores, data = raw_scores(self.blueprint.head, self.encoder, outputs), self.problem.dataset
+        if recipe.calibrate:
+            scores = fit_calibration(scores, data.y[rows], self.row_weights[rows])(scores)
+        predictions = as_predictions(data.target, scores)
         score = self.problem.score(self.metric, rows, predictions, recipe.threshold)
-        # A fold can lack what a metric needs, such as a row of each class.
-        return self.metric.error(score) if isfinite(score) else loss
+        return self.metric.ranking_error(score)
 
-    def _is_best(self, error: float) -> bool:
+    def _is_best(self) -> bool:
+        """Whether the epoch that has just ended is."""
+        errors = comparable_errors(self.history)
         if not (tolerance := self.job.recipe.train.tolerance):
-            return error < self.history[self.best_epoch - 1].error
-        lowest = min(epoch.error for epoch in self.history)
-        return error <= lowest + tolerance * abs(self.history[0].error)
+            return errors[-1] < errors[self.best_epoch - 1]
+        first = next(filter(isfinite, errors))
+        return errors[-1] <= min(errors) + tolerance * abs(first)
 
     def _on_plateau(self) -> bool:
         done = len(self.history)

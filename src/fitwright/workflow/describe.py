@@ -41,6 +41,7 @@ def inspect(path: Path, recipe: Recipe) -> Json:
         cells = source.steps if isinstance(source, SequenceSet) else pl.DataFrame()
         count = f"{source.example.max() + 1:,} {describe_inputs(schema)}"
         description |= {"kind": schema.form and schema.form.kind, "reading": count}
+        description["findings"] = [vars(finding) for finding in source.findings]
     description["columns"] = describe_columns(schema)
     for column in description["columns"]:
         first = cells.get_column(column["name"], default=pl.Series()).head(200).drop_nulls()
@@ -73,4 +74,4 @@ def describe_columns(schema: Schema) -> list[Json]:
 
 def describe_task(target: Target) -> str:
     positive = None if target.positive is None else target.classes[target.positive]
-    return task_phrase(target.names, target.classes, positive)
+    return task_phrase(target.task, target.names, target.classes, positive)

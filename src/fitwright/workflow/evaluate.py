@@ -5,25 +5,35 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from fitwright.checks.scores import check_interval
 from fitwright.data.dataset import Dataset, labelled
 from fitwright.data.inputs import Sequences
 from fitwright.data.signals.prepare import labelled_signals
 from fitwright.data.signals.windows import labelled_windows
 from fitwright.evaluation.intervals import interval
 from fitwright.evaluation.metrics import METRICS, Metric, choose_metric
+from fitwright.findings import Finding, worst_first
 from fitwright.model.predictor import Predictor, unfamiliar_findings
 from fitwright.report.summary import Json, plain
 
 
 def scored(
     metric: Metric, rows: Dataset, predictions: np.ndarray, threshold: float | None, seed: int
-) -> Json:
-    """The score with its 95% interval, and every other metric that suits the task."""
+) -> tuple[Json, list[Finding]]:
+    """The score with its 95% interval and the other metrics; and why there is no interval."""
     found = interval(metric, rows, predictions, threshold, seed)
     more: Json = {"unit": rows.schema.form.unit} if rows.schema.form else {}
     if rows.due is not None:
         more["by_step"] = by_step_ahead(metric, rows, predictions)
-    return vars(found) | {
+    if rows.target.task == "multilabel":
+        more["by_label"] = {
+            name: metric.score(
+                rows.y[:, [k]], predictions[:, [k]], rows.weights, rows.target, threshold
+            )
+            for k, name in enumerate(rows.target.names)
+            if metric.is_built_in
+        }
+    result = vars(found) | {
         **more,
         "rows": len(rows),
         "meaning": metric.describe(found.score, rows.target),
@@ -33,6 +43,7 @@ def scored(
             if rows.target.task in other.tasks
         },
     }
+    return result, check_interval(found, rows, predictions)
 
 
 def by_step_ahead(metric: Metric, rows: Dataset, predictions: np.ndarray) -> list[float]:
@@ -48,12 +59,19 @@ def evaluate(predictor: Predictor, path: Path) -> Json:
     recipe, target, schema = predictor.recipe, predictor.target, predictor.schema
     metric, rows = choose_metric(recipe.metric, target), _labelled(predictor, path)
     independent = rows.independent if schema.form else None
-    findings = [*rows.findings, *predictor.profile.drift(schema, rows.inputs, independent)]
+    findings = [
+        *rows.findings,
+        *rows.inputs.findings,
+        *predictor.profile.drift(schema, rows.inputs, independent),
+    ]
     findings += unfamiliar_findings(rows.inputs.unfamiliar)
     predictions = predictor.predictions(rows.inputs)
-    result = scored(metric, rows, predictions, predictor.threshold, recipe.seed)
+    result, unsure = scored(metric, rows, predictions, predictor.threshold, recipe.seed)
+    findings += unsure + (predictor.seen.check(rows) if predictor.seen else [])
     head = {"task": target.task, "metric": metric.name, "metric_label": metric.label}
-    return plain(head | result | {"findings": [vars(finding) for finding in findings]})
+    return plain(
+        head | result | {"findings": [vars(it) for it in worst_first(dict.fromkeys(findings))]}
+    )
 
 
 def _labelled(predictor: Predictor, path: Path) -> Dataset:

@@ -27,6 +27,7 @@ from fitwright.workflow import folder as files
 from fitwright.workflow.clock import SAFETY_SHARE, WRITING_SECONDS, testing_seconds
 from fitwright.workflow.redraw import write_report
 from fitwright.workflow.request import Request
+from fitwright.workflow.steps import refit
 from fitwright.workflow.steps.baselines import Rival, fit_rivals
 from fitwright.workflow.steps.data import audit
 from fitwright.workflow.steps.final_fit import fit
@@ -72,7 +73,7 @@ def train(command: Command, request: Request) -> Path:
         watcher = Watcher(request.progress, board)
         runner = Runner(problem, executor, checkpoints, watcher, request.deadline)
         runner = runner.until(runner.after_share(1 - SAFETY_SHARE) - WRITING_SECONDS)
-        steps = _training(_work(request, runner, board), prepared, plan, folder)
+        steps = _training(request, _work(request, runner, board), prepared, plan, folder)
         summary, evidence = _follow(command, request, steps)
         summary["folder"] = str(folder)
         write_text(folder / files.EVIDENCE, to_json({"format": FORMAT, **evidence}))
@@ -90,9 +91,11 @@ def _checks(work: Work, prepared: Prepared) -> Iterator[Step]:
     yield overfit(work)
 
 
-def _training(whole: Work, prepared: Prepared, plan: Plan | None, folder: Path) -> Iterator[Step]:
+def _training(
+    request: Request, whole: Work, prepared: Prepared, plan: Plan | None, folder: Path
+) -> Iterator[Step]:
     sealed, journal = prepared.test, Journal(folder / files.TRIALS)
-    work, recipe = whole, whole.default
+    work, recipe, trials = whole, whole.default, 0
     rivals: dict[str, Rival] = {}
     lessons: Values = {}
     yield audit(work, prepared.findings, prepared.split)
@@ -102,6 +105,8 @@ def _training(whole: Work, prepared: Prepared, plan: Plan | None, folder: Path) 
         if (deadline := work.runner.deadline) < inf:
             baselines = [rival.model for rival in rivals.values()]
             deadline -= testing_seconds(work.problem.dataset, len(sealed), baselines)
+            if prepared.seals_the_latest:
+                deadline -= refit.TIME_SHARE * work.runner.seconds_left
             work = replace(work, runner=work.runner.until(deadline))
         yield step
         if work.runner.seconds_left > FEWEST_SECONDS_TO_CHECK:
@@ -114,13 +119,24 @@ def _training(whole: Work, prepared: Prepared, plan: Plan | None, folder: Path) 
         yield step
     if plan is not None:
         step, recipe = tune(work, plan, journal, lessons)
+        trials = step.facts["search"]["trials"]
         yield step
     step, final = fit(work, recipe, rivals)
-    final.predictor.save(folder / FILE_NAME)
-    write_text(folder / files.RECIPE, _recipe_text(final, timed=work.runner.deadline < inf))
+    if not prepared.seals_the_latest:
+        _save(final, folder, timed=work.runner.deadline < inf)
     yield step
-    if sealed is not None:
-        yield open_test(whole, sealed, final, rivals, folder)
+    if sealed is None:
+        return
+    step = open_test(whole, sealed, final, rivals, trials, folder)
+    if prepared.seals_the_latest:
+        step, final = refit.refit_on_all(whole, request.set_up(seal=False)[0], final, step)
+        _save(final, folder, timed=work.runner.deadline < inf)
+    yield step
+
+
+def _save(final: Final, folder: Path, timed: bool) -> None:
+    final.predictor.save(folder / FILE_NAME)
+    write_text(folder / files.RECIPE, _recipe_text(final, timed))
 
 
 def _work(request: Request, runner: Runner, board: Board | None) -> Work:

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from fitwright.data.inputs import Inputs
-from fitwright.data.names import match_column
+from fitwright.data.names import match_column, parts_of
 from fitwright.data.schema import Schema
 from fitwright.data.write import write_batches
 from fitwright.errors import InputError, nearest_hint
@@ -32,7 +32,7 @@ def with_settings(predictor: Predictor, values: Values) -> Predictor:
     predictor = replace(predictor, recipe=recipe, file_layout=layout)
     if "threshold" not in values:
         return predictor
-    if predictor.target.task != "binary":
+    if predictor.target.task not in ("binary", "multilabel"):
         raise InputError(
             f"A threshold needs two classes, and this task is {predictor.target.task}."
         )
@@ -51,7 +51,8 @@ def predict_file(
     if out:
         require_place_for_predictions(out, path, predictor)
     levels, schema, seen = predictor.levels(quantiles, coverage), predictor.schema, _Seen()
-    most_rows = _OUTPUT_CELLS // max(len(predictor.target.classes), 1 + len(levels))
+    target = predictor.target
+    most_rows = _OUTPUT_CELLS // max(len(target.classes), len(target.names) * (1 + len(levels)))
 
     def batches() -> Iterator[pl.DataFrame]:
         kept = None
@@ -66,13 +67,20 @@ def predict_file(
 
     write_batches(batches(), out)
     drift = predictor.profile.drift(schema, seen.sample(), seen.examples)
-    return seen.rows, drift + unfamiliar_findings(seen.unfamiliar) + seen.findings
+    return seen.rows, drift + unfamiliar_findings(seen.unfamiliar) + [*dict.fromkeys(seen.findings)]
 
 
 def _carried(
     schema: Schema, batch: pl.DataFrame, ids: Sequence[str], keep: Sequence[str]
 ) -> list[str]:
     names = [column.name for column in schema.columns]
+    keep = [
+        part
+        for name in keep
+        for part in (
+            [name] if match_column(batch, name, names) else parts_of(name, batch.columns) or [name]
+        )
+    ]
     found = {name: match_column(batch, name, names) for name in (*ids, *keep)}
     if absent := [name for name in keep if found[name] is None]:
         raise InputError(

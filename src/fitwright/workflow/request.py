@@ -70,8 +70,12 @@ class Request:
         if self.test is not None and not seal:
             raise InputError("Only `run` opens a test set. Score this model with `evaluate`.")
         opened, seconds = self._opened, seconds_of(self.time) / fits
-        del self.__dict__["_opened"]  # The parsed arrays take its place in memory.
-        return set_up(opened, self.recipe, self.custom, seal=seal, seconds=seconds, nested=fits > 1)
+        problem, prepared = set_up(
+            opened, self.recipe, self.custom, seal=seal, seconds=seconds, nested=fits > 1
+        )
+        if not prepared.seals_the_latest:  # Or else it is set up again, for the refit.
+            del self.__dict__["_opened"]  # The parsed arrays take its place in memory.
+        return problem, prepared
 
     def identity(self, command: str) -> Json:
         """All that decides the result. Equal identities are the same run."""

@@ -1,7 +1,7 @@
 """From data and a recipe to a problem that is ready to train. Bad input is refused here."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import inf
 from typing import Any
 
@@ -47,6 +47,8 @@ def set_up(
     own_test: Any = opened.test if seal else None
     prepared = _prepare(opened, own_test, recipe, seal, nested)
     prepared = within_time(prepared, recipe, seconds, own_test=own_test is not None)
+    latest = seal and own_test is None and prepared.train.times is not None
+    prepared = replace(prepared, train=with_bounds(prepared.train, recipe), seals_the_latest=latest)
     dataset, validation = prepared.train, with_preset(recipe, prepared.one_network).validation
     if custom.metric is None:
         metric = choose_metric(recipe.metric, dataset.target)
@@ -61,6 +63,10 @@ def set_up(
     problem = Problem(dataset, folds, metric, custom.factory, custom.loss, prepared.one_network)
     member_recipes(problem, problem.resolve(recipe))
     return problem, prepared
+
+
+def with_bounds(train: Dataset, recipe: Recipe) -> Dataset:
+    return replace(train, target=train.target.bounded_by(train.y)) if recipe.bounded else train
 
 
 def _prepare(opened: Opened, own_test: Any, recipe: Recipe, seal: bool, nested: bool) -> Prepared:

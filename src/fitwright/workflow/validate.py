@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from fitwright.checks.data import check_data
+from fitwright.checks.outcome import check_network_signal
 from fitwright.data.split import Fold, make_folds
 from fitwright.evaluation.metrics import METRICS
 from fitwright.recipe.options import Recipe
@@ -21,6 +22,7 @@ from fitwright.workflow.clock import WRITING_SECONDS, scoring_seconds
 from fitwright.workflow.evaluate import scored
 from fitwright.workflow.fit import search_and_fit
 from fitwright.workflow.request import Request
+from fitwright.workflow.setup import with_bounds
 
 MOST_BAGGED = 10  # With more outer folds than this, one inner hold-out each is enough.
 
@@ -29,7 +31,7 @@ def cross_validate(request: Request) -> Json:
     problem, prepared = request.set_up(seal=False, fits=request.recipe.validation.folds)
     recipe, metric, dataset = request.recipe, problem.metric, problem.dataset
     predictions, decided = [], False
-    audit = prepared.findings + check_data(dataset, problem.folds, recipe.seed)
+    audit = prepared.findings + check_data(dataset, problem.folds, recipe)
     deadline = request.deadline - scoring_seconds(dataset, len(problem.held_out)) - WRITING_SECONDS
     with request.executor() as executor:
         for done, outer in enumerate(problem.folds):
@@ -42,9 +44,11 @@ def cross_validate(request: Request) -> Json:
                 own = np.eye(2)[predictor.decisions(own)]  # Each fold has its own threshold.
             predictions.append(own)
     pooled = dataset.take(problem.held_out)
-    if pooled.groups is None and pooled.times is None:
+    if pooled.groups is None and pooled.times is None and len(pooled) > len(set(pooled.rows)):
         pooled = replace(pooled, groups=problem.held_out)  # A repeated row is no new evidence.
-    result = scored(metric, pooled, np.concatenate(predictions), recipe.threshold, recipe.seed)
+    predicted = np.concatenate(predictions)
+    result, unsure = scored(metric, pooled, predicted, recipe.threshold, recipe.seed)
+    audit += unsure + check_network_signal(problem, predicted, recipe)
     if decided:  # No probabilities were pooled, so only the metrics of decisions stand.
         result["metrics"] = {
             name: score
@@ -61,7 +65,7 @@ def cross_validate(request: Request) -> Json:
 
 
 def _inner(problem: Problem, recipe: Recipe, outer: Fold) -> Problem:
-    dataset = replace(problem.dataset.take(outer.train), given_folds=None)
+    dataset = with_bounds(replace(problem.dataset.take(outer.train), given_folds=None), recipe)
     large = needs_one_network(problem.shape.form, problem.shape.rows)
     plain_method = large or recipe.preset == "textbook" or len(problem.folds) > MOST_BAGGED
     count = recipe.validation.inner_folds or (1 if plain_method else ValidationOptions().folds)

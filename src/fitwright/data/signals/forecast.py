@@ -1,6 +1,5 @@
 """From a table of series to windows for a forecast, with the latest sealed for the test."""
 
-import shlex
 from functools import partial
 
 import numpy as np
@@ -11,7 +10,7 @@ from fitwright.data.cells import parse_cells
 from fitwright.data.dataset import Prepared, SealedTest
 from fitwright.data.kinds import infer_schema
 from fitwright.data.names import resolve_columns
-from fitwright.data.phrases import counted, moment
+from fitwright.data.phrases import counted, moment, option
 from fitwright.data.schema import Schema
 from fitwright.data.signals.series_table import Table
 from fitwright.data.signals.spacing import find_spacing, season_of, seconds_in, spoken
@@ -50,11 +49,7 @@ def prepare_forecast(
     spacing = find_spacing(table.times[timed], table.series[timed], dated, column)
     longest = int(np.bincount(table.series[timed]).max())
     window = data.window or _usual_window(horizon, season_of(spacing), longest)
-    if longest < max(3 * horizon, window) + fewest_rows(splits_off):
-        raise InputError(
-            f"The longest series has {longest:,} steps, too few to learn and to check a forecast "
-            f"of {horizon:,} from a window of {window:,}. Lower --horizon or --window, or add rows."
-        )
+    _require_history(longest, horizon, window, fewest_rows(splits_off))
     windows = Windows.of(table, spacing, window, horizon)
     resolve_scheme(roles := windows.roles, validation)
     assert roles.times is not None and roles.due is not None
@@ -105,7 +100,7 @@ def _require_clock(frame: pl.DataFrame, spellings: dict[str, Spelling], data: Da
         [name for name, it in spellings.items() if it.kind == "date" and it.time_of_day == wanted]
         for wanted in (False, True)
     )
-    both = " ".join(f"--time-column {shlex.quote(name)}" for name in dates[:1] + hours[:1])
+    both = " ".join(option("--time-column", name) for name in dates[:1] + hours[:1])
     if not data.time_column:
         hint = f" Try {both}." * bool(both)
         raise InputError(f"A forecast needs --time-column, to put the rows in order.{hint}")
@@ -113,6 +108,21 @@ def _require_clock(frame: pl.DataFrame, spellings: dict[str, Spelling], data: Da
     steps = frame.n_unique([*data.time_column, *filter(None, [data.group])])
     if alone and dates and hours and steps < 0.9 * frame.height:
         raise InputError(f"Many rows share a {data.time_column[0]!r}. Give {both}.")
+
+
+def _require_history(longest: int, horizon: int, window: int, fewest: int) -> None:
+    """Every step ahead must be learnt from some windows, and scored on later ones."""
+    spare, options = longest - fewest, []
+    if 2 * horizon > spare:
+        options.append(f"--horizon {spare // 2}")
+    if window > spare:
+        options.append(f"--window {max(1, spare // 2)}")
+    if options:
+        fix = f"Add rows, or give {' '.join(options)}." if spare >= 2 else "Add rows."
+        raise InputError(
+            f"The longest series has {longest:,} steps, too few to learn and to check a forecast "
+            f"of {horizon:,} from a window of {window:,}. {fix}"
+        )
 
 
 def _usual_window(horizon: int, season: int | None, longest: int) -> int:

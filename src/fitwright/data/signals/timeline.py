@@ -1,6 +1,6 @@
 """A table's rows put in order on evenly spaced steps, with a blank step for each that is absent."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -83,7 +83,7 @@ class Timeline:
         columns = [*numbers.T, *codes.T]
         for column in outlook.context:
             columns[column][:] = self.times if column == outlook.clock else columns[column][before]
-        return Inputs(numbers, codes, rows.unfamiliar)
+        return replace(rows, numbers=numbers, codes=codes)
 
 
 def _require_even(

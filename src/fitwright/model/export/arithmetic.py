@@ -16,7 +16,6 @@ from onnx_ir.passes import common as passes
 from fitwright.data.cells import missing_dates, missing_numbers
 from fitwright.data.schema import Column, Schema
 from fitwright.errors import InputError
-from fitwright.evaluation.scores import decide
 from fitwright.model.member import blend
 from fitwright.model.predictor import Predictor
 
@@ -83,10 +82,10 @@ def _one_row(predictor: Predictor, numbers: Any, codes: Any) -> list[Array]:
 
 def answers(predictor: Predictor, outputs: Sequence[Array]) -> list[Array]:
     """From each member's outputs for one row, its prediction and, for classes, its decision."""
-    target, predictions = predictor.target, blend(predictor.members, outputs, jnp)
-    if target.classes:
-        decisions = decide(predictions, target.positive, predictor.threshold, jnp)
-        return [predictions[0], decisions[0]]
+    target = predictor.target
+    predictions = blend(predictor.members, target, outputs, jnp)
+    if target.task != "regression":
+        return [predictions[0], predictor.decisions(predictions, jnp)[0]]
     return [predictions[0, 0] if len(target.names) == 1 else predictions[0]]
 
 

@@ -76,8 +76,9 @@ def _gap(
     if probabilities is None:
         deviation = predictor.members[0].encoder.target_scale
         return np.max(np.abs(prediction.reshape(expected.shape) - expected) / deviation)
-    wrong_labels = prediction != predictor.classes_[predictor.decisions(probabilities)]
-    return np.max(np.abs(probabilities - expected) + wrong_labels[:, None])
+    decided = predictor.decisions(probabilities)
+    labels = predictor.classes_[decided] if predictor.target.classes else decided
+    return np.max(np.abs(probabilities - expected)) + (prediction != labels).any()
 
 
 def _made_up_cells(predictor: Predictor) -> dict[str, np.ndarray]:

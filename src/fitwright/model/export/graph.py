@@ -137,7 +137,8 @@ def _spelt_codes(column: Column) -> dict[str, int]:
     spellings = dict.fromkeys(column.spelling.missing)
     for level in column.levels:
         digits = level.lstrip("0") or "0"
-        others = (level.title(), level.upper(), digits, f"{digits}.0", f"{level}.0", "0", "1")
+        cases = (level.lower(), level.capitalize(), level.title(), level.upper())
+        others = (*cases, digits, f"{digits}.0", f"{level}.0", "0", "1")
         lookalikes = (unicodedata.normalize("NFD", level), level.replace(" ", "\xa0"))
         spellings |= dict.fromkeys([level, *lookalikes, *others])
     found = Lookup(column.levels, column.spelling).positions(pl.Series(list(spellings)), -1)
@@ -148,6 +149,14 @@ def _name_outputs(
     build: _Builder, predictor: Predictor, axes: list[Any], predictions: str, decisions: str = ""
 ) -> list[onnx.ValueInfoProto]:
     target, (prediction, probabilities) = predictor.target, OUTPUTS
+    if target.task == "multilabel":
+        build.node("Identity", decisions, out=prediction)
+        build.node("Identity", predictions, out=probabilities)
+        shape = [*axes, len(target.names)]
+        return [
+            _value(prediction, TensorProto.INT64, shape),
+            _value(probabilities, TensorProto.DOUBLE, shape),
+        ]
     if not target.classes:
         build.node("Identity", predictions, out=prediction)
         several = [len(target.names)] if len(target.names) > 1 else []

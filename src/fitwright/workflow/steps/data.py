@@ -15,7 +15,7 @@ from fitwright.workflow.work import Work
 def audit(work: Work, reading: list[Finding], split: str) -> Step:
     problem, dataset = work.problem, work.problem.dataset
     target, metric = dataset.target, problem.metric
-    findings = reading + check_data(dataset, problem.folds, work.recipe.seed)
+    findings = reading + check_data(dataset, problem.folds, work.recipe)
     headline = f"Predicting {describe_task(target)} from {describe_inputs(dataset.schema)}. {split}"
     facts: Json = {
         "task": target.task,
@@ -42,5 +42,7 @@ def audit(work: Work, reading: list[Finding], split: str) -> Step:
 def _distribution(dataset: Dataset) -> Json:
     if classes := dataset.target.classes:
         return {"counts": np.bincount(dataset.y, minlength=len(classes))}
+    if dataset.target.task == "multilabel":
+        return {"counts": dataset.y.sum(0)}
     counts, edges = np.histogram(dataset.y[:, 0], 30)
     return {"counts": counts, "edges": edges}

@@ -12,8 +12,8 @@ from fitwright.workflow.work import Work
 MOST_CURVES, MOST_POINTS = 10, 200
 _MADE = {
     "bag": "from the folds",
-    "refit": "refitted on all rows",
-    "refit-to-loss": "trained on to all rows",
+    "refit": "refitted on all training rows",
+    "refit-to-loss": "trained on to all training rows",
 }
 
 
@@ -37,7 +37,7 @@ def fit(work: Work, recipe: Recipe, rivals: dict[str, Rival]) -> tuple[Step, Fin
         "epochs": final.epochs,
     }
     predictions = {name: rival.out_of_fold for name, rival in rivals.items()}
-    findings = check_outcome(work.runner, final, predictions)
+    findings = check_outcome(work.runner, final, predictions, work.recipe)
     return Step("final-fit", headline, findings, evidence, facts), final
 
 

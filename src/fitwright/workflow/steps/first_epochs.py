@@ -32,7 +32,7 @@ def first_epochs(work: Work) -> Step:
     descent = learning.check_descent(first, probe, start)
     severity: Severity = "error" if descent else "warning"
     findings = [
-        *learning.check_initial_loss(first, work.default, custom),
+        *learning.check_initial_loss(first, probe),
         *(learning.check_batch_mixing(probe, first.carry) if custom else []),
         *(
             check_symmetry(probe, first.carry.weights, start)

@@ -140,6 +140,8 @@ def _compare(problem: Problem, above: CrossFit, below: CrossFit) -> Json:
     if above.judged and below.judged and isfinite(above.error):
         change = error_change(problem, above.judged, below.judged, above.recipe.seed)
         effect = "helps" if change.high < 0 else "hurts" if change.low > 0 else "within noise"
+        if not isfinite(change.high):
+            effect = "too few rows to tell"
         on_training = training_error_change(problem, above, below)
     else:
         change = on_training = nothing

@@ -9,6 +9,8 @@ from fitwright.report.text import setting
 from fitwright.search.journal import Journal, Trial
 from fitwright.search.plan import Plan
 from fitwright.search.tuning import Outcome, search
+from fitwright.training.crossfit import cross_fit
+from fitwright.training.final import member_recipes
 from fitwright.workflow.work import Work
 
 
@@ -25,6 +27,12 @@ def tune(work: Work, plan: Plan, journal: Journal, lessons: Values) -> tuple[Ste
     pinned = sorted(plan.pinned)
     count = len({trial.trial for trial in outcome.trials})
     headline = _headline(plan, outcome, count, metric.label)
+    recipe = outcome.recipe
+    if lessons and not count and not recipe.ensemble:
+        recipe, sentence = _with_lessons(work, plan, lessons)
+        headline += f" {sentence}"
+    elif unused := _unused(work, recipe, lessons):
+        headline += f" The chosen model does without {_spelt(unused)} from step 6."
     if pinned and count:
         headline += f" Pinned: {', '.join(pinned)}."
     facts = {"method": plan.method, "trials": count, "pinned": pinned, "chosen": outcome.shares}
@@ -35,7 +43,32 @@ def tune(work: Work, plan: Plan, journal: Journal, lessons: Values) -> tuple[Ste
     }
     findings = check_search_edges(plan.space, outcome.trials, outcome.shares, metric)
     step = Step("search", headline, findings, evidence, {"search": facts}, skipped=not count)
-    return step, outcome.recipe
+    return step, recipe
+
+
+def _with_lessons(work: Work, plan: Plan, lessons: Values) -> tuple[Recipe, str]:
+    """Step 6 tried each regulariser without the recipe's others, so they are tried together."""
+    runner, changed = work.runner, plan.candidate(lessons)
+    epochs = len(work.problem.folds) * changed.train.epochs
+    if runner.seconds_left < 3 * runner.pace.seconds_for(epochs):
+        return plan.default, f"No time was left to add {_spelt(lessons)} from step 6."
+    before, after = cross_fit(runner, {"default": plan.default, "with-lessons": changed})
+    if after.error < before.error:
+        return changed, f"The model gets {_spelt(lessons)} from step 6."
+    return plan.default, f"Beside its own settings, the model gains nothing from {_spelt(lessons)}."
+
+
+def _unused(work: Work, recipe: Recipe, lessons: Values) -> Values:
+    recipes = [member for _, member in member_recipes(work.problem, recipe)]
+    return {
+        key: value
+        for key, value in lessons.items()
+        if all(value_of(member, key) == value_of(work.default, key) for member in recipes)
+    }
+
+
+def _spelt(values: Values) -> str:
+    return listed(f"{key}={setting(value)}" for key, value in values.items())
 
 
 def _headline(plan: Plan, outcome: Outcome, count: int, label: str) -> str:
@@ -47,7 +80,7 @@ def _headline(plan: Plan, outcome: Outcome, count: int, label: str) -> str:
     if len(outcome.shares) > 1:
         return f"{tried}; a blend of {len(outcome.shares)} of them did best."
     best = next(it for it in reversed(outcome.trials) if it.trial in outcome.shares)
-    own = [f"{key}={setting(value)}" for key, value in best.params.items() if key in plan.space]
-    settings = f" ({listed(own)})" * bool(plan.recipe.search.space)
+    own = {key: value for key, value in best.params.items() if key in plan.space}
+    settings = f" ({_spelt(own)})" if plan.recipe.search.space else ""
     score = f"a selection {label} of {figure(best.score)}"
     return f"{tried}; trial {best.trial}{settings} did best, with {score}."

@@ -1,15 +1,19 @@
 """Step 9: open the test rows, once, after every choice has been made."""
 
+from math import inf
 from pathlib import Path
 
 from fitwright.checks.drift import check_drift
-from fitwright.checks.outcome import check_test
+from fitwright.checks.extremes import check_extremes
+from fitwright.checks.scores import Standing, check_baselines, check_selection_gap
 from fitwright.data.dataset import SealedTest
 from fitwright.data.phrases import figure
-from fitwright.evaluation.intervals import paired_interval
+from fitwright.evaluation.intervals import Interval
+from fitwright.recipe.options import Recipe
 from fitwright.report.mistakes import examine
 from fitwright.report.summary import Step, plain
 from fitwright.report.verdict import on_rows
+from fitwright.search.portfolio import TRIALS
 from fitwright.training.final import Final
 from fitwright.workflow.evaluate import by_step_ahead, scored
 from fitwright.workflow.folder import looks
@@ -18,31 +22,58 @@ from fitwright.workflow.work import Work
 
 
 def open_test(
-    work: Work, sealed: SealedTest, final: Final, rivals: dict[str, Rival], folder: Path
+    work: Work,
+    sealed: SealedTest,
+    final: Final,
+    rivals: dict[str, Rival],
+    trials: int,
+    folder: Path,
 ) -> Step:
-    metric, seed, predictor = work.problem.metric, work.recipe.seed, final.predictor
-    rows, threshold = sealed.open(), predictor.threshold
-    predictions = predictor.predictions(rows.inputs)
-    theirs = {name: rival.model.predict(rows.inputs) for name, rival in rivals.items()}
-    best = next(iter(rivals))  # Chosen out of fold: the test rows choose nothing.
-    versus = paired_interval(
-        metric, rows, predictions, theirs[best], threshold, rivals[best].threshold, seed=seed
-    )
-    test = scored(metric, rows, predictions, threshold, seed)
+    """`trials` is how many the search ran."""
+    metric, recipe, predictor = work.problem.metric, work.recipe, final.predictor
+    train, rows = work.problem.dataset, sealed.open()
+    predictions, threshold = predictor.predictions(rows.inputs), predictor.threshold
+    theirs = {name: (it.model.predict(rows.inputs), it.threshold) for name, it in rivals.items()}
+    standing = Standing.of(metric, rows, (predictions, threshold), theirs, recipe.seed)
+    test, unsure = scored(metric, rows, predictions, threshold, recipe.seed)
     test |= {
         "looks": looks(folder, sealed.digest),
         "digest": sealed.digest,
-        "baselines": {
-            name: metric.score(rows.y, theirs[name], rows.weights, rows.target, rival.threshold)
-            for name, rival in rivals.items()
-        },
+        "baselines": standing.baselines,
+        "beaten_by": standing.beaten_by,
         # Our error minus the baseline's, and the test error minus the selection error.
-        "versus": {"baseline": best, **vars(versus)},
+        "versus": {"baseline": next(iter(rivals)), **vars(standing.versus)},
         "selection_gap": metric.error(test["score"]) - metric.error(final.judged.score),
     }
     if rows.due is not None:
-        test["baselines_by_step"] = {it: by_step_ahead(metric, rows, theirs[it]) for it in rivals}
+        test["baselines_by_step"] = {
+            name: by_step_ahead(metric, rows, predicted) for name, (predicted, _) in theirs.items()
+        }
     headline = f"The test {metric.label} is {figure(test['score'])} {on_rows(plain(test))}."
-    findings = [*rows.findings, *check_drift(work.problem.dataset, rows), *check_test(test, metric)]
-    evidence = examine(predictor, metric, rows, predictions, seed, work.runner.seconds_left)
+    score = Interval(test["score"], test["low"], test["high"])
+    findings = [
+        *rows.findings,
+        *rows.inputs.findings,
+        *check_extremes(rows, recipe.data),
+        *check_drift(train, rows),
+        *check_baselines(
+            standing, metric, _more_search(recipe, trials, work.runner.deadline < inf)
+        ),
+        *unsure,
+        *check_selection_gap(score, final.judged.score, metric, train, recipe, trials),
+    ]
+    evidence = examine(predictor, metric, rows, predictions, recipe.seed, work.runner.seconds_left)
     return Step("test", headline, findings, evidence, {"test": test})
+
+
+def _more_search(recipe: Recipe, trials: int, timed: bool) -> str:
+    prefer = "Prefer a model of that kind"
+    if timed:
+        return f"{prefer}, or allow more time."
+    if recipe.ensemble or recipe.search.space or recipe.search.method == "grid":
+        return f"{prefer}."
+    if trials:
+        return f"{prefer}, or search for longer with --trials {5 * max(trials, TRIALS)}."
+    if recipe.search.trials == 0:
+        return f"{prefer}, or search for a better network with --trials {TRIALS}."
+    return f"{prefer}."
