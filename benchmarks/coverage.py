@@ -3,10 +3,11 @@
 python benchmarks/coverage.py
 
 Each data set is simulated, split and trained on as in a run, with a small network. The true score
-is that model's on 40,000 fresh rows.
+is that model's on 40,000 fresh rows. Only the intervals that are given are counted.
 """
 
 import argparse
+import sys
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,8 @@ from scipy.signal import lfilter
 from tables import markdown
 
 from fitwright.data.opening import Opened
+from fitwright.data.signals.windows import labelled_windows
+from fitwright.errors import InputError
 from fitwright.evaluation.intervals import interval
 from fitwright.recipe.keys import build
 from fitwright.training.executors import local_executor
@@ -22,7 +25,7 @@ from fitwright.training.final import fit_final
 from fitwright.training.runner import Runner
 from fitwright.workflow.setup import Custom, set_up
 
-FRESH_ROWS, GROUP_SIZE = 40_000, 5
+FRESH_ROWS, HORIZON = 40_000, 3
 RECIPE = {
     "preset": "textbook",
     "model.layers": [16],
@@ -31,25 +34,27 @@ RECIPE = {
     "train.lr": 0.05,
     "data.target": "y",
 }
-# The task, the metric, how rows depend on each other, and the rows, of which a fifth are tested.
-SETTINGS = [
-    ("binary", "roc_auc", "none", 500),
-    ("multiclass", "log_loss", "none", 1_000),
-    ("regression", "rmse", "none", 500),
-    ("regression", "rmse", "groups", 1_000),
-    ("regression", "rmse", "time", 3_000),
-]
-ROLES = {"none": {}, "groups": {"data.group": "key"}, "time": {"data.time_column": "key"}}
+TASKS = {"roc_auc": "binary", "accuracy": "binary", "log_loss": "multiclass", "rmse": "regression"}
+# How rows depend on each other: the keys that say so, and the numbers of rows, of which a fifth are
+# tested. A group has 10 rows.
+DEPENDENCE = {
+    "none": ({}, [12, 20, 40, 80, 60, 100, 200, 400, 1_000]),
+    "groups": ({"data.group": "key"}, [40, 100, 200, 500, 2_000]),
+    "time": ({"data.time_column": "key"}, [80, 200, 400, 1_000, 3_000]),
+    "forecast": ({"data.time_column": "key", "data.horizon": HORIZON}, [80, 200, 400, 1_000]),
+}
 
 
 def simulate(task, dependence, rows, rng):
     x, noise, key = rng.normal(size=(rows, 4)), rng.normal(size=rows), np.arange(rows)
     if dependence == "groups":
-        key = key // GROUP_SIZE
+        key = key // 10
         x, noise = 0.8 * x[key] + 0.6 * rng.normal(size=x.shape), 0.8 * noise[key]
         noise += 0.6 * rng.normal(size=rows)
-    if dependence == "time":
+    if dependence in ("time", "forecast"):
         noise = lfilter([0.6], [1, -0.8], noise)
+    if dependence == "forecast":
+        return pl.DataFrame({"key": key, "y": np.sin(key * np.pi / 3) + noise})
     y = x[:, 0] + np.tanh(2 * x[:, 1]) + noise
     if task != "regression":
         y = np.array(["a", "b", "c"])[np.digitize(y, [0.5] if task == "binary" else [-0.8, 0.8])]
@@ -57,39 +62,56 @@ def simulate(task, dependence, rows, rng):
     return frame if dependence == "none" else frame.with_columns(key=key)
 
 
-def covers(task, metric, dependence, rows, seed):
-    rng = np.random.default_rng([seed, rows])
-    recipe = build(RECIPE | ROLES[dependence] | {"metric": metric, "seed": seed})
-    problem, prepared = set_up(
-        Opened(simulate(task, dependence, rows, rng)), recipe, Custom(), seal=True
-    )
+def covers(metric, dependence, rows, seed):
+    """None if no interval is given."""
+    rng, task = np.random.default_rng([seed, rows]), TASKS[metric]
+    recipe = build(RECIPE | DEPENDENCE[dependence][0] | {"metric": metric, "seed": seed})
+    try:
+        problem, prepared = set_up(
+            Opened(simulate(task, dependence, rows, rng)), recipe, Custom(), seal=True
+        )
+    except InputError:  # A dozen rows can lack a class.
+        return None
     model = fit_final(Runner(problem, local_executor(1)), problem.resolve(recipe)).predictor
     test = prepared.test.open()
-    found = interval(problem.metric, test, model.predictions(test.inputs), None, seed)
+    found = interval(problem.metric, test, model.predictions(test.inputs), model.threshold, seed)
+    if np.isnan(found.low):
+        return None
 
-    fresh = simulate(task, dependence, FRESH_ROWS, rng)
+    frame = simulate(task, dependence, FRESH_ROWS, rng)
     if dependence == "time":  # Other histories of the same period, since the model sees the time.
-        fresh = fresh.with_columns(key=np.resize(test.rows, FRESH_ROWS))
-    y = fresh["y"].to_numpy()
-    y = y if task == "regression" else np.searchsorted(model.target.classes, y.astype(str))
-    true = problem.metric.score(
-        y, model.predictions(model.schema.inputs(fresh)), None, model.target
-    )
+        frame = frame.with_columns(key=np.resize(test.rows, FRESH_ROWS))
+    if dependence == "forecast":
+        fresh = labelled_windows(frame, model.schema, model.target, model.recipe.data)
+        inputs, y = fresh.inputs, fresh.y
+    else:
+        inputs, y = model.schema.inputs(frame), model.target.values(frame)
+    true = problem.metric.score(y, model.predictions(inputs), None, model.target, model.threshold)
     return found.low <= true <= found.high
+
+
+def coverage(metric, dependence, rows, sets):
+    if dependence == "forecast" and metric != "rmse":
+        return ""
+    given = [
+        it for seed in range(sets) if (it := covers(metric, dependence, rows, seed)) is not None
+    ]
+    if not given:
+        return "none given"
+    return f"{np.mean(given):.0%}" + ("" if len(given) == sets else f" of {len(given)}")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sets", type=int, default=200)
-    parser.add_argument("--dependence", nargs="+", choices=ROLES, default=list(ROLES))
-    arguments = parser.parse_args()
-    sets = range(arguments.sets)
-    rows = [
-        (*setting[1:3], setting[3] // 5, f"{np.mean([covers(*setting, it) for it in sets]):.1%}")
-        for setting in SETTINGS
-        if setting[2] in arguments.dependence
-    ]
-    print(markdown(pd.DataFrame(rows, columns=["Metric", "Dependence", "Test rows", "Covered"])))
+    parser.add_argument("--dependence", nargs="+", choices=DEPENDENCE, default=list(DEPENDENCE))
+    arguments, table = parser.parse_args(), []
+    for dependence in arguments.dependence:
+        for rows in sorted(DEPENDENCE[dependence][1]):
+            shares = [coverage(metric, dependence, rows, arguments.sets) for metric in TASKS]
+            table.append([dependence, rows, rows // 5, *shares])
+            print(table[-1], file=sys.stderr, flush=True)
+    print(markdown(pd.DataFrame(table, columns=["Dependence", "Rows", "Test rows", *TASKS])))
 
 
 if __name__ == "__main__":

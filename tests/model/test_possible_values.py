@@ -94,6 +94,12 @@ def test_several_labels_get_a_probability_each(tmp_path):
     assert estimator.predict_proba(X).shape == LABELS.shape and estimator.score(X, LABELS) > 0.7
 
 
+def test_a_recipe_that_regressed_such_columns_still_does(tmp_path):
+    frame, recipe = X.hstack(pl.DataFrame(LABELS, ["a", "b", "c"])), short(train__loss="squared")
+    result = fitwright.train(frame, ["a", "b", "c"], recipe=recipe, out=tmp_path / "run")
+    assert result.summary["task"] == "regression"
+
+
 def test_an_estimator_keeps_the_labels_that_it_is_given():
     y = np.where(SIGNAL > 0, "yes", "no").astype(object)
     y[::5] = [label.title() for label in y[::5]]

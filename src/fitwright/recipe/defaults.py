@@ -74,12 +74,15 @@ def with_preset(recipe: Recipe, one_network: bool = False) -> Recipe:
 
 
 def task_of_loss(recipe: Recipe) -> str | None:
-    """Squared error says nothing here: on two classes it is refused, not obeyed."""
+    """Squared error says nothing of one target: on two classes it is refused, not obeyed."""
     loss = recipe.train.loss
     names = {loss} if isinstance(loss, str) else set(loss)
     if names & {"logistic", "cross_entropy", "hinge"}:
         return "classification"
-    return "regression" if names & (_REGRESSION_LOSSES - {"squared"}) else None
+    telling = (
+        _REGRESSION_LOSSES if len(recipe.data.target) > 1 else _REGRESSION_LOSSES - {"squared"}
+    )
+    return "regression" if names & telling else None
 
 
 def resolve(recipe: Recipe, shape: Shape, changes: Mapping[str, object] = {}) -> Recipe:

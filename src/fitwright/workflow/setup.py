@@ -71,8 +71,8 @@ def with_bounds(train: Dataset, recipe: Recipe) -> Dataset:
 
 def _prepare(opened: Opened, own_test: Any, recipe: Recipe, seal: bool, nested: bool) -> Prepared:
     source, validation = opened.source, with_preset(recipe).validation
-    task: Any = task_of(recipe)
     data = opened.settled(recipe.data)
+    task: Any = task_of(recipe.model_copy(update={"data": data}))
     if not isinstance(source, pl.DataFrame):
         return prepare_signals(
             source, data, recipe, task, seal=seal, own_test=own_test, bagged=nested
