@@ -113,11 +113,11 @@ def test_rows_in_time_order_without_a_date_get_a_note():
 
 def test_extreme_targets_are_named_with_their_rows():
     frame = table(500, "regression")
-    frame[[3, 77], "y"] = [1234.5, -800.0]
+    frame[[3, 77], "y"] = [1234.5, -812.0]
     (finding,) = with_code(check(frame), "extreme-target")
-    assert "1234.5 in data row 4, -800 in data row 78" in finding.message
-    assert "--missing -800 --missing 1234.5" in finding.fix
-    assert not with_code(check(frame, missing=[-800, 1234.5]), "extreme-target")
+    assert "1234.5 in data row 4, -812 in data row 78" in finding.message
+    assert "--missing -812 --missing 1234.5" in finding.fix
+    assert not with_code(check(frame, missing=[-812, 1234.5]), "extreme-target")
 
 
 def test_a_fix_can_be_pasted_whatever_the_column_is_called():

@@ -70,13 +70,20 @@ def test_check_prints_every_finding_in_full(runs):
         ((2, 1, 3), "Clearly worse"),
         ((-1, -3, 1), "Ahead of"),
         ((1, -1, 3), "Behind"),
-        ((1, None, None), "The test rows cannot tell"),
+        ((1, None, None), "Behind"),
+        ((-1, None, None), "Ahead of"),
     ],
 )
 def test_the_baseline_is_beaten_only_beyond_noise(gap, said, runs):
     summary = deepcopy(runs("regression").summary)
-    summary["test"]["versus"] |= dict(zip(("score", "low", "high"), gap, strict=True))
+    test, best = summary["test"], summary["test"]["versus"]["baseline"]
+    test["versus"] |= dict(zip(("score", "low", "high"), gap, strict=True))
+    test["baselines"] = {best: test["score"] - gap[0]}
+    test["beaten_by"] = [best] if (gap[1] or 0) > 0 else []
     assert in_words(summary).versus.startswith(said)
+    assert ("within noise" in in_words(summary).versus) == (
+        gap[1] is not None and gap[1] < 0 < gap[2]
+    )
 
 
 def test_progress_in_a_log_is_plain_lines_on_standard_error(capsys, markup):

@@ -16,6 +16,7 @@ from fitwright.recipe.keys import build
 from fitwright.recipe.shorthands import as_keys
 from fitwright.workflow.setup import Custom, set_up
 
+ROW = pl.int_range(pl.len())
 LAST_DAY = series()["day"].max()
 
 
@@ -190,7 +191,7 @@ def test_a_test_file_goes_on_from_the_training_rows():
         (series(shops=1), {"target": "sky"}, "needs numbers"),
         (series(shops=1), {"time_column": "heat"}, "evenly spaced"),
         (
-            series(shops=1).with_columns(pl.col("day").dt.strftime("%Y%m%d").cast(int)),
+            series(shops=1).with_columns(day=200001 + ROW // 12 * 100 + ROW % 12),
             {},
             "written as numbers",
         ),

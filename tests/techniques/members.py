@@ -67,6 +67,8 @@ MEMBERS = [
     *each("train.loss", ["absolute", "huber", {"squared": 1, "absolute": 2}], task="regression"),
     *each("train.loss", ["squared"], {"train.loss": "huber"}, task="regression"),
     *each("train.loss", ["mixture"], task="regression", exported=True),
+    *each("train.loss", ["poisson", "tweedie"], task="counts", exported=True),
+    *each("train.tweedie_power", [1.1], {"train.loss": "tweedie"}, task="counts"),
     *each("model.components", [2], MIXTURE, task="regression"),
     *each("train.huber_delta", [0.2], {"train.loss": "huber"}, task="regression"),
     *each("train.class_weight", ["balanced", {"top": 5}]),

@@ -54,7 +54,10 @@ def test_every_scheme_pools_rows_that_its_models_never_saw(recipe, sizes, inner)
     assert [fold["rows"] for fold in result["folds"]] == sizes
     right = sum(fold["rows"] * fold["score"] for fold in result["folds"])
     assert result["score"] == pytest.approx(right / sum(sizes))
-    assert result["low"] < result["score"] < result["high"]
+    if "data.time_column" in recipe:  # 24 days are too few.
+        assert result["low"] is result["high"] is None
+    else:
+        assert result["low"] < result["score"] < result["high"]
     learnt_from = [12, 24] if "data.time_column" in recipe else [ROWS - size for size in sizes]
     assert [len(problem.dataset) for problem in inner] == learnt_from
 

@@ -19,7 +19,10 @@ from fitwright.recipe.keys import KEYS, value_of
 @cache
 def trained(task, recipe):
     # With enough rows and a zero output, each of the first epochs gains, so the last is kept.
-    return fitted(task, {"model.output_init": "zero"} | json.loads(recipe), table(600, task))
+    rows = table(600, "regression" if task == "counts" else task)
+    if task == "counts":
+        task, rows = "regression", rows.with_columns(rows["y"].clip(0).round())
+    return fitted(task, {"model.output_init": "zero"} | json.loads(recipe), rows)
 
 
 def assert_survives(model, tmp_path, exported):

@@ -54,7 +54,7 @@ def refuse_conflicts(recipe: Recipe, shape: Shape) -> None:
         ),
         (
             train.class_weight is not None and shape.task in ("regression", "multilabel"),
-            "train.class_weight needs one target of classes. Remove it; --weight weighs rows.",
+            "train.class_weight needs classes, in one target. Remove it; --weight weighs rows.",
         ),
         (
             recipe.threshold is not None and shape.task not in ("binary", "multilabel"),
