@@ -6,6 +6,7 @@ from made_work import settings_in, work_on
 
 from fitwright.checks.outcome import check_search_edges
 from fitwright.evaluation.metrics import METRICS
+from fitwright.recipe.options import SearchOptions
 from fitwright.search.journal import Trial
 from fitwright.search.space import parse_space
 from fitwright.workflow.steps import regularize
@@ -67,7 +68,8 @@ def edges(key, form, values, best):
         Trial(number, {key: value}, 5, abs(number - best), "complete", 0)
         for number, value in enumerate(values)
     ]
-    return check_search_edges(parse_space({key: form}), trials, {best: 1}, METRICS["rmse"])
+    search = SearchOptions(space={key: form})
+    return check_search_edges(parse_space(search.space), trials, {best: 1}, METRICS["rmse"], search)
 
 
 @pytest.mark.parametrize(("best", "wider"), [(0, [1e-6, 1e-5]), (1, None), (2, [1e-3, 1e-2])])

@@ -111,9 +111,8 @@ def test_the_forward_split_can_be_overridden_with_a_warning_whose_advice_works(v
     result = prepared(windows(), validation)
     (finding,) = with_code(result.findings, "time-order")
     assert result.train.times is None and finding.severity == "warning"
-    removed = re.findall(r"remove validation\.(\w+)", finding.fix)
-    advised = {key: it for key, it in validation.items() if key not in removed}
-    advised |= dict(re.findall(r"--set validation\.(\w+)=(\w+)", finding.fix))
+    changes = dict(re.findall(r"--set validation\.(\w+)=(\w+)", finding.fix))
+    advised = {key: it for key, it in (validation | changes).items() if it != "default"}
     recipe = build({f"validation.{key}": it for key, it in advised.items()})
     refuse_idle_keys(recipe, recipe)
     assert prepared(windows(), advised).train.times is not None

@@ -1,10 +1,9 @@
 """Settings to advise: never one that is in force already, nor one that would be refused."""
 
-from fitwright.data.phrases import option
+from fitwright.data.phrases import setting
 from fitwright.errors import InputError
-from fitwright.recipe.keys import Values, in_effect
+from fitwright.recipe.keys import Values, flatten, given, in_effect
 from fitwright.recipe.options import Recipe
-from fitwright.recipe.text import inline
 from fitwright.training.problem import Problem
 
 
@@ -18,6 +17,26 @@ def advise(problem: Problem, recipe: Recipe, *remedies: Values, otherwise: str =
         except InputError:
             continue
         if changes and changes.keys() <= accepted.keys():
-            options = [option("--set", f"{key}={inline(value)}") for key, value in changes.items()]
-            return f"Give {' '.join(options)}."
+            changes |= _in_the_way(recipe, changes, idle=in_force.keys() - accepted.keys())
+            return f"Give {' '.join(setting(key, value) for key, value in changes.items())}."
     return otherwise
+
+
+def without_own_folds(recipe: Recipe) -> list[str]:
+    """The options that take back `data.fold_column`, if it is given."""
+    options = ["--set data.fold_column=null"] if recipe.data.fold_column else []
+    if recipe.validation.scheme == "column":
+        options.append("--set validation.scheme=auto")
+    return options
+
+
+def _in_the_way(recipe: Recipe, changes: Values, idle: set[str]) -> Values:
+    """Takes back the keys that `changes` leave idle, and any search that would overrule them."""
+    more: Values = {key: "default" for key in given(recipe) if key in idle}
+    space = flatten(recipe.search.space)
+    rest = {key: form for key, form in space.items() if key not in changes and key not in idle}
+    if rest != space:
+        more["search.space"] = rest
+    if recipe.search.max_epochs and "train.epochs" in changes:
+        more["search.max_epochs"] = changes["train.epochs"]
+    return more

@@ -16,16 +16,20 @@ IMBALANCE_NOTE, IMBALANCE_WARNING = 5, 15  # Rows of the largest class to each o
 _FOR_A_RARE_CLASS = ("f1", "balanced_accuracy", "average_precision", "recall", "precision")
 
 
-def check_data(dataset: Dataset, folds: list[Fold], recipe: Recipe) -> list[Finding]:
+def check_data(
+    dataset: Dataset, folds: list[Fold], recipe: Recipe, *, own_metric: bool = False
+) -> list[Finding]:
+    """`own_metric` is whether the metric is a function, beside which no name can be given."""
     rng = np.random.default_rng(recipe.seed)
     if dataset.schema.form:
         findings = check_step_leaks(dataset, rng)
     else:
-        findings = check_leaks(dataset, recipe.data, rng)
+        findings = check_leaks(dataset, recipe, rng)
         if all(it.code != "group-leak" for it in findings):  # Runs of copies mimic a series.
             findings += check_time_order(dataset, recipe, rng)
     if dataset.target.classes:
-        return findings + _rare_classes(dataset, folds) + _imbalance(dataset, recipe.metric)
+        metric_suits = own_metric or recipe.metric in _FOR_A_RARE_CLASS
+        return findings + _rare_classes(dataset, folds) + _imbalance(dataset, metric_suits)
     if dataset.target.task == "multilabel":
         return findings + _rare_labels(dataset)
     return findings + check_extremes(dataset, recipe.data)
@@ -61,7 +65,7 @@ def _rare_classes(dataset: Dataset, folds: list[Fold]) -> list[Finding]:
     return [Finding("rare-class", "warning", message, fix, dataset.target.names)]
 
 
-def _imbalance(dataset: Dataset, metric: str | None) -> list[Finding]:
+def _imbalance(dataset: Dataset, metric_suits: bool) -> list[Finding]:
     target = dataset.target
     mass = np.bincount(dataset.y, dataset.weights)
     # With many classes, a stray label is a rare class and not an imbalance.
@@ -78,7 +82,7 @@ def _imbalance(dataset: Dataset, metric: str | None) -> list[Finding]:
         f"answering {target.classes[large]!r} is {shares[large]:.1%} accurate, so accuracy says "
         "little, and the rare class will seldom be the likeliest."
     )
-    if metric in _FOR_A_RARE_CLASS:
+    if metric_suits:
         return [Finding("imbalance", "note", message, columns=target.names)]
     better = "f1" if target.task == "binary" else "balanced_accuracy"
     fix = f"If finding the rare class matters, give --metric {better}."

@@ -5,7 +5,7 @@ import numpy as np
 from fitwright.data.cells import missing_numbers
 from fitwright.data.dataset import Dataset
 from fitwright.data.extremes import extreme_rows
-from fitwright.data.phrases import figure, listed
+from fitwright.data.phrases import figure, listed, setting
 from fitwright.findings import Finding
 from fitwright.recipe.data import DataOptions
 
@@ -39,11 +39,8 @@ def _fix(values: np.ndarray, data: DataOptions) -> str:
         return "If they are mistakes, mend those cells or leave them blank."
     spelt = list(map(_exact, values))
     missing = " ".join(f"--missing {value}" for value in spelt)
-    real = ", ".join([*data.not_missing, *spelt])
-    return (
-        f"If they are mistakes, mend them or give {missing}. If they are real, give "
-        f"--set 'data.not_missing=[{real}]'."
-    )
+    real = setting("data.not_missing", [*data.not_missing, *spelt])
+    return f"If they are mistakes, mend them or give {missing}. If they are real, give {real}."
 
 
 def _exact(value: float) -> str:

@@ -60,10 +60,10 @@ def check_fit(problem: Problem, final: Final, baselines: Mapping[str, np.ndarray
     unfinished = late_fall > STILL_FALLING and gap < WIDE_GAP
     if behind and metric.error(trained) > metric.error(rival_score):
         message = f"The network does not even fit its training rows: {scores}."
-        return [Finding("underfitting", "warning", message, _bolder(fit, unfinished))]
+        return [Finding("underfitting", "warning", message, _bolder(problem, fit, unfinished))]
     if unfinished and not better_on_training:
         message = f"The network was still improving when training ended: {scores}."
-        return [Finding("underfitting", "note", message, _bolder(fit, unfinished))]
+        return [Finding("underfitting", "note", message, _bolder(problem, fit, unfinished))]
     return []
 
 
@@ -145,21 +145,26 @@ def _tamer(problem: Problem, recipe: Recipe) -> str:
     now = recipe.regularize
     decay = {"regularize.weight_decay": round(max(0.1, 4 * now.weight_decay), 3)}
     dropout = {"regularize.dropout": round(max(now.dropout, min(now.dropout + 0.3, 0.6)), 2)}
-    return f"{advise(problem, recipe, dropout | decay, decay)} Or add rows."
+    options = advise(problem, recipe, dropout | decay, decay)
+    return f"{options} Or add rows." if options else "Add rows."
 
 
-def _bolder(fit: CrossFit, unfinished: bool) -> str:
+def _bolder(problem: Problem, fit: CrossFit, unfinished: bool) -> str:
     recipe = fit.recipe
     limits = {"dropout": 0.5, "input_dropout": 0.3, "weight_decay": 1, "l1": 3e-3, "l2": 0.03}
-    heavy = [
-        f"--set regularize.{key}=0"
+    lighter = {
+        f"regularize.{key}": 0
         for key, limit in limits.items()
         if np.max(getattr(recipe.regularize, key)) > limit
-    ]
-    if heavy:
-        return f"Regularise less: give {' '.join(heavy)}."
+    }
+    if options := advise(problem, recipe, lighter):
+        return f"Regularise less. {options}"
     if any(state.ending == "out of time" for state in fit.states):
         return "The time limit cut training short: give a longer --time."
-    if not unfinished and recipe.model.kind == "mlp" and min(recipe.model.layers, default=32) < 32:
-        return "Give --set 'model.layers=[128, 128]'."
-    return f"Train for longer: give --set train.epochs={max(4 * recipe.train.epochs, 20)}."
+    is_narrow = recipe.model.kind == "mlp" and min(recipe.model.layers, default=32) < 32
+    # As deep as before, since a penalty may list a value for each layer.
+    wider = {"model.layers": [max(128, width) for width in recipe.model.layers]}
+    if is_narrow and not unfinished and (options := advise(problem, recipe, wider)):
+        return options
+    longer = {"train.epochs": max(4 * recipe.train.epochs, 20)}
+    return f"Train for longer. {advise(problem, recipe, longer)}".strip()

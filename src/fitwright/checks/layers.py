@@ -160,10 +160,8 @@ def check_units(
 
 
 def auto_init(probe: Probe, more: Values | None = None) -> str:
-    fix = advise(probe.problem, probe.recipe, {"model.init": "auto"} | (more or {}))
-    if fix and probe.recipe.model.init in ("normal", "constant"):
-        return f"{fix.removesuffix('.')} --set model.init_scale=default."
-    return fix or "Start again from the default network."
+    remedy, afresh = {"model.init": "auto"} | (more or {}), "Start again from the default network."
+    return advise(probe.problem, probe.recipe, remedy, otherwise=afresh)
 
 
 def _steadier(probe: Probe, last_resort: Values) -> str:

@@ -5,12 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from fitwright.checks.advice import without_own_folds
 from fitwright.checks.subjects import MOST_COPIES, find_subject_column, near_copy_share
 from fitwright.data.dataset import Dataset
 from fitwright.data.inputs import Sequences
 from fitwright.data.phrases import option
 from fitwright.findings import Finding
-from fitwright.recipe.data import DataOptions
+from fitwright.recipe.options import Recipe
 
 # The share of the target that one column leaves unexplained. An honest column can reach an AUC
 # of 0.97, which leaves about 0.3.
@@ -21,11 +22,12 @@ _MOSTLY_COPIES = 0.6
 _MOST_NAMED = 5
 
 
-def check_leaks(dataset: Dataset, data: DataOptions, rng: np.random.Generator) -> list[Finding]:
+def check_leaks(dataset: Dataset, recipe: Recipe, rng: np.random.Generator) -> list[Finding]:
     # Near-copies would make every column seem to give the target away, so they are found first.
     findings, groups, lag = [], dataset.groups, 1
-    replaced = [repr(name) for name in (data.group, data.fold_column) if name]
-    instead = f" in place of {' and '.join(replaced)}" if replaced else ""
+    instead = "".join(f" {it}" for it in without_own_folds(recipe))
+    if recipe.data.group:
+        instead += f" in place of {recipe.data.group!r}"
     if dataset.times is None and (subject := find_subject_column(dataset, rng)):
         message = (
             f"Rows that share {subject.column!r} are near-copies: they differ {subject.spread:.0%} "

@@ -6,14 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from fitwright.checks.advice import advise
 from fitwright.checks.fit import check_fit, check_more_data
 from fitwright.checks.trend import check_trend
-from fitwright.data.phrases import figure, option
+from fitwright.data.phrases import figure, setting
 from fitwright.errors import InputError
 from fitwright.evaluation.metrics import METRICS, Metric
 from fitwright.findings import Finding
-from fitwright.recipe.keys import build
-from fitwright.recipe.options import Recipe
+from fitwright.recipe.keys import Values, build, flatten
+from fitwright.recipe.options import Recipe, SearchOptions
 from fitwright.training.crossfit import CrossFit, paired_change
 from fitwright.training.final import Final
 from fitwright.training.problem import Problem
@@ -79,7 +80,11 @@ def check_network_signal(
 
 
 def check_search_edges(
-    space: Mapping[str, Any], trials: Sequence[Any], shares: Mapping[int, float], metric: Metric
+    space: Mapping[str, Any],
+    trials: Sequence[Any],
+    shares: Mapping[int, float],
+    metric: Metric,
+    search: SearchOptions,
 ) -> list[Finding]:
     """`search-edge`: the winner sits at one end of a range, toward which the scores improve."""
     by_number = {it.trial: it for it in trials if it.score is not None and isfinite(it.score)}
@@ -106,10 +111,9 @@ def check_search_edges(
             f"the searched range, {low:g} to {high:g}, and scores improve toward that end. A "
             "better value may lie beyond it."
         )
-        ends = ", ".join(np.format_float_positional(end, 4, False, False, "-") for end in wider)
-        scale = dimension.scale if dimension.scale in ("int", "log") else "linear"
-        setting = option("--set", f"search.space={{{key}: {{{scale}: [{ends}]}}}}")
-        findings.append(Finding("search-edge", "note", message, f"Give {setting}."))
+        moved = flatten(search.space) | {key: _written(wider, dimension.scale, search.method)}
+        fix = f"Give {setting('search.space', moved)}."
+        findings.append(Finding("search-edge", "note", message, fix))
     return findings
 
 
@@ -117,9 +121,9 @@ def check_outcome(
     runner: Runner, final: Final, baselines: Mapping[str, np.ndarray], asked: Recipe
 ) -> list[Finding]:
     """`asked` is the recipe as the user gave it. Without baselines, nothing more is trained."""
-    if findings := divergence_findings(final.fits):
-        return findings
     problem = runner.problem
+    if findings := divergence_findings(problem, final.fits):
+        return findings
     findings = check_trend(problem, final, asked) or check_fit(problem, final, baselines)
     if not baselines:
         return findings + check_network_signal(problem, final.judged.predictions(problem), asked)
@@ -128,14 +132,14 @@ def check_outcome(
     return findings
 
 
-def divergence_findings(fits: Sequence[CrossFit]) -> list[Finding]:
+def divergence_findings(problem: Problem, fits: Sequence[CrossFit]) -> list[Finding]:
     for fit in fits:
         if epochs := [len(state.history) for state in fit.states if state.ending == "diverged"]:
             message = (
                 f"The loss stopped being finite in epoch {min(epochs)}, in {len(epochs)} of "
                 f"{len(fit.states)} folds. The best weights from before that were kept."
             )
-            fix = f"Lower the rate with --set train.lr={fit.recipe.train.lr / 10:g}."
+            fix = advise(problem, fit.recipe, {"train.lr": _rounded(fit.recipe.train.lr / 10)})
             return [Finding("diverged", "error", message, fix)]
     return []
 
@@ -152,6 +156,19 @@ def _beyond(key: str, low: float, high: float, upper: bool) -> tuple[float, floa
         if far > end if upper else far < end:
             return min(end, far), max(end, far)
     return None
+
+
+def _written(ends: tuple[float, float], scale: str, method: str) -> list[float] | Values:
+    """A range for `search.space`. A grid gets three values, so that it does not outgrow a limit."""
+    low, high = map(_rounded, ends)
+    if method == "grid":
+        middle = (low + high) // 2 if isinstance(low + high, int) else _rounded((low + high) / 2)
+        return sorted({low, middle, high})
+    return {scale if scale in ("int", "log") else "linear": [low, high]}
+
+
+def _rounded(value: float) -> float:
+    return value if isinstance(value, int) else float(f"{value:.4g}")
 
 
 def _is_number(value: object) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 
 from fitwright.data.dataset import Dataset
 from fitwright.data.phrases import counted, figure
+from fitwright.data.split import forward_options
 from fitwright.evaluation.independence import FEWEST, independent_units
 from fitwright.evaluation.intervals import TAIL, Interval, paired_interval
 from fitwright.evaluation.metrics import Metric
@@ -131,5 +132,6 @@ def check_selection_gap(
     fix = "Quote the test score."
     is_random = train.times is None and not (recipe.data.group or recipe.data.fold_column)
     if is_random and train.schema.form is None:
-        fix += " If rows share a subject or a time, give --group or --time-column."
+        in_time = " ".join(["--time-column COLUMN", *forward_options(recipe.validation)])
+        fix += f" If rows share a subject, give --group COLUMN. If a time, give {in_time}."
     return [Finding("selection-gap", "warning", message, fix)]

@@ -5,11 +5,12 @@ import re
 import numpy as np
 from scipy.stats import rankdata
 
+from fitwright.checks.advice import without_own_folds
 from fitwright.checks.leaks import unexplained
 from fitwright.data.dataset import Dataset
 from fitwright.data.phrases import listed, option
 from fitwright.data.series import date_columns, find_series, target_drifts
-from fitwright.data.split import FORWARD_SCHEMES
+from fitwright.data.split import forward_options
 from fitwright.findings import Finding
 from fitwright.recipe.options import Recipe
 
@@ -53,10 +54,9 @@ def _by_clock(
         "A random split lets the model learn from the very days it is scored on, so later "
         "rows will likely be predicted less well than the scores say."
     )
-    options = option("--time-column", name)
-    if recipe.validation.scheme not in FORWARD_SCHEMES:
-        options += " --set validation.scheme=time"
-    fix = f"If you will predict later rows, give {options}{_in_the_way(recipe)}."
+    undoing = dict.fromkeys([*forward_options(recipe.validation), *without_own_folds(recipe)])
+    options = " ".join([option("--time-column", name), *undoing])
+    fix = f"If you will predict later rows, give {options}."
     return [Finding("time-order", "warning", message, fix, tuple(names))]
 
 
@@ -68,7 +68,8 @@ def _by_file_order(dataset: Dataset, recipe: Recipe) -> list[Finding]:
         "hold for rows like these, not for later times or new places."
     )
     if any(column.kind == "date" for column in dataset.schema.numbers):
-        fix = "If the rows are in time order, number them, and give that column with --time-column."
+        options = " ".join(["--time-column COLUMN", *forward_options(recipe.validation)])
+        fix = f"If the rows are in time order, number them in a column, and give {options}."
     else:
         options = f"--set validation.scheme=time{_in_the_way(recipe)}"
         fix = f"If the rows are in time order, give {options}."
@@ -79,8 +80,7 @@ def _in_the_way(recipe: Recipe) -> str:
     """Options that take back the keys which folds forward in time would refuse."""
     validation = recipe.validation
     keys = [key for key in ("repeats", "share") if key in validation.model_fields_set]
-    options = "".join(f" --set validation.{key}=default" for key in keys)
-    return f"{options} --set data.fold_column=null" if recipe.data.fold_column else options
+    return "".join(f" --set validation.{key}=default" for key in keys)
 
 
 def _what_moves(dataset: Dataset) -> str:

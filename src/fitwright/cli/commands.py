@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from fitwright.cli.streams import ReaderLeft
 from fitwright.errors import InputError
 from fitwright.files import write_text
-from fitwright.recipe.shorthands import SHORTHANDS, as_keys
+from fitwright.recipe.shorthands import SHORTHANDS, with_shorthands
 
 if TYPE_CHECKING:
     from fitwright.model.predictor import Predictor
@@ -120,9 +120,9 @@ def _values(arguments: Namespace) -> dict[str, Any]:
     from fitwright.recipe.text import overridden, read_assignments, read_values
 
     options = vars(arguments)
-    shorthands = as_keys({name: options.get(name) for name in SHORTHANDS})
+    shorthands = {name: options.get(name) for name in SHORTHANDS}
     assigned = read_assignments(options.get("set") or [])
-    return overridden(read_values(options.get("recipe")), assigned) | shorthands
+    return with_shorthands(overridden(read_values(options.get("recipe")), assigned), shorthands)
 
 
 @contextmanager

@@ -188,7 +188,7 @@ def _spanning_findings(count: int, data: DataOptions) -> list[Finding]:
         f"{count:,} rows are left out so that the test rows are both later than the training rows "
         f"and from other groups of {data.group!r}. Each fold leaves out such rows too."
     )
-    fix = "If you will predict the future of these same groups, drop --group."
+    fix = "If you will predict the future of these same groups, leave out --group."
     return [Finding("time-order", "warning", message, fix, data.time_column)] if count else []
 
 

@@ -6,7 +6,7 @@ import polars as pl
 
 from fitwright.data.dates import COMPACT_DAY, MAY_BE_DATE, extended, to_dates, to_times
 from fitwright.data.identifiers import is_named_as_key
-from fitwright.data.number_spelling import kind_hint
+from fitwright.data.number_spelling import slip_advice
 from fitwright.errors import InputError
 from fitwright.recipe.data import DataOptions
 
@@ -42,7 +42,7 @@ def date_orders(cells: pl.Series, options: DataOptions) -> list[dict[str, bool |
     if len(unread) and kind != "date":
         raise InputError(
             f"Column {cells.name!r} holds dates, but {unread[0]!r} is not one in the same order. "
-            f"Mend it, or read it as missing with --missing. {kind_hint(cells.name)}"
+            f"{slip_advice(cells.name, unread, options)}"
         )
     if len(orders) == 1 or read[True].null_count() != read[False].null_count():
         return [{"day_first": best}]

@@ -31,7 +31,7 @@ def resolve_columns(frame: pl.DataFrame, options: DataOptions) -> DataOptions:
         if parts := parts_of(name, names):
             return parts
         hint = nearest_hint(name, names)
-        if are_numbered(names):
+        if are_numbered(names) and not options.header:
             hint = f"No header was found: give 1 to {len(names)}, or --set data.header=1."
         raise InputError(f"There is no column {name!r}. {hint}")
 

@@ -6,7 +6,7 @@ import polars as pl
 
 from fitwright.data.durations import to_seconds
 from fitwright.data.numbers import LIMIT, LIMIT_SIGN, UNIT, Mark, bare, to_numbers, to_values
-from fitwright.data.phrases import kind_option
+from fitwright.data.phrases import kind_option, missing_options
 from fitwright.data.units import (
     DAYS,
     are_measurements,
@@ -69,7 +69,7 @@ def are_durations(column: pl.Series, cells: pl.Series, options: DataOptions) -> 
         # A few lengths of time in words, such as 1 day and 1 week, name classes or plans.
         return unread.is_empty() and len(cells) > 1 and units_of(cells).has_nulls()
     if 0 < len(unread) <= max(3, len(cells) / 100):
-        raise _slip(column, "durations", unread[0])
+        raise _slip(column, "durations", unread, options)
     return unread.is_empty()
 
 
@@ -151,18 +151,25 @@ def are_numbers(
     slips = len(words) <= 3 or 100 * len(words) <= len(values)
     mixed_marks = not (reading.point.is_null() & reading.comma.is_null()).any()
     if measured and (slips or mixed_marks):
-        raise _slip(column, "numbers", words[0])
+        raise _slip(column, "numbers", words, options)
     return False
 
 
-def _slip(column: pl.Series, held: str, cell: str) -> InputError:
+def _slip(column: pl.Series, held: str, cells: pl.Series, options: DataOptions) -> InputError:
     """`column` is trimmed."""
-    row = (column == cell).arg_true()[0] + 1
+    row = (column == cells[0]).arg_true()[0] + 1
     return InputError(
-        f"Column {column.name!r} holds {held}, but data row {row} has {cell[:60]!r}. Mend "
-        f"it, or read it as missing with --missing. {kind_hint(column.name)}"
+        f"Column {column.name!r} holds {held}, but data row {row} has {cells[0][:60]!r}. "
+        f"{slip_advice(column.name, cells, options)}"
     )
 
 
-def kind_hint(name: str) -> str:
-    return f"If the column holds codes, give {kind_option(name, 'category')}."
+def slip_advice(name: str, cells: pl.Series, options: DataOptions) -> str:
+    """For the few `cells` of a column that cannot be read as the rest are."""
+    if name == options.weight:  # A weight can be neither blank nor a code.
+        return "Mend it."
+    advice = f"Mend it, or read it as missing with {missing_options(cells)}."
+    is_amount = name in options.target and (options.task == "regression" or options.horizon)
+    if is_amount or name in options.time_column:
+        return advice
+    return f"{advice} If the column holds codes, give {kind_option(name, 'category')}."

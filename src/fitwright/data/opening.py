@@ -185,6 +185,11 @@ def _require_kind(source: Source, data: DataOptions, saved: Schema | None) -> No
         )
     for key in ("window", "known_ahead") if not data.horizon else ():
         if getattr(data, key):
-            raise InputError(f"data.{key} has an effect only in a forecast. Give --horizon too.")
+            fix = "Leave it out"
+            if is_table and data.time_column:
+                fix += ", or give --horizon too"
+            elif is_table:
+                fix += ", or give --horizon and --time-column too"
+            raise InputError(f"data.{key} has an effect only in a forecast. {fix}.")
     if not is_table and (data.sequence or data.time_column) and not saved:
         raise InputError("--sequence and --time-column name a table's columns, and this has none.")

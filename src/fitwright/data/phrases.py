@@ -7,6 +7,10 @@ from math import isfinite
 
 import numpy as np
 
+from fitwright.recipe.text import as_typed
+
+_MOST_MISSING, _LONGEST_MISSING = 5, 60
+
 
 def figure(value: float | None) -> str:
     """A number as people read it."""
@@ -37,7 +41,18 @@ def option(name: str, value: str) -> str:
     return f"{name}{'=' if value.startswith('-') else ' '}{shlex.quote(value)}"
 
 
+def setting(key: str, value: object) -> str:
+    return option("--set", f"{key}={as_typed(value)}")
+
+
+def missing_options(cells: Iterable[str]) -> str:
+    """The options that read these cells as blank. If they are many, only the option's name."""
+    different = list(dict.fromkeys(cells))
+    if len(different) > _MOST_MISSING or max(map(len, different)) > _LONGEST_MISSING:
+        return "one --missing for each such value"
+    return " ".join(option("--missing", cell) for cell in different)
+
+
 def kind_option(column: str, kind: str) -> str:
     """The option that sets a column's kind, safe to paste whatever the column is called."""
-    setting = f"data.kinds={{{json.dumps(column, ensure_ascii=False)}: {kind}}}"
-    return f"--set {shlex.quote(setting)}"
+    return option("--set", f"data.kinds={{{json.dumps(column, ensure_ascii=False)}: {kind}}}")

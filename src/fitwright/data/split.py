@@ -77,8 +77,8 @@ def resolve_scheme(dataset: Splittable, validation: ValidationOptions) -> Scheme
         )
     if timed and scheme not in FORWARD_SCHEMES:
         raise InputError(
-            f"validation.scheme {scheme} would train on rows later than those it scores. With "
-            "--time-column, use the scheme auto, time or holdout."
+            f"validation.scheme {scheme} would train on rows later than those it scores. Use the "
+            f"scheme auto, time or holdout: give {' '.join(forward_options(validation))}."
         )
     if given and scheme not in ("auto", "column"):
         raise InputError(f"data.fold_column gives the folds, so the scheme cannot be {scheme}.")
@@ -93,12 +93,27 @@ def resolve_scheme(dataset: Splittable, validation: ValidationOptions) -> Scheme
         "stratified": not _has_classes(dataset) and "classes, and this target is a number",
     }
     if need := unmet.get(scheme):
-        raise InputError(f"validation.scheme {scheme} needs {need}.")
+        raise InputError(
+            f"validation.scheme {scheme} needs {need}. Without that, give "
+            "--set validation.scheme=auto."
+        )
     if scheme != "auto":
         return scheme
     if given or timed:
         return "column" if given else "time"
     return "stratified" if _has_classes(dataset) else "kfold"
+
+
+def forward_options(validation: ValidationOptions) -> list[str]:
+    """The options that undo each setting which a split forward in time would refuse."""
+    options = []
+    if validation.scheme not in FORWARD_SCHEMES:
+        options.append("--set validation.scheme=auto")
+    if validation.repeats > 1:
+        options.append("--set validation.repeats=1")
+    if validation.scheme == "resample" and "share" in validation.model_fields_set:
+        options.append("--set validation.share=default")
+    return options
 
 
 def fold_count(dataset: Splittable, validation: ValidationOptions) -> int:

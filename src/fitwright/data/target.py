@@ -13,7 +13,7 @@ from fitwright.data.codes import extreme_code, missing_code
 from fitwright.data.labels import find_tags, usual_spellings, yes_or_no
 from fitwright.data.levels import Lookup
 from fitwright.data.names import find_column
-from fitwright.data.phrases import counted, kind_option, listed
+from fitwright.data.phrases import counted, kind_option, listed, missing_options
 from fitwright.data.spelling import Spelling, is_filled, trim, trimmed
 from fitwright.data.task_guess import guess_task
 from fitwright.errors import InputError, nearest_hint
@@ -111,7 +111,7 @@ def infer_target(
     if task == "multilabel":
         return Target(names=names, task="multilabel", spellings=own)
     for name in names:
-        _check_amounts(name, reader, options)
+        _check_amounts(name, reader, options, implied_task)
     return Target(names=names, task="regression", guessed=guessed, spellings=own)
 
 
@@ -196,9 +196,11 @@ def _target_of_classes(
     )
 
 
-def _check_amounts(name: str, reader: CellReader, options: DataOptions) -> None:
+def _check_amounts(
+    name: str, reader: CellReader, options: DataOptions, implied_task: str | None
+) -> None:
     if reader.spellings[name].kind != "number":
-        raise _not_numbers(name, reader, options)
+        raise _not_numbers(name, reader, options, implied_task)
     values = reader.numbers(name)
     values = values[~np.isnan(values)]
     if not len(values) or values.min() == values.max():
@@ -213,9 +215,12 @@ def _check_amounts(name: str, reader: CellReader, options: DataOptions) -> None:
         )
 
 
-def _not_numbers(name: str, reader: CellReader, options: DataOptions) -> InputError:
+def _not_numbers(
+    name: str, reader: CellReader, options: DataOptions, implied_task: str | None
+) -> InputError:
     cells = trimmed(reader.frame[name].cast(pl.String, strict=False)).drop_nulls()
-    words = cells.filter(cells.cast(pl.Float64, strict=False).is_null() & is_filled(cells, ()))
+    filled = is_filled(cells, options.missing)
+    words = cells.filter(cells.cast(pl.Float64, strict=False).is_null() & filled)
     if words.is_empty():
         cause, fix = (
             "is read as codes",
@@ -223,9 +228,14 @@ def _not_numbers(name: str, reader: CellReader, options: DataOptions) -> InputEr
         )
     else:
         cause = f"holds words or dates, such as {words[0]!r:.60}"
-        fix = "Mend those cells, or read them as blank with --missing."
-        if not options.horizon and len(options.target) == 1 and options.task == "regression":
-            fix += " For classes, leave out --task."
+        fix = "Mend those cells."
+        if len(words) < filled.sum():  # Or else no value would be left.
+            fix = f"Mend those cells, or read them as blank with {missing_options(words)}."
+        if not options.horizon and len(options.target) == 1:
+            asking = ["--task"] if options.task == "regression" else []
+            if implied_task == "regression":
+                asking.append("the metric or loss for regression")
+            fix += f" For classes, leave out {' and '.join(asking)}."
     return InputError(f"Regression needs numbers, but the target {name!r} {cause}. {fix}")
 
 
@@ -255,7 +265,10 @@ def _classes(column: pl.Series, spelling: Spelling) -> tuple[Label, ...]:
     if len(cells) > limits.MAX_CLASSES or len(cells) > max(50, 0.8 * len(column)):
         fix = "Merge rare classes."
         if spelling.kind == "number":
-            fix = "Merge rare classes, or give --task regression if the values are continuous."
+            fix = (
+                "Merge rare classes. If the values are continuous, give --task regression, and no "
+                "metric, loss or other option for classes."
+            )
         raise InputError(
             f"The target {name!r} has {len(cells):,} different values in {len(column):,} rows. "
             f"Classes must repeat, and the limit is {limits.MAX_CLASSES:,}. {fix}"

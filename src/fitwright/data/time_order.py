@@ -1,13 +1,13 @@
 """Splitting a series forward in time, unless the user's settings say otherwise."""
 
-import shlex
 from dataclasses import replace
 
 import numpy as np
 
+from fitwright.data.phrases import option
 from fitwright.data.roles import Roles
 from fitwright.data.series import Series
-from fitwright.data.split import FORWARD_SCHEMES
+from fitwright.data.split import FORWARD_SCHEMES, forward_options
 from fitwright.findings import Finding
 from fitwright.recipe.validation import ValidationOptions
 
@@ -49,13 +49,8 @@ def allows_forward(validation: ValidationOptions) -> bool:
 
 def _forward_fix(series: Series, validation: ValidationOptions) -> str:
     """Undoes each setting that stands in the way. The scheme `time` would refuse `repeats`."""
-    options = [f"--time-column {shlex.quote(series.column)}"] if series.column else []
-    if validation.scheme not in FORWARD_SCHEMES:
-        options.append("--set validation.scheme=auto")
-    if validation.repeats > 1:
-        options.append("--set validation.repeats=1")
+    options = [option("--time-column", series.column)] if series.column else []
+    options += forward_options(validation)
     if not validation.detect_time:
         options.append("--set validation.detect_time=true")
-    share_is_idle = validation.scheme == "resample" and "share" in validation.model_fields_set
-    removal = "remove validation.share and " if share_is_idle else ""
-    return f"To split forward in time, {removal}give {' '.join(options)}."
+    return f"To split forward in time, give {' '.join(options)}."

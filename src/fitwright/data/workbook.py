@@ -16,6 +16,7 @@ from python_calamine import (
 from fitwright.data.frames import as_text, from_objects
 from fitwright.data.layout import HEAD_ROWS, Layout, find_layout, unique_names
 from fitwright.data.memory import check_cells_fit
+from fitwright.data.phrases import setting
 from fitwright.errors import InputError, nearest_hint
 from fitwright.recipe.data import DataOptions
 
@@ -63,7 +64,7 @@ def _choose_sheet(book: CalamineWorkbook, path: Path, name: str | None) -> Calam
     if not sheets and hidden and not name:
         raise InputError(
             f"The visible sheets of {path} are empty. To read a hidden one, such as {hidden[0]!r}, "
-            "give --set data.sheet=NAME."
+            f"give {setting('data.sheet', hidden[0])}."
         )
     if not sheets:
         raise InputError("The file is empty.")
@@ -72,7 +73,7 @@ def _choose_sheet(book: CalamineWorkbook, path: Path, name: str | None) -> Calam
     if others and others[0].to_python(nrows=1) == sheet.to_python(nrows=1):
         raise InputError(
             f"The sheets {sheet.name!r} and {others[0].name!r} of {path} start alike. "
-            "Choose one with --set data.sheet=NAME."
+            f"Choose one, as with {setting('data.sheet', sheet.name)}."
         )
     return sheet
 

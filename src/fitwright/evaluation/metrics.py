@@ -200,8 +200,7 @@ def choose_metric(name: str | None, target: Target) -> Metric:
     if target.task not in metric.tasks:
         suitable = ", ".join(m.name for m in METRICS.values() if target.task in m.tasks)
         raise InputError(
-            f"The metric {metric.name} does not suit a {target.task} task. "
-            f"Choose from {suitable}, or change --task."
+            f"The metric {metric.name} does not suit a {target.task} task. Choose from {suitable}."
         )
     return metric
 

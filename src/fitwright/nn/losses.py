@@ -236,6 +236,5 @@ def _require_suitable(name: str, task: str) -> None:
         else ""
     )
     raise InputError(
-        f"train.loss {name} does not suit a {task} task.{reason} "
-        f"Choose from {suitable}, or change --task."
+        f"train.loss {name} does not suit a {task} task.{reason} Choose from {suitable}."
     )

@@ -74,9 +74,10 @@ def require_buildable(slots: Slots, outputs: int, options: ModelOptions, batch: 
         )
     held = sum(it.positions * (it.units + options.heads * _attended(it, options)) for it in layers)
     if slots.form and (needed := batch * held * BYTES_PER_ACTIVATION) > memory_bytes():
+        other_kind = "" if options.kind == "conv" else " Or use model.kind conv, which strides."
         raise InputError(
             f"A batch of {batch:,} would need about {needed / 1e9:,.0f} GB in this network, more "
-            "than there is. Lower train.batch_size, or use model.kind conv, which strides."
+            f"than there is. Lower train.batch_size, or make model.layers narrower.{other_kind}"
         )
 
 

@@ -176,7 +176,7 @@ def _against_form(recipe: Recipe, shape: Shape) -> list[tuple[bool, str]]:
             model.kind in RECURRENT and not model.head and model.activation != "relu",
             "A recurrent cell has its own activations. model.activation needs a model.head.",
         ),
-        (regularize.swap > 0, "regularize.swap needs a table. Try regularize.noise."),
+        (regularize.swap > 0, "regularize.swap needs a table. Use regularize.noise instead."),
         (
             many_answers and bool(regularize.mixup or regularize.shift),
             "regularize.mixup and regularize.shift need one label for a whole sequence.",

@@ -85,6 +85,19 @@ def task_of_loss(recipe: Recipe) -> str | None:
     return "regression" if names & telling else None
 
 
+def suits_one_task(recipe: Recipe) -> bool:
+    """Whether a key is set that only classes, or only regression, would accept."""
+    own = given(recipe)
+    return bool(
+        own.get("train.class_weight")
+        or own.get("calibrate")
+        or "regularize.label_smoothing" in own
+        or own.get("validation.scheme") == "stratified"
+        or own.get("train.loss", "auto") != "auto"
+        or own.get("train.stop_on", "loss") != "loss"
+    )
+
+
 def resolve(recipe: Recipe, shape: Shape, changes: Mapping[str, object] = {}) -> Recipe:
     """The recipe with `changes` made and every default decided. Idle keys are left out."""
     own = {

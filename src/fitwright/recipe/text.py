@@ -132,10 +132,16 @@ def read_assignments(assignments: Iterable[str]) -> Values:
         if key.startswith("search.space."):
             value = values.get("search.space", {}) | {key.removeprefix("search.space."): value}
             key = "search.space"
-        elif key == "data.kinds" and isinstance(value, dict) and key in values:
-            value = values[key] | value  # Each finding's fix names its own column.
-        values |= flatten({key: value})
+        values = _updated(values, flatten({key: value}))
     return values
+
+
+def _updated(values: Values, changes: Values) -> Values:
+    """`data.kinds` changes column by column, since each fix names its own. `{}` empties it."""
+    before, now = values.get("data.kinds"), changes.get("data.kinds")
+    if now and isinstance(now, dict) and isinstance(before, dict):
+        changes = changes | {"data.kinds": before | now}
+    return values | changes
 
 
 def overridden(values: Values, assigned: Values) -> Values:
@@ -143,12 +149,25 @@ def overridden(values: Values, assigned: Values) -> Values:
     unset = {key for key, it in assigned.items() if it == "default" and not key.startswith("data.")}
     for key in unset:
         require_key(key)
-    return {key: value for key, value in (values | assigned).items() if key not in unset}
+    return {key: value for key, value in _updated(values, assigned).items() if key not in unset}
 
 
 def inline(value: Any) -> str:
     """One value as it is typed in a recipe or after `--set`."""
     return yaml.safe_dump([value], default_flow_style=True, allow_unicode=True, width=1e9)[1:-2]
+
+
+class _SpeltDumper(yaml.SafeDumper):
+    yaml_implicit_resolvers = _SpeltLoader.yaml_implicit_resolvers
+
+
+def as_typed(value: Any) -> str:
+    """A value for `--set`, with no quotes that only a reader other than ours would need."""
+    spelt = yaml.load(inline(value), _SpeltLoader)
+    text = yaml.dump(
+        [spelt], Dumper=_SpeltDumper, default_flow_style=True, allow_unicode=True, width=1e9
+    )
+    return text[1:-2]
 
 
 def to_yaml(values: Values) -> str:

@@ -42,7 +42,10 @@ class Plan:
             space = coarse(space, most)
         if method in _BY_RUNGS:
             if "train.epochs" in own_space:
-                raise InputError(f"{method} shares out the epochs itself. Set search.max_epochs.")
+                raise InputError(
+                    f"{method} shares out the epochs itself. Take train.epochs out of "
+                    "search.space. search.max_epochs sets the most that a trial gets."
+                )
             space.pop("train.epochs", None)
             if options.max_epochs:
                 pinned.discard("train.epochs")
@@ -50,7 +53,10 @@ class Plan:
         if method == "grid" and options.trials != 0:
             methods.grid(space, options.trials)
         if recipe.ensemble and own_space:
-            raise InputError("This recipe's ensemble is already chosen. Remove it to search again.")
+            raise InputError(
+                "This recipe's ensemble is already chosen. To search again, give "
+                "--set ensemble=default."
+            )
         return cls(problem, recipe, default, method, space, pinned, fixed)
 
     @property

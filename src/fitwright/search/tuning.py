@@ -14,6 +14,7 @@ from fitwright.search.evaluator import Evaluator
 from fitwright.search.journal import Journal, Trial
 from fitwright.search.plan import Plan
 from fitwright.training.crossfit import cross_fit, judge
+from fitwright.training.final import clipping_hint
 from fitwright.training.runner import Runner
 
 MOST_FOR_BLENDING, MOST_FOR_REFITS = 0.15, 0.5  # Shares of a time limit.
@@ -125,5 +126,6 @@ def _explain_failure(evaluator: Evaluator) -> None:
         raise InputError(f"No point of search.space is a valid recipe. {evaluator.refusal}")
     if "diverged" in statuses and statuses <= {"diverged", "invalid"}:
         raise TrainingError(
-            "Every trial diverged. Search lower values of train.lr, or add --set train.clip=1."
+            "Every trial diverged. Set or search lower values of train.lr."
+            + clipping_hint(evaluator.default)
         )

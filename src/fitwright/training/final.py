@@ -79,9 +79,13 @@ def _require_trained(fit: CrossFit) -> Judged:
 
 def diverged(recipe: Recipe) -> TrainingError:
     return TrainingError(
-        "Training diverged: the loss was no longer finite after the first epoch. Try a lower "
-        f"rate (--set train.lr={recipe.train.lr / 10:g}) or clipping (--set train.clip=1)."
+        "Training diverged: the loss was no longer finite after the first epoch. Try a lower rate, "
+        f"with --set train.lr={recipe.train.lr / 10:g}.{clipping_hint(recipe)}"
     )
+
+
+def clipping_hint(recipe: Recipe) -> str:
+    return "" if recipe.train.clip else " Or clip the gradient, with --set train.clip=1."
 
 
 def _train(runner: Runner, fits: Sequence[CrossFit]) -> list[list[tuple[Job, State]]]:

@@ -23,7 +23,7 @@ from fitwright.model.predictor import USUAL_COVERAGE, Predictor
 from fitwright.nn.custom import Factory
 from fitwright.nn.losses import CustomLoss
 from fitwright.recipe.keys import build
-from fitwright.recipe.shorthands import as_keys
+from fitwright.recipe.shorthands import with_shorthands
 from fitwright.recipe.text import RecipeSource, read_values
 from fitwright.report.page import render_card
 from fitwright.report.progress import Progress
@@ -134,7 +134,7 @@ def _request(
     shorthands["target"] = target
     own_metric = shorthands.pop("metric") if callable(shorthands.get("metric")) else None
     built, custom = (
-        build(read_values(recipe) | as_keys(shorthands)),
+        build(with_shorthands(read_values(recipe), shorthands)),
         Custom(factory, loss, own_metric),
     )
     folder = None if out is None else Path(out)

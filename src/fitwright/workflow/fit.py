@@ -28,7 +28,9 @@ class Fitted:
 def fit(problem: Problem, recipe: Recipe, workers: int | None, deadline: float) -> Fitted:
     final = search_and_fit(Runner(problem, local_executor(workers), deadline=deadline), recipe)
     history = [pl.DataFrame(state.history) for state in final.fits[0].states]
-    return Fitted(final.predictor, final.judged.score, history, divergence_findings(final.fits))
+    return Fitted(
+        final.predictor, final.judged.score, history, divergence_findings(problem, final.fits)
+    )
 
 
 def search_and_fit(runner: Runner, recipe: Recipe) -> Final:

@@ -17,7 +17,7 @@ from fitwright.errors import InputError
 from fitwright.evaluation.metrics import choose_metric, custom_metric, task_of
 from fitwright.nn.custom import Factory
 from fitwright.nn.losses import CustomLoss
-from fitwright.recipe.defaults import with_preset
+from fitwright.recipe.defaults import suits_one_task, with_preset
 from fitwright.recipe.options import Recipe
 from fitwright.training.final import member_recipes
 from fitwright.training.problem import Problem
@@ -47,6 +47,9 @@ def set_up(
     own_test: Any = opened.test if seal else None
     prepared = _prepare(opened, own_test, recipe, seal, nested)
     prepared = within_time(prepared, recipe, seconds, own_test=own_test is not None)
+    if suits_one_task(recipe):  # The user has confirmed the guess, and the other would be refused.
+        findings = [it for it in prepared.findings if it.code != "guessed-task"]
+        prepared = replace(prepared, findings=findings)
     latest = seal and own_test is None and prepared.train.times is not None
     prepared = replace(prepared, train=with_bounds(prepared.train, recipe), seals_the_latest=latest)
     dataset, validation = prepared.train, with_preset(recipe, prepared.one_network).validation

@@ -85,7 +85,9 @@ def prepare_forecast(
 
 def _checked(frame: pl.DataFrame, data: DataOptions) -> DataOptions:
     if data.task not in ("auto", "regression"):
-        raise InputError("A forecast predicts numbers. For classes, leave out --horizon.")
+        given = {"--horizon": True, "--window": data.window, "--known-ahead": data.known_ahead}
+        options = " and ".join(name for name, value in given.items() if value)
+        raise InputError(f"A forecast predicts numbers. For classes, leave out {options}.")
     data = resolve_columns(frame, data)
     for name in {*data.known_ahead} & {*data.target, *data.drop}:
         raise InputError(f"{name!r} is the target or is dropped, so it cannot be known ahead.")
@@ -107,7 +109,7 @@ def _require_clock(frame: pl.DataFrame, spellings: dict[str, Spelling], data: Da
     alone = len(data.time_column) == 1 and data.time_column[0] in dates[:1] + hours[:1]
     steps = frame.n_unique([*data.time_column, *filter(None, [data.group])])
     if alone and dates and hours and steps < 0.9 * frame.height:
-        raise InputError(f"Many rows share a {data.time_column[0]!r}. Give {both}.")
+        raise InputError(f"Many rows share a {data.time_column[0]!r}. Give {both} in its place.")
 
 
 def _require_history(longest: int, horizon: int, window: int, fewest: int) -> None:

@@ -9,11 +9,18 @@ from fitwright.errors import InputError
 from fitwright.files import written_aside
 from fitwright.limits import MAX_ONNX_WEIGHTS
 from fitwright.model.predictor import Predictor
+from fitwright.recipe.options import Recipe
 
 
 def require_onnx_extra() -> None:
     if not all(map(find_spec, ("jax2onnx", "onnxruntime"))):
         raise InputError("Export needs the onnx extra: pip install 'fitwright[onnx]'.")
+
+
+def _or_fewer_networks(recipe: Recipe) -> str:
+    if recipe.final == "bag":
+        return ", or fewer networks with --set final=refit"
+    return ", or fewer networks with --set refits=1" if recipe.refits > 1 else ""
 
 
 def export_onnx(predictor: Predictor, path: Path) -> float:
@@ -23,7 +30,7 @@ def export_onnx(predictor: Predictor, path: Path) -> float:
     if weights > MAX_ONNX_WEIGHTS:
         raise InputError(
             f"The model has {weights:,} weights, and one ONNX file holds {MAX_ONNX_WEIGHTS:,}. "
-            "Train narrower layers, or one network with --set final=refit."
+            f"Train narrower layers{_or_fewer_networks(predictor.recipe)}."
         )
     from fitwright.model.export.check import require_agreement
     from fitwright.model.export.graph import whole_model

@@ -15,7 +15,9 @@ from fitwright.workflow.work import Work
 def audit(work: Work, reading: list[Finding], split: str) -> Step:
     problem, dataset = work.problem, work.problem.dataset
     target, metric = dataset.target, problem.metric
-    findings = reading + check_data(dataset, problem.folds, work.recipe)
+    findings = reading + check_data(
+        dataset, problem.folds, work.recipe, own_metric=not metric.is_built_in
+    )
     headline = f"Predicting {describe_task(target)} from {describe_inputs(dataset.schema)}. {split}"
     facts: Json = {
         "task": target.task,

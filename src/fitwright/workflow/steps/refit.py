@@ -19,7 +19,7 @@ def refit_on_all(work: Work, whole: Problem, tested: Final, test: Step) -> tuple
     step = replace(
         test,
         headline=f"{test.headline} {REFITTED}",
-        findings=test.findings + divergence_findings(final.fits),
+        findings=test.findings + divergence_findings(whole, final.fits),
         facts=test.facts | {"refitted": True},
     )
     return step, final

@@ -41,7 +41,9 @@ def tune(work: Work, plan: Plan, journal: Journal, lessons: Values) -> tuple[Ste
         "start": {key: value_of(plan.default, key) for it in outcome.trials for key in it.params},
         "results": [trial.as_json() for trial in outcome.trials],
     }
-    findings = check_search_edges(plan.space, outcome.trials, outcome.shares, metric)
+    findings = check_search_edges(
+        plan.space, outcome.trials, outcome.shares, metric, plan.recipe.search
+    )
     step = Step("search", headline, findings, evidence, {"search": facts}, skipped=not count)
     return step, recipe
 
