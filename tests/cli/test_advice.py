@@ -278,3 +278,28 @@ def test_the_advised_encoding_is_read(check):
     Path("data.csv").write_bytes(f"x,y\n{rows}".encode() + "café,1\n".encode("cp1252"))
     (choice,) = choices_in(check("--set", "data.encoding=utf-8"))
     assert is_accepted(check(*choice))
+
+
+@pytest.mark.parametrize(
+    "options", ["--window 8", "--window 8 --time-column day", "--set data.kind=forecast"]
+)
+def test_a_refusal_names_all_that_a_forecast_still_needs(check, options):
+    SALES.write_csv("data.csv")
+    words, values = options.split(), {"--horizon": 4, "--time-column": "day"}
+    named = re.findall(r"--[a-z-]+", check(*words))
+    assert not set(named) & set(words)
+    assert is_accepted(check(*words, *(word for name in named for word in (name, values[name]))))
+
+
+@pytest.mark.parametrize("option", ["--metric=rmse", "--set=train.loss=squared"])
+def test_each_metric_or_loss_that_is_offered_is_accepted(check, option):
+    words = ["--task", "classification"]
+    offered = re.search(r"Choose from (.*)\.", check(*words, option))[1].split(", ")
+    for name in offered:
+        assert is_accepted(check(*words, f"{option.rpartition('=')[0]}={name}"))
+
+
+def test_the_advised_header_is_read(check):
+    CLASSES.write_csv("data.csv")
+    (choice,) = choices_in(check("--set", "data.header=0"))
+    assert is_accepted(check("--set", "data.header=0", *choice))

@@ -173,7 +173,8 @@ def _require_kind(source: Source, data: DataOptions, saved: Schema | None) -> No
     found = "table" if isinstance(source, pl.DataFrame) else source.kind
     wanted = data.kind if saved is None else saved.form.kind if saved.form else "table"
     if wanted == "forecast" and not data.horizon:
-        raise InputError("A forecast needs --horizon, the number of steps ahead.")
+        clock = "" if data.time_column else ", and --time-column"
+        raise InputError(f"A forecast needs --horizon, the number of steps ahead{clock}.")
     wanted = "table" if data.horizon or wanted == "forecast" else wanted
     if wanted not in ("auto", found):
         words = {"table": "a table"}
