@@ -10,14 +10,14 @@ LOWEST_TESTS := \
 	tests/cli/test_commands.py::test_tensorboards_own_program_reads_a_run \
 	tests/cli/test_process.py::test_the_cache_stores_again_after_a_kill_left_half_an_entry \
 	tests/cli/test_process.py::test_workers_times_threads_fits_a_quota_of_2_on_96_cores \
-	tests/data/test_read.py::test_every_form_reads_as_the_clean_file_in_training_and_prediction \
-	tests/data/test_write.py \
+	tests/io/test_read.py::test_every_form_reads_as_the_clean_file_in_training_and_prediction \
+	tests/io/test_write.py \
 	tests/model/test_format_2.py \
-	tests/search/test_cluster.py::test_a_killed_run_leaves_no_rows_on_the_cluster_and_another_keeps_its_own \
-	tests/search/test_methods.py::test_bayesian_proposals_follow_from_the_seed_and_do_not_repeat \
-	tests/signals/test_signal_files.py \
+	tests/learners/network/test_cluster.py::test_a_killed_run_leaves_no_rows_on_the_cluster_and_another_keeps_its_own \
+	tests/selection/test_methods.py::test_bayesian_proposals_follow_from_the_seed_and_do_not_repeat \
+	tests/modalities/test_files.py \
 	tests/test_estimators.py::test_a_frames_columns_are_matched_by_name \
-	tests/data/test_schema.py
+	tests/columns/test_schema.py
 
 .PHONY: demo test test-lowest lint
 

@@ -44,8 +44,8 @@ def from_variants(chosen, seeds):
     for name, case in SOUND.items():
         for table in chosen:
             for seed in seeds:
-                work = work_for(case, table, seed)[0]
-                findings = first_epochs(work).findings + overfit(work).findings
+                context = work_for(case, table, seed)[0]
+                findings = first_epochs(context).findings + overfit(context).findings
                 yield (
                     name,
                     [vars(it) | {"message": f"{table.name}: {it.message}"} for it in findings],

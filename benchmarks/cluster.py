@@ -20,13 +20,13 @@ from distributed import Client, LocalCluster
 from sklearn.datasets import load_breast_cancer
 
 import fitwright
-from fitwright.data.frames import as_frame
-from fitwright.data.opening import Opened
+from fitwright.io.frames import as_frame
+from fitwright.learners.network.cluster import connect
+from fitwright.learners.network.executors import Threads
+from fitwright.learners.network.jobs import Job
+from fitwright.learners.network.runner import Runner
+from fitwright.modalities.opening import Opened
 from fitwright.recipe.keys import build
-from fitwright.training.cluster import connect
-from fitwright.training.executors import Threads
-from fitwright.training.jobs import Job
-from fitwright.training.runner import Runner
 from fitwright.workflow.setup import Custom, set_up
 
 ROWS = load_breast_cancer(as_frame=True).frame

@@ -15,14 +15,14 @@ import polars as pl
 from scipy.signal import lfilter
 from tables import markdown
 
-from fitwright.data.opening import Opened
-from fitwright.data.signals.windows import labelled_windows
 from fitwright.errors import InputError
 from fitwright.evaluation.intervals import interval
+from fitwright.learners.network.executors import local_executor
+from fitwright.learners.network.runner import Runner
+from fitwright.modalities.forecast.windows import labelled_windows
+from fitwright.modalities.opening import Opened
 from fitwright.recipe.keys import build
-from fitwright.training.executors import local_executor
-from fitwright.training.final import fit_final
-from fitwright.training.runner import Runner
+from fitwright.selection.final import fit_final
 from fitwright.workflow.setup import Custom, set_up
 
 FRESH_ROWS, HORIZON = 40_000, 3

@@ -14,12 +14,12 @@ from tables import parser, tables
 
 from fitwright.checks.data import check_data
 from fitwright.checks.drift import check_drift
-from fitwright.data.cells import parse_cells
-from fitwright.data.dataset import prepare
-from fitwright.data.read import read_table
-from fitwright.data.spelling import infer_spellings
-from fitwright.data.split import make_folds
+from fitwright.columns.cells import parse_cells
+from fitwright.columns.spelling import infer_spellings
+from fitwright.dataset.split import make_folds
 from fitwright.findings import Finding
+from fitwright.io.read import read_table
+from fitwright.modalities.table.prepare import prepare
 from fitwright.recipe.data import DataOptions
 from fitwright.recipe.options import Recipe
 from fitwright.recipe.validation import ValidationOptions

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 from processes import in_fresh_process, run_fitwright
 
-from fitwright.data.signals.array_files import read_idx
+from fitwright.io.array_files import read_idx
 
 GOAL, FEW = 0.91, 3_000
 RACER = {"train.epochs": 2, "regularize.shift": 0, "regularize.dropout": 0}

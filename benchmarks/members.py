@@ -13,7 +13,7 @@ import pandas as pd
 from tables import markdown
 
 from fitwright import NetClassifier, NetRegressor
-from fitwright.nn.activations import ACTIVATIONS
+from fitwright.learners.network.layers.activations import ACTIVATIONS
 
 COLUMNS, ROWS, HELD_OUT, EPOCHS = 20, 6400, 64, 9
 MEMBERS = {

@@ -12,12 +12,12 @@ import numpy as np
 import pandas as pd
 import polars as pl
 
-from fitwright.data.frames import as_frame
-from fitwright.data.kinds import infer_schema
-from fitwright.data.names import resolve_columns
-from fitwright.data.read import read_table
-from fitwright.data.spelling import infer_spellings
-from fitwright.data.target import infer_target
+from fitwright.columns.kinds import infer_schema
+from fitwright.columns.spelling import infer_spellings
+from fitwright.dataset.target import infer_target
+from fitwright.io.frames import as_frame
+from fitwright.io.names import resolve_columns
+from fitwright.io.read import read_table
 from fitwright.recipe.data import DataOptions
 
 OPTIONS = DataOptions(target=("label",))
@@ -48,11 +48,11 @@ def type_table(frame, options=OPTIONS, arrays=True):
     return schema
 
 
-def best_seconds(work, repeats, clock=time.perf_counter):
+def best_seconds(context, repeats, clock=time.perf_counter):
     times = []
     for _ in range(repeats):
         start = clock()
-        work()
+        context()
         times.append(clock() - start)
     return min(times)
 
@@ -68,8 +68,8 @@ def large_file(folder, megabytes, repeats, clock):
         "read and type": lambda: type_table(read_table(path, OPTIONS), arrays=False),
         "read, type and build arrays": lambda: type_table(read_table(path, OPTIONS)),
     }
-    for name, work in cases.items():
-        ours = best_seconds(work, repeats, clock)
+    for name, context in cases.items():
+        ours = best_seconds(context, repeats, clock)
         print(f"  {name}: {ours:.2f} s, {ours / theirs:.2f} times pandas")
 
 
@@ -88,8 +88,8 @@ def small_cases(folder, repeats):
         "200 x 5,000 array": lambda: type_table(as_frame(matrix), first),
         "1,000,000 x 50 array": lambda: type_table(as_frame(tall), first),
     }
-    for name, work in cases.items():
-        print(f"{name}: {best_seconds(work, repeats):.3f} s")
+    for name, context in cases.items():
+        print(f"{name}: {best_seconds(context, repeats):.3f} s")
     one_row = best_seconds(lambda: schema.inputs(as_frame(row)), 500)
     print(f"One pandas row of 14 columns to inputs: {one_row * 1e6:.0f} µs")
 

@@ -32,7 +32,7 @@ COMMAND = """
 import sys
 from fitwright.cli import main, process
 process.prepare("run")
-from fitwright.training import runner
+from fitwright.learners.network import runner
 runner.CHECKPOINT_SECONDS = 0
 sys.exit(main())
 """

@@ -28,11 +28,11 @@ def data(shape, count):
 
 
 def ours(kind, shape, layers, batch):
-    from fitwright.data.opening import open_source
+    from fitwright.learners.network.executors import local_executor
+    from fitwright.learners.network.runner import Runner
+    from fitwright.modalities.opening import open_source
     from fitwright.recipe.keys import build
-    from fitwright.training.crossfit import cross_fit
-    from fitwright.training.executors import local_executor
-    from fitwright.training.runner import Runner
+    from fitwright.selection.out_of_fold import cross_fit
     from fitwright.workflow.setup import Custom, set_up
 
     steps, epochs = (8, 1) if kind == "conv" else (16, 8 if batch < 64 else 2)

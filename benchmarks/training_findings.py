@@ -21,22 +21,22 @@ import pandas as pd
 import yaml
 from tables import markdown, parser, tables
 
-from fitwright.data.frames import as_frame
-from fitwright.data.opening import Opened
+from fitwright.io.frames import as_frame
+from fitwright.learners.network.executors import local_executor
+from fitwright.learners.network.runner import Runner
+from fitwright.modalities.opening import Opened
 from fitwright.recipe.keys import build
 from fitwright.report.progress import Progress
-from fitwright.search.journal import Journal
-from fitwright.search.plan import Plan
-from fitwright.training.executors import local_executor
-from fitwright.training.runner import Runner
+from fitwright.selection.search.journal import Journal
+from fitwright.selection.search.plan import Plan
+from fitwright.workflow.context import RunContext
 from fitwright.workflow.setup import Custom, set_up
-from fitwright.workflow.steps.baselines import fit_rivals
+from fitwright.workflow.steps.baselines import score_baselines
 from fitwright.workflow.steps.final_fit import fit
 from fitwright.workflow.steps.first_epochs import first_epochs
 from fitwright.workflow.steps.overfit import overfit
 from fitwright.workflow.steps.search import tune
 from fitwright.workflow.steps.test import open_test
-from fitwright.workflow.work import Work
 
 ROWS = 1_000
 PLAIN = {"preset": "textbook"}
@@ -175,23 +175,23 @@ def work_for(case, table, seed, more=None):
     custom = Custom(case.factory if case.fault else None)
     problem, prepared = set_up(Opened(as_frame(frame)), recipe, custom, seal=True)
     runner = Runner(problem, local_executor(1))
-    return Work(runner, recipe, problem.resolve(recipe), 1, Progress(), None), prepared.test
+    return RunContext(runner, recipe, problem.resolve(recipe), 1, Progress(), None), prepared.test
 
 
 def findings_for(code, case, table, seed, more=None):
-    work, test = work_for(case, table, seed, more)
+    context, test = work_for(case, table, seed, more)
     if code in TRAINING:
-        return (overfit if code == "cannot-overfit" else first_epochs)(work).findings
+        return (overfit if code == "cannot-overfit" else first_epochs)(context).findings
     if code == "search-edge":
-        return tune(work, Plan.of(work.problem, work.recipe), Journal(), {})[0].findings
-    step, rivals = fit_rivals(work)
+        return tune(context, Plan.of(context.problem, context.recipe), Journal(), {})[0].findings
+    step, baselines = score_baselines(context)
     if code == "no-signal":
         return step.findings
-    step, final = fit(work, work.default, rivals)
+    step, final = fit(context, context.default, baselines)
     if code != "baseline-wins":
         return step.findings
     with tempfile.TemporaryDirectory() as folder:
-        return open_test(work, test, final, rivals, 0, Path(folder) / "run").findings
+        return open_test(context, test, final, baselines, 0, Path(folder) / "run").findings
 
 
 def settings_in(fix):

@@ -3,15 +3,17 @@
 from pathlib import Path
 from typing import get_args
 
+from fitwright.columns.schema import Schema
+from fitwright.modalities.table.modality import TableModality
 from fitwright.recipe.defaults import resolve
 from fitwright.recipe.keys import KEYS, applies, build, flatten
-from fitwright.recipe.shape import Shape
+from fitwright.recipe.shape import ProblemShape
 from fitwright.recipe.text import inline
 from fitwright.workflow.template import explain
 
 PAGE, HEADING = Path(__file__).with_name("recipe.md"), "## Keys\n"
 SHAPES = [
-    Shape(task, rows, columns)
+    ProblemShape(TableModality(Schema(columns=())), task, rows, columns)
     for task in ("binary", "multiclass", "regression")
     for rows, columns in [(100, 5), (5_000, 500), (1_000_000, 30)]
 ]

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from fitwright.data.dataset import prepare
+from fitwright.modalities.table.prepare import prepare
 from fitwright.recipe.data import DataOptions
 from fitwright.recipe.validation import ValidationOptions
 

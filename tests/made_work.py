@@ -5,20 +5,20 @@ import shlex
 
 import yaml
 
-from fitwright.data.opening import Opened
+from fitwright.learners.network.executors import local_executor
+from fitwright.learners.network.runner import Runner
+from fitwright.modalities.opening import Opened
 from fitwright.recipe.keys import build
 from fitwright.report.progress import Progress
-from fitwright.training.executors import local_executor
-from fitwright.training.runner import Runner
+from fitwright.workflow.context import RunContext
 from fitwright.workflow.setup import Custom, set_up
-from fitwright.workflow.work import Work
 
 
-def work_on(frame, keys, **custom):
+def context_on(frame, keys, **custom):
     recipe = build(keys | {"data.target": "y"})
     problem = set_up(Opened(frame), recipe, Custom(**custom), seal=False)[0]
     runner = Runner(problem, local_executor(1))
-    return Work(runner, recipe, problem.resolve(recipe), 1, Progress(), None)
+    return RunContext(runner, recipe, problem.resolve(recipe), 1, Progress(), None)
 
 
 def settings_in(finding):

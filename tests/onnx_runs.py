@@ -8,7 +8,7 @@ import onnx
 import onnxruntime
 import polars as pl
 
-from fitwright.data.frames import as_frame
+from fitwright.io.frames import as_frame
 from fitwright.model.export import export_onnx
 
 TOLERANCE = 1e-4

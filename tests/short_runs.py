@@ -7,7 +7,7 @@ import sys
 import numpy as np
 from made_tables import table
 
-from fitwright.data.opening import Opened
+from fitwright.modalities.opening import Opened
 from fitwright.recipe.keys import build
 from fitwright.recipe.text import inline
 from fitwright.workflow.setup import Custom, set_up

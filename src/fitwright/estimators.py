@@ -15,16 +15,15 @@ from sklearn.utils import Tags, check_array, check_consistent_length, check_rand
 from sklearn.utils.multiclass import check_classification_targets, is_multilabel
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from fitwright.data.frames import as_frame
-from fitwright.data.inputs import Inputs
-from fitwright.data.opening import Opened, Source, frame_of, open_source
-from fitwright.data.signals.collections import axes_of
-from fitwright.data.signals.sequences import SequenceSet
+from fitwright.columns.inputs import Inputs
 from fitwright.errors import InputError
 from fitwright.forks import refuse_broken_fork
-from fitwright.model.predictor import by_sequence
-from fitwright.nn.custom import Factory
-from fitwright.nn.losses import CustomLoss
+from fitwright.io.frames import as_frame
+from fitwright.learners.network.layers.custom import Factory
+from fitwright.learners.network.losses import CustomLoss
+from fitwright.modalities.arrays import axes_of
+from fitwright.modalities.opening import Opened, Source, frame_of, open_source
+from fitwright.modalities.sequence.source import SequenceSet
 from fitwright.recipe.data import DataOptions
 from fitwright.recipe.keys import Values, build
 from fitwright.recipe.text import RecipeSource, read_values
@@ -132,15 +131,17 @@ class _Net(BaseEstimator):
 
     def _flat(self, X: Any, y: Any, sample_weight: Any) -> tuple[Any, Any, Any]:
         """What `score` compares: where each step has a label, all the steps in turn."""
-        predicted, form = self.predict(X), self.predictor_.schema.form
-        if form and form.named and len(y) != len(predicted):  # A sequence's label, on each step.
+        predicted, spec = self.predict(X), self.predictor_.schema.spec
+        if (
+            spec.kind == "sequences" and spec.named and len(y) != len(predicted)
+        ):  # A sequence's label, on each step.
             labels = self._labels(y)
             labels.columns = list(self.predictor_.target.names)
             frame = self._frame(X).with_columns(*labels).with_row_index(_ROW)
             chosen = cast(SequenceSet, self.predictor_.source(frame)).frame[_ROW].to_numpy()
             weights = None if sample_weight is None else np.asarray(sample_weight)[chosen]
             return np.asarray(y)[chosen], predicted, weights
-        if not (form and form.per_step and not form.named):
+        if spec.named or not spec.per_step:
             return y, predicted, sample_weight
         lengths = list(map(len, predicted))
         actual = [np.asarray(own)[:length] for own, length in zip(y, lengths, strict=True)]
@@ -157,7 +158,7 @@ class _Net(BaseEstimator):
         """Columns match by name where both sides have names, and by position otherwise."""
         refuse_broken_fork()
         check_is_fitted(self)
-        if (form := self.predictor_.schema.form) and not form.named:
+        if not self.predictor_.schema.spec.named:
             return X
         frame = as_frame(_checked(X))
         if hasattr(self, "feature_names_in_") and _is_frame(X):
@@ -199,14 +200,18 @@ class NetClassifier(ClassifierMixin, _Net):
 
     def predict_proba(self, X: Any) -> Any:
         inputs = self._inputs(X)
-        return by_sequence(self.predictor_.predictions(inputs)[:, self._places], inputs)
+        return self.predictor_.modality.as_given(
+            self.predictor_.predictions(inputs)[:, self._places], inputs
+        )
 
     def predict(self, X: Any) -> Any:
         inputs = self._inputs(X)
         decided = self.predictor_.decisions(self.predictor_.predictions(inputs))
         if self._is_multilabel:
-            return by_sequence(decided, inputs)
-        return by_sequence(self.classes_[np.argsort(self._places)[decided]], inputs)
+            return self.predictor_.modality.as_given(decided, inputs)
+        return self.predictor_.modality.as_given(
+            self.classes_[np.argsort(self._places)[decided]], inputs
+        )
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         actual, predicted, weights = self._flat(X, y, sample_weight)

@@ -5,7 +5,7 @@ from made_tables import dataset, days, subjects, table, with_code
 from sklearn import datasets
 
 from fitwright.checks.data import check_data
-from fitwright.data.split import make_folds
+from fitwright.dataset.split import make_folds
 from fitwright.recipe.options import Recipe
 from fitwright.recipe.validation import ValidationOptions
 

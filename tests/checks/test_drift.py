@@ -4,7 +4,7 @@ import pytest
 from made_tables import dataset, days, prepared, subjects, table
 
 from fitwright.checks.drift import check_drift
-from fitwright.data.profile import Profile
+from fitwright.dataset.drift import Profile
 
 pytestmark = pytest.mark.filterwarnings("error")
 TRAIN = dataset(table(1000))

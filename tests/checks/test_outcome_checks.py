@@ -2,15 +2,16 @@ import numpy as np
 import polars as pl
 import pytest
 from made_tables import table, with_code
-from made_work import settings_in, work_on
+from made_work import context_on, settings_in
 
 from fitwright.checks.outcome import check_search_edges
 from fitwright.evaluation.metrics import METRICS
+from fitwright.modalities.table.modality import TableModality
 from fitwright.recipe.options import SearchOptions
-from fitwright.search.journal import Trial
-from fitwright.search.space import parse_space
+from fitwright.selection.search.journal import Trial
+from fitwright.selection.search.space import parse_space
 from fitwright.workflow.steps import regularize
-from fitwright.workflow.steps.baselines import fit_rivals
+from fitwright.workflow.steps.baselines import score_baselines
 from fitwright.workflow.steps.final_fit import fit
 
 ROWS = table(400, "regression")
@@ -25,14 +26,14 @@ ADAM = {
 
 
 def outcome(frame, keys):
-    work = work_on(frame, ADAM | keys)
-    return fit(work, work.default, fit_rivals(work)[1])[0].findings
+    context = context_on(frame, ADAM | keys)
+    return fit(context, context.default, score_baselines(context)[1])[0].findings
 
 
 @pytest.mark.parametrize("task", ["binary", "multiclass", "regression"])
 def test_only_shuffled_targets_have_no_signal(task):
     def codes(frame):
-        step = fit_rivals(work_on(frame, {"validation.folds": 2}))[0]
+        step = score_baselines(context_on(frame, {"validation.folds": 2}))[0]
         return [finding.code for finding in step.findings]
 
     assert codes(table(200, task)) == []
@@ -89,9 +90,9 @@ def test_an_edge_with_nothing_beyond_it_is_not_reported():
 
 
 def test_the_ladder_shows_a_harmful_rung_with_paired_intervals_and_drops_it(monkeypatch):
-    monkeypatch.setitem(regularize.RUNGS, "table", {})  # Dropout and weight decay are left.
+    monkeypatch.setattr(TableModality, "regularisers", ("dropout", "weight decay"))
     keys = {"regularize.dropout": 0.97, "regularize.weight_decay": 1e-6}
-    none, dropout, decay = regularize.climb(work_on(ROWS, ADAM | keys))[0].evidence["rungs"]
+    none, dropout, decay = regularize.ablate(context_on(ROWS, ADAM | keys))[0].evidence["rungs"]
     assert (dropout["effect"], dropout["kept"]) == ("hurts", False)
     for name, score in (("change", "validation"), ("training_change", "training")):
         change = dropout[name]

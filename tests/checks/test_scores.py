@@ -68,7 +68,10 @@ STEPS = np.arange(300.0)
         ({"groups": np.arange(300) % 4}, "4 independent groups"),
         ({"groups": np.maximum(np.arange(300) - 280, 0)}, "1 independent group"),
         ({"weights": np.r_[1e4, 1e4, np.ones(298)]}, "2 independent rows"),
-        ({"times": STEPS // 12, "due": STEPS // 12 + 1 + STEPS % 12}, "2 independent periods"),
+        (
+            {"times": STEPS // 12, "target_time": STEPS // 12 + 1 + STEPS % 12},
+            "2 independent periods",
+        ),
         ({"times": STEPS, "ends": STEPS + 99}, "3 independent periods"),
     ],
 )

@@ -12,14 +12,14 @@ import xlsxwriter
 from cli.advised import choices_in, without
 from made_signals import series
 from made_tables import days, subjects, table
-from made_work import work_on
+from made_work import context_on
 
+from fitwright.learners.network.runner import Runner
 from fitwright.recipe.shorthands import with_shorthands
-from fitwright.search.plan import Plan
-from fitwright.training.runner import Runner
+from fitwright.selection.search.plan import Plan
 from fitwright.workflow import pipeline
+from fitwright.workflow.context import RunContext
 from fitwright.workflow.steps.data import audit
-from fitwright.workflow.work import Work
 
 ROWS = 300
 CLASSES, AMOUNTS = table(ROWS), table(ROWS, "regression")
@@ -113,8 +113,8 @@ def check(cli, monkeypatch):
         problem, prepared = request.set_up(seal=True)
         Plan.of(problem, request.recipe)
         runner = Runner(problem, None)
-        work = Work(runner, request.recipe, problem.resolve(request.recipe), 1, None, None)
-        return {"findings": list(map(vars, audit(work, prepared.findings, "").findings))}
+        context = RunContext(runner, request.recipe, problem.resolve(request.recipe), 1, None, None)
+        return {"findings": list(map(vars, audit(context, prepared.findings, "").findings))}
 
     monkeypatch.setattr(pipeline, "check", first_step)
 
@@ -220,8 +220,8 @@ def test_no_other_task_is_advised_where_a_key_needs_this_one(check, key):
 
 
 def test_no_metric_is_advised_beside_a_function():
-    work = work_on(RARE, {}, metric=lambda y, predicted, weights: 0.0)
-    (finding,) = [it for it in audit(work, [], "").findings if it.code == "imbalance"]
+    context = context_on(RARE, {}, metric=lambda y, predicted, weights: 0.0)
+    (finding,) = [it for it in audit(context, [], "").findings if it.code == "imbalance"]
     assert not finding.fix
 
 

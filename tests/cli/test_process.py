@@ -61,7 +61,7 @@ os.environ["LOKY_MAX_CPU_COUNT"] = "2"  # joblib takes this as it takes a cgroup
 from fitwright.cli import process
 process.prepare()
 import polars, threadpoolctl
-from fitwright.training.executors import local_executor
+from fitwright.learners.network.executors import local_executor
 blas = max(pool["num_threads"] for pool in threadpoolctl.threadpool_info())
 xla = int(os.environ["PJRT_NPROC"])
 print([local_executor(None).workers, blas, polars.thread_pool_size(), xla])

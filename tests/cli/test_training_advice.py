@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from cli.advised import choices_in
 from made_tables import dataset, table
-from made_work import work_on
+from made_work import context_on
 
 from fitwright.checks.advice import advise
 from fitwright.checks.capacity import Attempt, check_capacity
@@ -20,9 +20,9 @@ from fitwright.model.export import _or_fewer_networks
 from fitwright.recipe.keys import build, in_effect
 from fitwright.recipe.shorthands import with_shorthands
 from fitwright.recipe.text import overridden, read_assignments
-from fitwright.search.journal import Trial
-from fitwright.search.plan import Plan
-from fitwright.training.final import diverged
+from fitwright.selection.final import diverged
+from fitwright.selection.search.journal import Trial
+from fitwright.selection.search.plan import Plan
 from fitwright.workflow.steps.test import _more_search
 
 ROWS = table(120, "regression").with_columns(place=np.arange(120) % 30)
@@ -37,8 +37,8 @@ def applied(keys, words):
 
 
 def plan_of(keys):
-    work = work_on(ROWS, keys)
-    return Plan.of(work.problem, work.recipe)
+    context = context_on(ROWS, keys)
+    return Plan.of(context.problem, context.recipe)
 
 
 def cannot_overfit(plan):
@@ -119,8 +119,8 @@ def test_each_advised_key_is_accepted_and_takes_effect(advice, keys):
         ("train.epochs", {"int": [4, 6]}, {"search.method": "grid", "search.trials": 6}),
     ],
 )
-def test_a_moved_range_keeps_the_rest_of_the_space(key, form, search):
-    keys = search | {"search.space": {key: form, "model.activation": ["relu", "tanh"]}}
+def test_a_moved_range_keeps_the_rest_of_the_space(key, spec, search):
+    keys = search | {"search.space": {key: spec, "model.activation": ["relu", "tanh"]}}
     before = plan_of(keys)
     values = list(before.space[key].grid())
     trials = [Trial(at, {key: it}, 5, 3 - at, "complete", 0) for at, it in enumerate(values)]

@@ -5,11 +5,11 @@ import pytest
 from sklearn import metrics as reference
 from sklearn.calibration import calibration_curve
 
-from fitwright.data.target import Target
+from fitwright.dataset.target import Target
 from fitwright.errors import InputError
 from fitwright.evaluation.curves import MOST_POINTS, classification_curves
 from fitwright.evaluation.metrics import METRICS, choose_metric, custom_metric, implied_task
-from fitwright.evaluation.threshold import tune_threshold
+from fitwright.selection.threshold import tune_threshold
 
 pytestmark = pytest.mark.filterwarnings("error")
 BINARY = Target(names=("y",), task="binary", classes=("a", "b"), positive=1)

@@ -13,10 +13,10 @@ from model.small_models import RECIPE, mixed, model
 from onnx_runs import TOLERANCE, assert_onnx_agrees, onnx_gap, run_onnx
 
 import fitwright
-from fitwright.data.ranks import Ranks
+from fitwright.features.ranks import Ranks
+from fitwright.learners.network.member import blend
 from fitwright.model import export
 from fitwright.model.export import arithmetic, export_onnx
-from fitwright.model.member import blend
 
 NEW = mixed(60, seed=1)
 

@@ -11,7 +11,7 @@ import safetensors.numpy
 from model.small_models import mixed, model
 
 import fitwright
-from fitwright.data.schema import Schema
+from fitwright.columns.schema import Schema
 from fitwright.errors import InputError
 from fitwright.model import file
 

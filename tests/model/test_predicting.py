@@ -10,7 +10,7 @@ from short_runs import python
 from sklearn.metrics import log_loss, mean_absolute_error
 
 from fitwright.cli import main
-from fitwright.data import delimited
+from fitwright.io import delimited
 from fitwright.workflow import predict
 
 NEW = mixed(50, seed=1)

@@ -6,17 +6,21 @@ from hypothesis import strategies as st
 from techniques.members import MEMBERS
 
 from fitwright import InputError
+from fitwright.columns.schema import Schema
+from fitwright.modalities.table.modality import TableModality
 from fitwright.recipe import keys
 from fitwright.recipe.conflicts import refuse_idle_keys
 from fitwright.recipe.defaults import resolve
-from fitwright.recipe.shape import Shape
+from fitwright.recipe.shape import ProblemShape
 from fitwright.recipe.shorthands import SHORTHANDS, as_keys
 from fitwright.recipe.text import read_assignments, read_values, to_yaml
 
 
 def resolved(values, task="multiclass", **shape):
     recipe = keys.build(values)
-    result = resolve(recipe, Shape(task, rows=500, columns=5, **shape))
+    result = resolve(
+        recipe, ProblemShape(TableModality(Schema(columns=())), task, rows=500, columns=5, **shape)
+    )
     refuse_idle_keys(recipe, result)
     return result
 

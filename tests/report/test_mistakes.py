@@ -6,8 +6,8 @@ import pytest
 from made_tables import table
 from sklearn.metrics import root_mean_squared_error
 
-from fitwright.data.dataset import labelled
 from fitwright.evaluation.metrics import METRICS
+from fitwright.modalities.table.prepare import labelled
 from fitwright.report import mistakes
 
 

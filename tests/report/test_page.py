@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from playwright.sync_api import sync_playwright
 
-from fitwright.data.phrases import figure
 from fitwright.errors import InputError
+from fitwright.phrases import figure
 from fitwright.report.page import OPTION, render_page
 from fitwright.report.summary import STEP_NAMES
 from fitwright.workflow.redraw import write_report

@@ -6,11 +6,11 @@ from short_runs import RATES, journal, problem_and_recipe
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from tensorboard.plugins.hparams import metadata
 
+from fitwright.learners.network.jobs import Job
+from fitwright.learners.network.trainer import Trainer
 from fitwright.report.tensorboard import KEPT_TRIALS, Board
-from fitwright.search.journal import Trial
-from fitwright.search.plan import Plan
-from fitwright.training.jobs import Job
-from fitwright.training.trainer import Trainer
+from fitwright.selection.search.journal import Trial
+from fitwright.selection.search.plan import Plan
 
 
 def read(folder):

@@ -4,11 +4,11 @@ from copy import deepcopy
 import pytest
 from rich.cells import cell_len
 
-from fitwright.data.phrases import figure
 from fitwright.errors import InputError
 from fitwright.findings import Finding
+from fitwright.phrases import figure
 from fitwright.recipe.keys import build
-from fitwright.report import terminal
+from fitwright.report import live, terminal
 from fitwright.report.summary import Step
 from fitwright.report.verdict import in_words
 from fitwright.workflow.compare import compare
@@ -88,7 +88,7 @@ def test_the_baseline_is_beaten_only_beyond_noise(gap, said, runs):
 
 def test_progress_in_a_log_is_plain_lines_on_standard_error(capsys, markup):
     leak = Finding("target-leak", "warning", "", columns=("paid",))
-    with terminal.live_progress() as progress:
+    with live.live_progress() as progress:
         for step in (Step("data", markup["escape"], [leak]), Step("test", "AUC is 1.")):
             progress.step_began(step.name)
             progress.working("default", 0.5)
@@ -104,7 +104,7 @@ def test_progress_in_a_log_is_plain_lines_on_standard_error(capsys, markup):
 def test_progress_on_a_terminal_shows_the_job_in_hand(capsys, monkeypatch):
     monkeypatch.setenv("TTY_COMPATIBLE", "1")
     monkeypatch.setenv("TERM", "xterm")
-    with terminal.live_progress() as progress:
+    with live.live_progress() as progress:
         progress.step_began("search")
         progress.working("trial-7", 0.5)
     assert "trial-7" in capsys.readouterr().err

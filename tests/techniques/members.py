@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from fitwright.nn.activations import ACTIVATIONS
-from fitwright.nn.initialisers import INITIALISERS
+from fitwright.learners.network.layers.activations import ACTIVATIONS
+from fitwright.learners.network.layers.initialisers import INITIALISERS
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,11 @@ import pytest
 from made_tables import days, table
 from techniques.fitting import FRESH, TABLES, TINY, answers, fitted
 
-from fitwright.data.opening import Opened
+from fitwright.learners.network.executors import local_executor
+from fitwright.learners.network.runner import Runner
+from fitwright.modalities.opening import Opened
 from fitwright.recipe.keys import build
-from fitwright.training.executors import local_executor
-from fitwright.training.final import LOWEST_RATE_SHARE, fit_final
-from fitwright.training.runner import Runner
+from fitwright.selection.final import LOWEST_RATE_SHARE, fit_final
 from fitwright.workflow.setup import Custom, set_up
 
 

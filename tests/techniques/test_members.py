@@ -12,7 +12,7 @@ from techniques.fitting import FRESH, TINY, answers, fitted
 from techniques.members import MEMBERS, SIGNAL_MEMBERS
 
 import fitwright
-from fitwright.nn.losses import LOSSES
+from fitwright.learners.network.losses import LOSSES
 from fitwright.recipe.keys import KEYS, value_of
 
 

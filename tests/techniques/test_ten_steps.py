@@ -13,9 +13,9 @@ from torch.nn import functional as F
 from torch.optim import lr_scheduler
 
 from fitwright import look_inside
+from fitwright.learners.network.optimizers import MUON_QUINTIC, MUON_RMS, direction
+from fitwright.learners.network.settings import Settings
 from fitwright.recipe.keys import build
-from fitwright.training.optimizers import MUON_QUINTIC, MUON_RMS, direction
-from fitwright.training.settings import Settings
 
 STEPS, ROWS, HELD = 10, 50, 20
 RNG = np.random.default_rng(0)

@@ -7,16 +7,16 @@ import polars as pl
 import pytest
 from made_signals import images, sequences
 from made_tables import dataset, days, table
-from made_work import settings_in, work_on
+from made_work import context_on, settings_in
 from short_runs import short
 
 import fitwright
-from fitwright.data.seen import SeenRows
+from fitwright.dataset.seen import SeenRows
 from fitwright.findings import Finding
-from fitwright.search import tuning
-from fitwright.search.journal import Journal
-from fitwright.search.plan import Plan
-from fitwright.training.crossfit import cross_fit
+from fitwright.selection.out_of_fold import cross_fit
+from fitwright.selection.search import tuning
+from fitwright.selection.search.journal import Journal
+from fitwright.selection.search.plan import Plan
 from fitwright.workflow.evaluate import evaluate
 from fitwright.workflow.predict import with_settings
 from fitwright.workflow.steps.search import tune
@@ -155,21 +155,23 @@ def test_new_rows_that_equal_training_rows_by_chance_are_not_called_seen():
 
 
 def test_what_helped_in_step_6_reaches_the_model_without_a_search():
-    work = work_on(table(200), short(train__lr=1e-5, search__trials=0))
-    plan = Plan.of(work.problem, work.recipe)
-    step, recipe = tune(work, plan, Journal(), {"train.lr": 0.03})
+    context = context_on(table(200), short(train__lr=1e-5, search__trials=0))
+    plan = Plan.of(context.problem, context.recipe)
+    step, recipe = tune(context, plan, Journal(), {"train.lr": 0.03})
     assert recipe.train.lr == 0.03 and "gets train.lr=0.03" in step.headline
-    step, recipe = tune(work, plan, Journal(), {"train.lr": 1e-9})
+    step, recipe = tune(context, plan, Journal(), {"train.lr": 1e-9})
     assert recipe.train.lr == 1e-5 and "gains nothing" in step.headline
 
 
 def test_a_finalist_that_fails_when_trained_again_does_not_shift_the_choice():
-    work = work_on(table(200), short(search__space={"train.lr": [1e-5, 0.03]}, search__ensemble=2))
-    plan, journal = Plan.of(work.problem, work.recipe), Journal()
-    tuning.search(plan, work.runner, journal, {})
+    context = context_on(
+        table(200), short(search__space={"train.lr": [1e-5, 0.03]}, search__ensemble=2)
+    )
+    plan, journal = Plan.of(context.problem, context.recipe), Journal()
+    tuning.search(plan, context.runner, journal, {})
     poor, good = journal.trials
     failing = type(poor)(7, {"train.lr": 1e30}, 6, 0.99, "complete", 0)
-    recipe, shares = tuning._choose(plan, work.runner, [failing, good, poor])
+    recipe, shares = tuning._choose(plan, context.runner, [failing, good, poor])
     assert max(shares, key=shares.get) == good.trial and 7 not in shares
     assert recipe.ensemble or recipe.train.lr == 0.03
 
@@ -183,8 +185,8 @@ def test_an_epoch_whose_metric_is_undefined_is_never_the_best():
 
     recipe = short(train__stop_on="metric", validation__scheme="holdout")
     del recipe["validation.folds"]
-    work = work_on(table(200), recipe, metric=metric)
+    context = context_on(table(200), recipe, metric=metric)
 
-    (state,) = cross_fit(work.runner, {"": work.default})[0].states
+    (state,) = cross_fit(context.runner, {"": context.default})[0].states
     assert [epoch.error for epoch in state.history] == [101, np.inf, 103, 100, np.inf, 102]
     assert state.best_epoch == 4

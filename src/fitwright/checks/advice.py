@@ -1,10 +1,10 @@
 """Settings to advise: never one that is in force already, nor one that would be refused."""
 
-from fitwright.data.phrases import setting
 from fitwright.errors import InputError
+from fitwright.learners.network.problem import Problem
+from fitwright.phrases import setting
 from fitwright.recipe.keys import Values, flatten, given, in_effect
 from fitwright.recipe.options import Recipe
-from fitwright.training.problem import Problem
 
 
 def advise(problem: Problem, recipe: Recipe, *remedies: Values, otherwise: str = "") -> str:
@@ -34,7 +34,7 @@ def _in_the_way(recipe: Recipe, changes: Values, idle: set[str]) -> Values:
     """Takes back the keys that `changes` leave idle, and any search that would overrule them."""
     more: Values = {key: "default" for key in given(recipe) if key in idle}
     space = flatten(recipe.search.space)
-    rest = {key: form for key, form in space.items() if key not in changes and key not in idle}
+    rest = {key: spec for key, spec in space.items() if key not in changes and key not in idle}
     if rest != space:
         more["search.space"] = rest
     if recipe.search.max_epochs and "train.epochs" in changes:

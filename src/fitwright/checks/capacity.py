@@ -6,12 +6,11 @@ import numpy as np
 
 from fitwright.checks.advice import advise
 from fitwright.checks.layers import auto_init
+from fitwright.evaluation.calibration import softmax
 from fitwright.findings import Finding
-from fitwright.model.calibration import softmax
-from fitwright.model.member import as_predictions
-from fitwright.nn.embedding import Signal
-from fitwright.nn.losses import Head, all_logits
-from fitwright.training.probe import Probe
+from fitwright.learners.network.losses import Head, all_logits
+from fitwright.learners.network.member import as_predictions
+from fitwright.learners.network.probe import Probe
 
 ROWS, CANDIDATES = 16, 256
 STEPS, WARMUP, READINGS = 300, 10, 30
@@ -113,8 +112,7 @@ def _distinct_rows(probe: Probe) -> np.ndarray:
     rows = np.append(rows, probe.rows[differs.argmax()])
     batch = probe.take(rows).batch
     values, _, levels = (
-        np.zeros((len(rows), 0)) if it is None else it.reshape(len(rows), -1)
-        for it in (batch.cells if isinstance(batch, Signal) else batch)
+        np.zeros((len(rows), 0)) if it is None else it.reshape(len(rows), -1) for it in batch.cells
     )
     chosen, nearest = [len(rows) - 1], np.full(len(rows), np.inf)
     while len(chosen) < min(ROWS, probe.batch_size, len(probe.watched)):

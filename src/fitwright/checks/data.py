@@ -5,10 +5,11 @@ import numpy as np
 from fitwright.checks.extremes import check_extremes
 from fitwright.checks.leaks import check_leaks, check_step_leaks
 from fitwright.checks.time_order import check_time_order
-from fitwright.data.dataset import Dataset
-from fitwright.data.phrases import listed
-from fitwright.data.split import Fold
+from fitwright.dataset.dataset import Dataset
+from fitwright.dataset.split import Fold
 from fitwright.findings import Finding
+from fitwright.modalities.registry import modality_of
+from fitwright.phrases import listed
 from fitwright.recipe.options import Recipe
 
 RARE_ROWS = 10
@@ -21,12 +22,13 @@ def check_data(
 ) -> list[Finding]:
     """`own_metric` is whether the metric is a function, beside which no name can be given."""
     rng = np.random.default_rng(recipe.seed)
-    if dataset.schema.form:
-        findings = check_step_leaks(dataset, rng)
-    else:
-        findings = check_leaks(dataset, recipe, rng)
+    modality, findings = modality_of(dataset.schema), []
+    if modality.has_records:
+        findings = check_leaks(dataset.as_table(), recipe, rng)
         if all(it.code != "group-leak" for it in findings):  # Runs of copies mimic a series.
-            findings += check_time_order(dataset, recipe, rng)
+            findings += check_time_order(dataset.as_table(), recipe, rng)
+    elif suspects := modality.leak_suspects(dataset):
+        findings = check_step_leaks(suspects, rng)
     if dataset.target.classes:
         metric_suits = own_metric or recipe.metric in _FOR_A_RARE_CLASS
         return findings + _rare_classes(dataset, folds) + _imbalance(dataset, metric_suits)

@@ -4,11 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from fitwright.data.dataset import Dataset
-from fitwright.data.inputs import Inputs
-from fitwright.data.profile import Profile
-from fitwright.data.repeats import find_repeats, fingerprints
-from fitwright.data.signals.summaries import summarise
+from fitwright.columns.inputs import TableInputs
+from fitwright.dataset.dataset import Dataset
+from fitwright.dataset.drift import Profile
+from fitwright.dataset.repeats import find_repeats, fingerprints
 from fitwright.findings import Finding
 
 _TELLING_SHARE = 0.01
@@ -21,15 +20,15 @@ def check_drift(train: Dataset, test: Dataset) -> list[Finding]:
     drift = profile.drift(train.schema, test.inputs, test.independent)
     if train.times is not None:  # Later rows are expected to differ, and were scored as they are.
         drift = [replace(it, severity="note", fix=_LATER) for it in drift if it.code == "drift"]
-    return drift + (_overlap(train, test) if train.inputs.examples is None else [])
+    return drift + (_overlap(train, test) if train.inputs.places is None else [])
 
 
 def _overlap(train: Dataset, test: Dataset) -> list[Finding]:
-    both = [summarise(rows.inputs) for rows in (train, test)]
-    known, new = (fingerprints([*it.numbers.T, *it.codes.T], len(it)) for it in both)
+    both = [rows.inputs.as_table() for rows in (train, test)]
+    known, new = (fingerprints(it.columns, len(it)) for it in both)
     if not np.isin(new, known).any():
         return []
-    originals = find_repeats(Inputs.joined(both), np.concatenate([train.y, test.y]))
+    originals = find_repeats(TableInputs.joined(both), np.concatenate([train.y, test.y]))
     if originals is None or not (copies := int((originals[len(train) :] < len(train)).sum())):
         return []
     message = (

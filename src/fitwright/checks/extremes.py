@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from fitwright.data.cells import missing_numbers
-from fitwright.data.dataset import Dataset
-from fitwright.data.extremes import extreme_rows
-from fitwright.data.phrases import figure, listed, setting
+from fitwright.columns.cells import missing_numbers
+from fitwright.columns.extremes import extreme_rows
+from fitwright.dataset.dataset import Dataset
 from fitwright.findings import Finding
+from fitwright.phrases import figure, listed, setting
 from fitwright.recipe.data import DataOptions
 
 _MOST_NAMED = 5

@@ -7,28 +7,29 @@ from math import isfinite
 import numpy as np
 
 from fitwright.checks.advice import advise
-from fitwright.data.dataset import Dataset
-from fitwright.data.phrases import figure
-from fitwright.data.split import Fold
+from fitwright.dataset.dataset import Dataset
+from fitwright.dataset.split import Fold
 from fitwright.findings import Finding
+from fitwright.learners.network.jobs import JobState, comparable_errors
+from fitwright.learners.network.problem import Problem
+from fitwright.learners.network.runner import Runner
+from fitwright.modalities.registry import modality_of
+from fitwright.phrases import figure
 from fitwright.recipe.options import Recipe
-from fitwright.training.crossfit import (
+from fitwright.selection.final import Final
+from fitwright.selection.out_of_fold import (
     CrossFit,
     cross_fit,
     decision_threshold,
     paired_change,
     training_score,
 )
-from fitwright.training.final import Final
-from fitwright.training.jobs import State, comparable_errors
-from fitwright.training.problem import Problem
-from fitwright.training.runner import Runner
 
 # By what share one error exceeds another.
 CLEARLY, FAR = 0.1, 0.5
 WIDE_GAP = 1.0  # The validation loss over the training loss.
 STILL_FALLING = 0.03  # The error a fifth of the epochs before the end, over that at the end.
-ENOUGH_JUDGED, FEWEST_TO_HALVE = 2_000, 40
+ENOUGH_VALIDATION_ROWS, FEWEST_TO_HALVE = 2_000, 40
 MOST_EFFORT = 20  # Past this, the answer is not worth another fit of sequences or images.
 WORTH_MORE_ROWS = 0.03  # The share of the error that doubling the rows took away.
 
@@ -36,13 +37,13 @@ WORTH_MORE_ROWS = 0.03  # The share of the error that doubling the rows took awa
 def check_fit(problem: Problem, final: Final, baselines: Mapping[str, np.ndarray]) -> list[Finding]:
     fit, metric = final.fits[0], problem.metric
     trained = training_score(problem, fit)
-    rival, rival_score = _best_baseline(problem, fit.recipe, baselines)
-    behind = _excess(final.judged.error, metric.error(rival_score)) > CLEARLY
+    baseline, baseline_score = _best_baseline(problem, fit.recipe, baselines)
+    behind = _excess(final.out_of_fold.error, metric.error(baseline_score)) > CLEARLY
     scores = (
         f"{metric.label} is {figure(trained)} on training rows and {figure(fit.score)} out of fold"
     )
     if behind:
-        scores += f", where the {rival} baseline has {figure(rival_score)}"
+        scores += f", where the {baseline} baseline has {figure(baseline_score)}"
     best_epoch, epochs, rebound, late_fall, gap = np.median([_curve(it) for it in fit.states], 0)
 
     better_on_training = _excess(fit.error, metric.error(trained)) > CLEARLY
@@ -58,7 +59,7 @@ def check_fit(problem: Problem, final: Final, baselines: Mapping[str, np.ndarray
         fix = _tamer(problem, fit.recipe)
         return [Finding("overfitting", "warning" if grave else "note", message, fix)]
     unfinished = late_fall > STILL_FALLING and gap < WIDE_GAP
-    if behind and metric.error(trained) > metric.error(rival_score):
+    if behind and metric.error(trained) > metric.error(baseline_score):
         message = f"The network does not even fit its training rows: {scores}."
         return [Finding("underfitting", "warning", message, _bolder(problem, fit, unfinished))]
     if unfinished and not better_on_training:
@@ -70,27 +71,30 @@ def check_fit(problem: Problem, final: Final, baselines: Mapping[str, np.ndarray
 def check_more_data(runner: Runner, fit: CrossFit) -> list[Finding]:
     """Train a few folds again on half their rows, for as many steps and on the same program."""
     problem, recipe = runner.problem, fit.recipe
-    judged = np.cumsum([len(fold.valid) for fold in problem.folds])
-    count = int(np.searchsorted(judged, ENOUGH_JUDGED)) + 1
+    out_of_fold = np.cumsum([len(fold.valid) for fold in problem.folds])
+    count = int(np.searchsorted(out_of_fold, ENOUGH_VALIDATION_ROWS)) + 1
     rng = np.random.default_rng(recipe.seed)
     folds = [Fold(_half(problem.dataset, it.train, rng), it.valid) for it in problem.folds[:count]]
     cost = sum(state.history[-1].seconds for state in fit.states[:count])
     hurried = any(state.ending == "out of time" for state in fit.states)
     if isfinite(runner.deadline) and (hurried or runner.seconds_left < 2 * cost + 1):
         return []
-    form = problem.shape.form  # A forecast's first folds are its shortest, and say little.
-    if form and (form.outlook or problem.effort(recipe) > MOST_EFFORT):
+    if (
+        problem.dataset.target_time is not None
+    ):  # A forecast's first folds are its shortest, and say little.
         return []
-    if fit.judged is None or min(len(fold.train) for fold in folds) < FEWEST_TO_HALVE:
+    if modality_of(problem.dataset.schema).is_costly and problem.effort(recipe) > MOST_EFFORT:
+        return []
+    if fit.out_of_fold is None or min(len(fold.train) for fold in folds) < FEWEST_TO_HALVE:
         return []
     halved = problem.on_folds(folds)
     longer = problem.resolve(recipe, {"train.epochs": 2 * recipe.train.epochs})
     (half,) = cross_fit(replace(runner.apart(halved), watcher=None), {"half": longer})
-    if half.judged is None or half.diverged:
+    if half.out_of_fold is None or half.diverged:
         return []
     rows = halved.held_out
-    new = fit.judged.predictions(problem)[: len(rows)], fit.judged.threshold
-    old = half.judged.predictions(halved), half.judged.threshold
+    new = fit.out_of_fold.predictions(problem)[: len(rows)], fit.out_of_fold.threshold
+    old = half.out_of_fold.predictions(halved), half.out_of_fold.threshold
     change = paired_change(problem, rows, new, old, seed=recipe.seed)
     if not (change.high < 0 and -change.score > WORTH_MORE_ROWS * abs(half.error)):
         return []
@@ -102,7 +106,7 @@ def check_more_data(runner: Runner, fit: CrossFit) -> list[Finding]:
     return [Finding("more-data-helps", "note", message, "Collect more rows like these.")]
 
 
-def _curve(state: State) -> tuple[float, ...]:
+def _curve(state: JobState) -> tuple[float, ...]:
     """Best and last epoch; the error's rebound and late fall; and the last gap between losses."""
     errors, last = list(filter(isfinite, comparable_errors(state.history))), state.history[-1]
     return (

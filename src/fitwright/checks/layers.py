@@ -6,10 +6,10 @@ import numpy as np
 
 from fitwright.checks.advice import advise
 from fitwright.findings import Finding, Severity
-from fitwright.nn.activations import ACTIVATIONS
-from fitwright.nn.skeleton import Weights
+from fitwright.learners.network.layers.activations import ACTIVATIONS
+from fitwright.learners.network.probe import Inspection, Probe
+from fitwright.learners.network.skeleton import Weights
 from fitwright.recipe.keys import Values
-from fitwright.training.probe import Inspection, Probe
 
 UNEVEN = 1e3  # Between the gradients of two hidden layers.
 FAINT_GRADIENT, HUGE_GRADIENT = 1e-7, 30.0  # A sound start has 0.001 to 0.1.
@@ -20,7 +20,7 @@ _TWIN_SPREAD = 1e-3
 
 
 @dataclass(frozen=True)
-class Layer:
+class LayerReading:
     name: str
     gradients: np.ndarray
     activations: np.ndarray | None  # [rows, units], for a hidden layer of our own.
@@ -52,16 +52,16 @@ class Layer:
         )
 
 
-def layers_of(inspection: Inspection, probe: Probe) -> list[Layer]:
+def layers_of(inspection: Inspection, probe: Probe) -> list[LayerReading]:
     limits, hidden = ACTIVATIONS[probe.recipe.model.activation].limits, inspection.activations
     if probe.problem.factory:
         return [
-            Layer(name.removeprefix("body.module."), gradients, None, None)
+            LayerReading(name.removeprefix("body.module."), gradients, None, None)
             for name, gradients in inspection.gradients.items()
         ]
     names = [*(f"layer {depth + 1}" for depth in range(len(hidden))), "output"]
     parts = zip(names, inspection.gradients.values(), [*hidden, None], strict=True)
-    return [Layer(*part, limits) for part in parts]
+    return [LayerReading(*part, limits) for part in parts]
 
 
 def with_open_output(probe: Probe) -> Weights:
@@ -75,7 +75,7 @@ def with_open_output(probe: Probe) -> Weights:
     return weights
 
 
-def check_symmetry(probe: Probe, trained: Weights, layers: list[Layer]) -> list[Finding]:
+def check_symmetry(probe: Probe, trained: Weights, layers: list[LayerReading]) -> list[Finding]:
     custom = probe.problem.factory is not None
     before, after = (list(probe.matrices(it).values()) for it in (probe.start.weights, trained))
     # Equinox keeps a unit's weights in a row, and other code may keep them in a column.
@@ -99,7 +99,11 @@ def check_symmetry(probe: Probe, trained: Weights, layers: list[Layer]) -> list[
 
 
 def check_gradients(
-    start: list[Layer], later: list[Layer], inputs: np.ndarray, probe: Probe, severity: Severity
+    start: list[LayerReading],
+    later: list[LayerReading],
+    inputs: np.ndarray,
+    probe: Probe,
+    severity: Severity,
 ) -> list[Finding]:
     model, custom = probe.recipe.model, probe.problem.factory is not None
     if not (hidden := start[:-1] or start):
@@ -126,7 +130,11 @@ def check_gradients(
 
 
 def check_units(
-    start: list[Layer], later: list[Layer], probe: Probe, rate: float, severity: Severity
+    start: list[LayerReading],
+    later: list[LayerReading],
+    probe: Probe,
+    rate: float,
+    severity: Severity,
 ) -> list[Finding]:
     """`rate` is one that the range test found safe."""
     pairs = [

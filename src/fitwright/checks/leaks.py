@@ -1,16 +1,16 @@
 """Ways for a model to score well without learning: from a column, or from a row's near-copy."""
 
 from collections.abc import Container
-from dataclasses import replace
 
 import numpy as np
 
 from fitwright.checks.advice import without_own_folds
 from fitwright.checks.subjects import MOST_COPIES, find_subject_column, near_copy_share
-from fitwright.data.dataset import Dataset
-from fitwright.data.inputs import Sequences
-from fitwright.data.phrases import option
+from fitwright.columns.inputs import TableInputs
+from fitwright.dataset.dataset import Dataset
 from fitwright.findings import Finding
+from fitwright.modalities.base import LeakSuspects
+from fitwright.phrases import option
 from fitwright.recipe.options import Recipe
 
 # The share of the target that one column leaves unexplained. An honest column can reach an AUC
@@ -22,7 +22,9 @@ _MOSTLY_COPIES = 0.6
 _MOST_NAMED = 5
 
 
-def check_leaks(dataset: Dataset, recipe: Recipe, rng: np.random.Generator) -> list[Finding]:
+def check_leaks(
+    dataset: Dataset[TableInputs], recipe: Recipe, rng: np.random.Generator
+) -> list[Finding]:
     # Near-copies would make every column seem to give the target away, so they are found first.
     findings, groups, lag = [], dataset.groups, 1
     instead = "".join(f" {it}" for it in without_own_folds(recipe))
@@ -49,18 +51,8 @@ def check_leaks(dataset: Dataset, recipe: Recipe, rng: np.random.Generator) -> l
     return _target_leaks(dataset, groups, lag, rng) + findings
 
 
-def check_step_leaks(dataset: Dataset, rng: np.random.Generator) -> list[Finding]:
-    """A table's column that gives the target away at the very step that is asked about."""
-    sequences = dataset.inputs.signals
-    if not isinstance(sequences, Sequences) or not sequences.form.named:
-        return []
-    rows, outlook = np.arange(len(dataset)), sequences.form.outlook
-    if outlook:  # Each target counts once, and only what is known ahead can give it away.
-        rows = np.unique(sequences.answered, return_index=True)[1]
-    dataset = replace(dataset.take(rows), inputs=sequences.steps.take(sequences.answered[rows]))
-    if outlook is None:
-        return _target_leaks(dataset, dataset.groups, 1, rng)
-    return _target_leaks(replace(dataset, times=dataset.due), None, 1, rng, outlook.ahead)
+def check_step_leaks(suspects: LeakSuspects, rng: np.random.Generator) -> list[Finding]:
+    return _target_leaks(suspects.rows, suspects.rows.groups, 1, rng, suspects.columns)
 
 
 def unexplained(y: np.ndarray, groups: np.ndarray | None, order: np.ndarray, lag: int) -> float:
@@ -87,14 +79,14 @@ def unexplained(y: np.ndarray, groups: np.ndarray | None, order: np.ndarray, lag
 
 
 def _target_leaks(
-    dataset: Dataset,
+    dataset: Dataset[TableInputs],
     groups: np.ndarray | None,
     lag: int,
     rng: np.random.Generator,
     among: Container[int] | None = None,
 ) -> list[Finding]:
     columns = dataset.schema.used
-    cells = [*dataset.inputs.numbers.T, *dataset.inputs.codes.T]
+    cells = dataset.inputs.columns
     rows = _sample(dataset.y, int(np.clip(_SAMPLE_CELLS // len(columns), 1000, 20_000)), rng)
     y, groups = dataset.y[rows], None if groups is None else groups[rows]
     kind = "amounts" if dataset.target.task == "regression" else "classes"
@@ -117,7 +109,7 @@ def _target_leaks(
     return findings
 
 
-def _leak(dataset: Dataset, name: str, explained: float, exact: bool) -> Finding:
+def _leak(dataset: Dataset[TableInputs], name: str, explained: float, exact: bool) -> Finding:
     target = "the target" if len(dataset.target.names) == 1 else "one of the targets"
     evidence = f"The column {name!r} alone explains {explained:.1%} of {target}."
     if len(dataset.schema.used) == 1:
@@ -128,7 +120,7 @@ def _leak(dataset: Dataset, name: str, explained: float, exact: bool) -> Finding
         "target or recorded after it, and then the scores will not hold for new rows."
     )
     fix = f"Unless it is known at the time of prediction, give {option('--drop', name)}."
-    if dataset.due is not None:
+    if dataset.target_time is not None:
         fix = f"Unless it is known that far ahead, remove {option('--known-ahead', name)}."
     return Finding("target-leak", "error" if exact else "warning", message, fix, (name,))
 

@@ -6,11 +6,11 @@ from math import isfinite
 import numpy as np
 
 from fitwright.checks.advice import advise
-from fitwright.checks.layers import Layer, auto_init
-from fitwright.data.phrases import figure
+from fitwright.checks.layers import LayerReading, auto_init
 from fitwright.findings import Finding, Severity
-from fitwright.training.loop import Carry
-from fitwright.training.probe import Inspection, Probe, Reading
+from fitwright.learners.network.loop import Carry
+from fitwright.learners.network.probe import Inspection, Probe, Reading
+from fitwright.phrases import figure
 
 STEPS, STRIDE = 60, 6
 MOST_WARMUP_STEPS = 20
@@ -113,7 +113,7 @@ def check_initial_loss(first: FirstSteps, probe: Probe) -> list[Finding]:
     return [Finding("initial-loss", severity, f"{evidence} {cause}", fix)]
 
 
-def check_descent(first: FirstSteps, probe: Probe, layers: list[Layer]) -> list[Finding]:
+def check_descent(first: FirstSteps, probe: Probe, layers: list[LayerReading]) -> list[Finding]:
     """`diverged` or `not-learning`. Data with nothing to learn is left to `no-signal`."""
     rate, (start, *_, end) = probe.recipe.train.lr, first.losses
     if not isfinite(start):
@@ -128,7 +128,9 @@ def check_descent(first: FirstSteps, probe: Probe, layers: list[Layer]) -> list[
     )
     if not np.isfinite(first.range_losses).any():
         message = f"{course} It does so at every rate, so the rate is not the cause."
-        fix = auto_init(probe, {} if probe.problem.shape.form else {"model.scaling": "robust"})
+        fix = auto_init(
+            probe, {"model.scaling": "robust"} if probe.recipe.model.scaling == "none" else {}
+        )
         if own_code:
             fix = "Look in your own code for a logarithm, root or division at or below zero."
         return [Finding("diverged", "error", message, fix)]

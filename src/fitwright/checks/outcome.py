@@ -1,6 +1,7 @@
 """What the results say: of the baselines, the search and the final fit."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from math import isfinite
 from typing import Any
 
@@ -9,16 +10,16 @@ import numpy as np
 from fitwright.checks.advice import advise
 from fitwright.checks.fit import check_fit, check_more_data
 from fitwright.checks.trend import check_trend
-from fitwright.data.phrases import figure, setting
 from fitwright.errors import InputError
 from fitwright.evaluation.metrics import METRICS, Metric
 from fitwright.findings import Finding
+from fitwright.learners.network.problem import Problem
+from fitwright.learners.network.runner import Runner
+from fitwright.phrases import figure, setting
 from fitwright.recipe.keys import Values, build, flatten
 from fitwright.recipe.options import Recipe, SearchOptions
-from fitwright.training.crossfit import CrossFit, paired_change
-from fitwright.training.final import Final
-from fitwright.training.problem import Problem
-from fitwright.training.runner import Runner
+from fitwright.selection.final import Final
+from fitwright.selection.out_of_fold import CrossFit, paired_change
 
 BEST_OF_FOUR = 1.25  # Widens a 95% interval, since the best of four baselines is the one tested.
 FIRST_LOOK_ROWS = 2_000
@@ -38,15 +39,15 @@ def check_signal(
     if not regression:  # The folds' class shares differ, and would rank rows the wrong way.
         chance = np.full_like(chance, 1 / chance.shape[1])
     scores = {name: problem.score(metric, rows, it, None) for name, it in out_of_fold.items()}
-    rivals = [name for name in scores if name != "constant" and isfinite(scores[name])]
-    if not rivals:
+    others = [name for name in scores if name != "constant" and isfinite(scores[name])]
+    if not others:
         return []
-    best = min(rivals, key=lambda name: metric.error(scores[name]))
-    judged = Problem(problem.dataset, problem.folds, metric)
+    best = min(others, key=lambda name: metric.error(scores[name]))
+    by_metric = replace(problem, metric=metric)
     # A plain signal shows in a few rows, which spares resampling them all.
     for stride in dict.fromkeys([max(1, len(rows) // FIRST_LOOK_ROWS), 1]):
         new, old = ((it[::stride], None) for it in (out_of_fold[best], chance))
-        change = paired_change(judged, rows[::stride], new, old, seed=recipe.seed, rough=True)
+        change = paired_change(by_metric, rows[::stride], new, old, seed=recipe.seed, rough=True)
         if change.score + BEST_OF_FOUR * (change.high - change.score) < 0:
             return []
     if not isfinite(change.high) and change.score < 0:
@@ -126,7 +127,9 @@ def check_outcome(
         return findings
     findings = check_trend(problem, final, asked) or check_fit(problem, final, baselines)
     if not baselines:
-        return findings + check_network_signal(problem, final.judged.predictions(problem), asked)
+        return findings + check_network_signal(
+            problem, final.out_of_fold.predictions(problem), asked
+        )
     if all(finding.code != "underfitting" for finding in findings):
         findings += check_more_data(runner, final.fits[0])
     return findings

@@ -6,15 +6,16 @@ from math import isfinite
 
 import numpy as np
 
-from fitwright.data.dataset import Dataset
-from fitwright.data.phrases import counted, figure
-from fitwright.data.split import forward_options
+from fitwright.dataset.dataset import Dataset
+from fitwright.dataset.split import forward_options
 from fitwright.evaluation.independence import FEWEST, independent_units
 from fitwright.evaluation.intervals import TAIL, Interval, paired_interval
 from fitwright.evaluation.metrics import Metric
 from fitwright.findings import Finding
+from fitwright.modalities.registry import modality_of
+from fitwright.phrases import counted, figure
 from fitwright.recipe.options import Recipe
-from fitwright.training.crossfit import Decided
+from fitwright.selection.out_of_fold import Decided
 
 FAR_FROM_SELECTION = 1.5  # In half-intervals of the test score; the selection score is noisy too.
 AHEAD = 0.95  # A baseline's error over the model's that is worth a warning without an interval.
@@ -131,7 +132,7 @@ def check_selection_gap(
     )
     fix = "Quote the test score."
     is_random = train.times is None and not (recipe.data.group or recipe.data.fold_column)
-    if is_random and train.schema.form is None:
+    if is_random and modality_of(train.schema).has_records:
         in_time = " ".join(["--time-column COLUMN", *forward_options(recipe.validation)])
         fix += f" If rows share a subject, give --group COLUMN. If a time, give {in_time}."
     return [Finding("selection-gap", "warning", message, fix)]

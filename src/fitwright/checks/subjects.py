@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.neighbors import NearestNeighbors
 
-from fitwright.data.dataset import Dataset
-from fitwright.evaluation.features import Features
+from fitwright.columns.inputs import TableInputs
+from fitwright.dataset.dataset import Dataset
+from fitwright.features.standard import StandardFeatures
 
 MOST_COPIES = 25  # Without a column to name them, larger sets of copies go unseen.
 _FEWEST_SUBJECTS = 8
@@ -26,12 +27,12 @@ class Subject:
     spread: float  # Typical difference within a subject, as a share of that between subjects.
 
 
-def find_subject_column(dataset: Dataset, rng: np.random.Generator) -> Subject | None:
+def find_subject_column(dataset: Dataset[TableInputs], rng: np.random.Generator) -> Subject | None:
     """A column whose equal values mark rows that are alike, and whose near values do not."""
     numbers, codes = dataset.inputs.numbers, dataset.inputs.codes
     rows = _sample(dataset, rng)
     sample = dataset.take(rows)
-    features = Features.of(sample)
+    features = StandardFeatures.of(sample)
     table, sides = np.nan_to_num(features.for_trees(sample.inputs)), _sides(sample)
     columns = dataset.schema.used
     used = zip((column.name for column in columns), [*numbers.T, *codes.T], strict=True)
@@ -58,10 +59,10 @@ def find_subject_column(dataset: Dataset, rng: np.random.Generator) -> Subject |
     )
 
 
-def near_copy_share(dataset: Dataset, rng: np.random.Generator) -> float:
+def near_copy_share(dataset: Dataset[TableInputs], rng: np.random.Generator) -> float:
     """The share of rows whose nearest rows stand well apart from all others and share a target."""
     sample = dataset.take(_sample(dataset, rng))
-    features = Features.of(sample)
+    features = StandardFeatures.of(sample)
     if len(sample) < 2 * MOST_COPIES or len(features.strongest) < 3:
         return 0.0  # On a line or a plane, such gaps come by chance.
     table, sides = features.for_neighbours(sample.inputs), _sides(sample)
@@ -97,12 +98,12 @@ def _like_targets(y: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return rng.permutation(pairs, axis=1)
 
 
-def _sample(dataset: Dataset, rng: np.random.Generator) -> np.ndarray:
+def _sample(dataset: Dataset[TableInputs], rng: np.random.Generator) -> np.ndarray:
     width = len(dataset.schema.numbers) + len(dataset.schema.categories)
     return rng.permutation(len(dataset))[: int(np.clip(_SAMPLE_CELLS // width, 2_000, 100_000))]
 
 
-def _sides(dataset: Dataset) -> np.ndarray:
+def _sides(dataset: Dataset[TableInputs]) -> np.ndarray:
     """Rows with equal numbers here are never split."""
     if dataset.given_folds is not None:
         return dataset.given_folds

@@ -7,11 +7,12 @@ from scipy.stats import rankdata
 
 from fitwright.checks.advice import without_own_folds
 from fitwright.checks.leaks import unexplained
-from fitwright.data.dataset import Dataset
-from fitwright.data.phrases import listed, option
-from fitwright.data.series import date_columns, find_series, target_drifts
-from fitwright.data.split import forward_options
+from fitwright.columns.inputs import TableInputs
+from fitwright.dataset.dataset import Dataset
+from fitwright.dataset.series import date_columns, find_series, target_drifts
+from fitwright.dataset.split import forward_options
 from fitwright.findings import Finding
+from fitwright.phrases import listed, option
 from fitwright.recipe.options import Recipe
 
 _TIME_NAME = re.compile(r"(?i)(^|[\W_])(time(stamp)?|date|year|month|week|day|period)($|[\W_])")
@@ -22,7 +23,9 @@ _BEYOND_CHANCE = 3.0  # An F statistic that shuffled rows pass once in 100,000 t
 _TARGET_MOVES, _AMOUNT_MOVES_FAR, _INPUT_MOVES = 0.01, 0.1, 0.3
 
 
-def check_time_order(dataset: Dataset, recipe: Recipe, rng: np.random.Generator) -> list[Finding]:
+def check_time_order(
+    dataset: Dataset[TableInputs], recipe: Recipe, rng: np.random.Generator
+) -> list[Finding]:
     schema, inputs = dataset.schema, dataset.inputs
     if dataset.times is not None or find_series(schema, inputs, dataset.y):
         return []
@@ -40,7 +43,10 @@ def check_time_order(dataset: Dataset, recipe: Recipe, rng: np.random.Generator)
 
 
 def _by_clock(
-    dataset: Dataset, clocks: dict[str, np.ndarray], recipe: Recipe, rng: np.random.Generator
+    dataset: Dataset[TableInputs],
+    clocks: dict[str, np.ndarray],
+    recipe: Recipe,
+    rng: np.random.Generator,
 ) -> list[Finding]:
     shuffle = rng.permutation(len(dataset))
     orders = {k: shuffle[np.argsort(times[shuffle], kind="stable")] for k, times in clocks.items()}
@@ -60,7 +66,7 @@ def _by_clock(
     return [Finding("time-order", "warning", message, fix, tuple(names))]
 
 
-def _by_file_order(dataset: Dataset, recipe: Recipe) -> list[Finding]:
+def _by_file_order(dataset: Dataset[TableInputs], recipe: Recipe) -> list[Finding]:
     if not (evidence := _what_moves(dataset)):
         return []
     message = (
@@ -83,7 +89,7 @@ def _in_the_way(recipe: Recipe) -> str:
     return "".join(f" --set validation.{key}=default" for key in keys)
 
 
-def _what_moves(dataset: Dataset) -> str:
+def _what_moves(dataset: Dataset[TableInputs]) -> str:
     """What differs between stretches of rows. Nothing, for a file that is sorted by its target."""
     rows = np.arange(len(dataset))
     if dataset.groups is not None:  # Copies of a record count once.

@@ -3,12 +3,13 @@
 import numpy as np
 
 from fitwright.checks.advice import advise
-from fitwright.data.phrases import figure
 from fitwright.findings import Finding
+from fitwright.learners.network.problem import Problem
+from fitwright.modalities.registry import modality_of
+from fitwright.phrases import figure
 from fitwright.recipe.keys import Values
 from fitwright.recipe.options import Recipe
-from fitwright.training.final import Final
-from fitwright.training.problem import Problem
+from fitwright.selection.final import Final
 
 _BIAS_SHARE = 0.3  # Of the mean squared error.
 _TREND = 0.3  # The target's correlation with time.
@@ -20,7 +21,7 @@ def check_trend(problem: Problem, final: Final, asked: Recipe) -> list[Finding]:
     data, rows = problem.dataset, problem.held_out
     if data.times is None or data.target.task != "regression" or len(rows) < _FEWEST_ROWS:
         return []
-    misses = data.y[rows] - final.judged.predictions(problem)
+    misses = data.y[rows] - final.out_of_fold.predictions(problem)
     for name, y, missed in zip(data.target.names, data.y.T, misses.T, strict=True):
         bias = missed.mean()
         if not bias**2 > _BIAS_SHARE * np.square(missed).mean() or not y.std():
@@ -48,4 +49,5 @@ def _fix(problem: Problem, asked: Recipe) -> str:
 
 def _time_is_an_input(problem: Problem) -> bool:
     data = problem.dataset
-    return any((values == data.times).all() for values in data.inputs.numbers.T)
+    columns = data.inputs.cells().columns if modality_of(data.schema).has_records else []
+    return any((values == data.times).all() for values in columns)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from fitwright.cli.streams import ReaderLeft
 from fitwright.errors import InputError
-from fitwright.files import write_text
+from fitwright.io.files import write_text
 from fitwright.recipe.shorthands import SHORTHANDS, with_shorthands
 
 if TYPE_CHECKING:
@@ -128,7 +128,7 @@ def _values(arguments: Namespace) -> dict[str, Any]:
 @contextmanager
 def _request(arguments: Namespace) -> Iterator["Request"]:
     from fitwright.recipe.keys import build
-    from fitwright.report.terminal import live_progress
+    from fitwright.report.live import live_progress
     from fitwright.workflow.request import Request
 
     names = ("test", "out", "time", "workers", "cluster", "began")

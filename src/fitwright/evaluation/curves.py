@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from fitwright.data.target import Target
+from fitwright.dataset.target import Target
 from fitwright.evaluation import scores
 from fitwright.evaluation.metrics import Predictions, positive_class
 

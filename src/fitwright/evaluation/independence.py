@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fitwright.data.dataset import Dataset
+from fitwright.dataset.dataset import Dataset
 from fitwright.evaluation.metrics import Predictions
 
 FEWEST = {"row": 10, "group": 8, "period": 6}  # For an interval.
@@ -65,12 +65,12 @@ def _periods(dataset: Dataset, times: np.ndarray, predicted: Predictions) -> Uni
     if len(sizes) < _FEWEST_MOMENTS:
         possible = min(possible, len(sizes) * FEWEST["period"] / _FEWEST_MOMENTS)
     rows = len(times)
-    if dataset.due is not None:  # Forecasts err together for as long as they overlap.
-        possible = min(possible, np.ptp(times) / (dataset.due - times).max())
+    if dataset.target_time is not None:  # Forecasts err together for as long as they overlap.
+        possible = min(possible, np.ptp(times) / (dataset.target_time - times).max())
         rows = len(np.unique(dataset.rows))  # Each value is forecast from several moments.
     if dataset.ends is not None:  # So do windows.
         possible = min(possible, np.ptp(times) / max((dataset.ends - times).max(), 1))
-    wanted = round((len(times) if dataset.due is None else len(sizes)) ** (1 / 3))
+    wanted = round((len(times) if dataset.target_time is None else len(sizes)) ** (1 / 3))
     count = max(int(min(possible, wanted)), FEWEST["period"])
     earlier = np.searchsorted(np.sort(times), times)
     units = np.unique(earlier * count // len(times), return_inverse=True)[1]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import betaincinv, chdtri, ndtr, stdtrit
 
-from fitwright.data.dataset import Dataset
+from fitwright.dataset.dataset import Dataset
 from fitwright.evaluation.independence import Units, independent_units
 from fitwright.evaluation.metrics import ByCounts, Metric, Predictions
 

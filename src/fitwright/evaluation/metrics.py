@@ -7,11 +7,11 @@ from typing import Literal
 
 import numpy as np
 
-from fitwright.data.phrases import figure
-from fitwright.data.target import Target
+from fitwright.dataset.target import Target
 from fitwright.errors import InputError, nearest_hint
 from fitwright.evaluation import scores
 from fitwright.evaluation.scores import Answers, ByWeights
+from fitwright.phrases import figure
 from fitwright.recipe.defaults import task_of_loss
 from fitwright.recipe.options import Recipe
 
@@ -212,8 +212,10 @@ def implied_task(metric_name: str | None) -> Literal["classification", "regressi
     return "regression" if _named(metric_name).tasks == REGRESSION else "classification"
 
 
-def task_of(recipe: Recipe) -> str | None:
-    """What its metric implies, or else its loss."""
+def task_of(recipe: Recipe) -> Literal["classification", "regression"] | None:
+    """A forecast's is regression. Otherwise, what its metric implies, or else its loss."""
+    if recipe.data.horizon:
+        return "regression"
     return implied_task(recipe.metric) or task_of_loss(recipe)
 
 

@@ -13,20 +13,21 @@ import safetensors
 import safetensors.numpy
 from pydantic import TypeAdapter
 
-from fitwright.data.encode import Encoder, Layout
-from fitwright.data.profile import Profile
-from fitwright.data.schema import Schema
-from fitwright.data.seen import SeenRows
-from fitwright.data.target import Target
+from fitwright.columns.schema import Schema
+from fitwright.dataset.drift import Profile
+from fitwright.dataset.seen import SeenRows
+from fitwright.dataset.target import Target
 from fitwright.errors import InputError
-from fitwright.files import written_aside
-from fitwright.model.calibration import Calibration
-from fitwright.model.member import Member
+from fitwright.evaluation.calibration import Calibration
+from fitwright.features.encoder import Encoder, FeatureLayout
+from fitwright.io.files import written_aside
+from fitwright.learners.network.layers.custom import Factory
+from fitwright.learners.network.losses import Head
+from fitwright.learners.network.member import Member
+from fitwright.learners.network.sizes import require_buildable
+from fitwright.learners.network.skeleton import Skeleton
+from fitwright.modalities.registry import modality_of
 from fitwright.model.predictor import Predictor
-from fitwright.nn.custom import Factory
-from fitwright.nn.losses import Head
-from fitwright.nn.sizes import require_buildable
-from fitwright.nn.skeleton import Skeleton
 from fitwright.recipe.keys import build, in_effect
 from fitwright.recipe.options import ModelOptions
 
@@ -42,7 +43,7 @@ def save(predictor: Predictor, path: Path) -> None:
     tensors: Tensors = {}
     for index, encoder in enumerate(encoders):
         arrays = vars(encoder) | vars(encoder.layout)
-        for name in _array_fields(Encoder) + _array_fields(Layout):
+        for name in _array_fields(Encoder) + _array_fields(FeatureLayout):
             tensors[f"encoder.{index}.{name}"] = arrays[name]
     for index, member in enumerate(predictor.members):
         for name, array in zip(member.skeleton.names, member.weights, strict=True):
@@ -114,6 +115,7 @@ def _read(path: Path) -> tuple[dict[str, Any], Tensors]:
 def _rebuild(description: dict[str, Any], tensors: Tensors, factory: Factory | None) -> Predictor:
     encoders: dict[int, Encoder] = {}
     members, schema = [], Schema.model_validate(description["schema"])
+    modality = modality_of(schema)
     for index, saved in enumerate(description["members"]):
         if saved["custom"] != (factory is not None):
             raise InputError(
@@ -123,10 +125,12 @@ def _rebuild(description: dict[str, Any], tensors: Tensors, factory: Factory | N
             )
         options = ModelOptions.model_validate(saved["model"])
         if (number := saved["encoder"]) not in encoders:
-            encoders[number] = _encoder(tensors, number, options, schema)
+            encoders[number] = _encoder(tensors, number, options)
         encoder, head = encoders[number], TypeAdapter(Head).validate_python(saved["head"])
-        require_buildable(encoder.layout.slots, head.width, options)
-        skeleton, blank = Skeleton.blank(encoder.layout.slots, head.width, options, factory)
+        require_buildable(modality, encoder.layout.slots, head.width, options)
+        skeleton, blank = Skeleton.blank(
+            modality, encoder.layout.slots, head.width, options, factory
+        )
         own = _under(tensors, f"member.{index}.")
         shapes = dict(zip(skeleton.names, map(np.shape, blank), strict=True))
         if shapes != {name: array.shape for name, array in own.items()}:
@@ -151,9 +155,9 @@ def _rebuild(description: dict[str, Any], tensors: Tensors, factory: Factory | N
     )
 
 
-def _encoder(tensors: Tensors, number: int, options: ModelOptions, schema: Schema) -> Encoder:
+def _encoder(tensors: Tensors, number: int, options: ModelOptions) -> Encoder:
     arrays = _under(tensors, f"encoder.{number}.")
-    layout = Layout(**{name: arrays.pop(name) for name in _array_fields(Layout)}, form=schema.form)
+    layout = FeatureLayout(**{name: arrays.pop(name) for name in _array_fields(FeatureLayout)})
     return Encoder(layout, options.scaling == "robust", **arrays)
 
 

@@ -1,6 +1,5 @@
 """A trained network layer by layer: its weights, and what flows through them in each direction."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -10,15 +9,14 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from fitwright.data.frames import as_frame
-from fitwright.data.signals.feed import feed_of
 from fitwright.errors import InputError
+from fitwright.features.block import Features
+from fitwright.io.frames import as_frame
+from fitwright.learners.network.layers.mlp import MLP, Linear
+from fitwright.learners.network.losses import Head, LossSettings
+from fitwright.learners.network.network import gradient_sizes
+from fitwright.learners.network.skeleton import Skeleton, Weights
 from fitwright.model.predictor import Predictor
-from fitwright.nn.embedding import Batch, Features
-from fitwright.nn.losses import Head, LossSettings
-from fitwright.nn.mlp import MLP, Linear
-from fitwright.nn.network import Network
-from fitwright.nn.skeleton import Skeleton, Weights
 
 
 @dataclass(frozen=True)
@@ -33,12 +31,12 @@ def look_inside(model: Predictor, data: Any, y: Any = None, member: int = 0) -> 
     """The layers of one of the model's networks, the output layer last. Gradients need `y`."""
     own, inputs = model.members[member], model.inputs(data)
     body = own.skeleton.fill(own.weights).body
-    if not isinstance(body, MLP) or model.schema.form:
+    if not isinstance(body, MLP) or not model.modality.has_records:
         raise InputError("look_inside knows the layers that fitwright builds for a table.")
     if y is not None and "custom" in dict(own.head.terms):
         raise InputError("A model does not hold your loss, so it has no gradients. Leave out y.")
     targets = None if y is None else own.encoder.targets(_answers(model, y, len(inputs)))
-    features = own.encoder.all_features(inputs)
+    features = own.encoder.all_features(inputs.cells())
     settings = LossSettings.of(model.recipe, own.encoder.target_mean)
     flows = _flows(own.skeleton, own.head, own.weights, features, targets, settings)
     return [
@@ -49,20 +47,15 @@ def look_inside(model: Predictor, data: Any, y: Any = None, member: int = 0) -> 
 
 def gradient_by_step(model: Predictor, data: Any, y: Any, member: int = 0) -> np.ndarray:
     """[sequences, steps]: the size of each sequence's loss's gradient by each step's inputs."""
-    own, inputs, form = model.members[member], model.inputs(data), model.schema.form
-    if not form or form.kind != "sequences" or form.per_step or "custom" in dict(own.head.terms):
+    own, inputs, spec = model.members[member], model.inputs(data), model.schema.spec
+    if spec.kind != "sequences" or spec.per_step or "custom" in dict(own.head.terms):
         raise InputError("gradient_by_step needs one label a sequence, and a built-in loss.")
     targets: Any = own.encoder.targets(_answers(model, y, len(inputs)))
-    batch = feed_of(own.encoder, inputs).take(np.arange(len(inputs)))
+    batch = model.modality.batches(own.encoder, inputs).take(np.arange(len(inputs)))
     settings = LossSettings.of(model.recipe, own.encoder.target_mean)
     losses = partial(own.head.loss, y=targets, settings=settings, custom=None)
     sizes = jax.jit(lambda weights, it: gradient_sizes(own.skeleton.fill(weights), it, losses))
     return np.asarray(sizes(own.weights, batch))
-
-
-def gradient_sizes(network: Network, batch: Batch, losses: Callable[[Array], Array]) -> Array:
-    gradient = jax.grad(lambda x: losses(network.trace(x, batch).outputs).sum())
-    return jnp.abs(gradient(network.inputs(batch))).mean(-1)  # Squares would underflow sooner.
 
 
 def _answers(model: Predictor, y: Any, rows: int) -> np.ndarray:

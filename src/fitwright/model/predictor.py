@@ -11,22 +11,21 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from fitwright.data.inputs import Inputs, Sequences
-from fitwright.data.opening import Source, holds_a_table, open_source
-from fitwright.data.phrases import listed
-from fitwright.data.profile import Profile
-from fitwright.data.read import stream_table
-from fitwright.data.schema import Schema
-from fitwright.data.seen import SeenRows
-from fitwright.data.signals.continuation import continuation
-from fitwright.data.target import Target
+from fitwright.columns.inputs import Inputs, TableInputs
+from fitwright.columns.schema import Schema
+from fitwright.dataset.drift import Profile
+from fitwright.dataset.seen import SeenRows
+from fitwright.dataset.target import Target
 from fitwright.errors import InputError
 from fitwright.evaluation.scores import decide
 from fitwright.findings import Finding
-from fitwright.forks import refuse_broken_fork
-from fitwright.model.member import Member, blend, blend_mixtures
-from fitwright.model.outputs import in_blocks
-from fitwright.nn.losses import Mixture
+from fitwright.io.read import stream_table
+from fitwright.learners.network.losses import Mixture
+from fitwright.learners.network.member import Member, blend, blend_mixtures
+from fitwright.modalities.base import Modality, Questions
+from fitwright.modalities.opening import Source, holds_a_table, open_source
+from fitwright.modalities.registry import modality_of
+from fitwright.phrases import listed
 from fitwright.recipe.data import DataOptions
 from fitwright.recipe.options import Recipe
 
@@ -65,21 +64,21 @@ class Predictor:
         """Labels as they were spelt, or numbers: [rows], or [rows, targets] for several."""
         predictions = self.predictions(inputs := self.inputs(data))
         if self.target.task == "multilabel":
-            return by_sequence(self.decisions(predictions), inputs)
+            return self.modality.as_given(self.decisions(predictions), inputs)
         if self.target.classes:
-            return by_sequence(self.classes_[self.decisions(predictions)], inputs)
-        return by_sequence(self._by_target(predictions), inputs)
+            return self.modality.as_given(self.classes_[self.decisions(predictions)], inputs)
+        return self.modality.as_given(self._by_target(predictions), inputs)
 
     def predict_proba(self, data: Any) -> Any:
         """[rows, classes], in the order of `classes_`; or [rows, targets] for several labels."""
         if self.target.task == "regression":
             raise InputError("A regression model has no probabilities. Use predict.")
-        return by_sequence(self.predictions(inputs := self.inputs(data)), inputs)
+        return self.modality.as_given(self.predictions(inputs := self.inputs(data)), inputs)
 
     def predict_quantiles(self, data: Any, quantiles: Sequence[float]) -> Any:
         """[rows, quantiles], or [rows, targets, quantiles]. Needs the mixture loss."""
         inputs = self.inputs(data)
-        return by_sequence(self._by_target(self.quantiles(inputs, quantiles)), inputs)
+        return self.modality.as_given(self._by_target(self.quantiles(inputs, quantiles)), inputs)
 
     def predict_interval(self, data: Any, coverage: float = USUAL_COVERAGE) -> np.ndarray:
         """The low and high ends of the central interval, in the last axis."""
@@ -87,11 +86,11 @@ class Predictor:
 
     def sample(self, data: Any, count: int, seed: int = 0) -> np.ndarray:
         """Draws from each row's mixture: [rows, count], or [rows, targets, count]."""
-        from fitwright.model.mixture import samples
+        from fitwright.learners.network.mixture import samples
 
         rng, inputs = np.random.default_rng(seed), self.inputs(data)
         drawn = self._of_mixture(inputs, lambda it, rows: samples(it, count, rng))
-        return by_sequence(self._by_target(self.target.clipped(drawn)), inputs)
+        return self.modality.as_given(self._by_target(self.target.clipped(drawn)), inputs)
 
     def log_likelihood(self, data: Any, y: Any) -> np.ndarray:
         """The log density of each row's target under its mixture, in the target's units."""
@@ -106,7 +105,7 @@ class Predictor:
 
     def forecast(self, data: Any) -> pl.DataFrame:
         """A row for each series and step ahead of its last known target, as `predict` writes."""
-        if not (self.schema.form and self.schema.form.outlook):
+        if self.schema.spec.forecast is None:
             raise InputError("Only a model that was trained with --horizon can forecast.")
         names, inputs = self._asked(data)
         return names.hstack(self.results(inputs, self.levels()))
@@ -115,23 +114,20 @@ class Predictor:
         """All of a file or an object, read as training data is."""
         return open_source(data, self._reading, self.schema).newest
 
-    def questions(self, data: Any) -> Iterator[tuple[pl.DataFrame, tuple[str, ...], Inputs]]:
-        """Batches to predict for: a row for each answer, its naming columns, and its inputs."""
-        refuse_broken_fork()
-        form, known = self.schema.form, [column.name for column in self.schema.columns]
-        if form is None and isinstance(data, str | PathLike) and holds_a_table(Path(data)):
+    def questions(self, data: Any) -> Iterator[Questions]:
+        """What to predict for. A file of records comes in batches."""
+        is_file = isinstance(data, str | PathLike)
+        if self.modality.has_records and is_file and holds_a_table(Path(data)):
+            known = [column.name for column in self.schema.columns]
             sources: Iterable[Source] = stream_table(Path(data), self._reading, known)
         else:
             sources = [self.source(data)]
         for source in sources:
-            if not isinstance(source, pl.DataFrame):
-                rows = np.arange(source.frame.height)
-                yield source.frame, source.ids, source.inputs(self.schema, rows)
-            elif form is not None:
-                names, inputs = continuation(source, self.schema, self.target, self.recipe.data)
-                yield names, tuple(names.columns), inputs
-            else:
-                yield source, self.schema.ids, self.schema.inputs(source)
+            yield self.modality.questions(source, self.target, self.recipe.data)
+
+    @cached_property
+    def modality(self) -> Modality[Any, Any]:
+        return modality_of(self.schema)
 
     @cached_property
     def _reading(self) -> DataOptions:
@@ -144,7 +140,7 @@ class Predictor:
 
     def _asked(self, data: Any) -> tuple[pl.DataFrame, Inputs]:
         frames, _, parts = zip(*self.questions(data), strict=True)
-        inputs = Inputs.joined(parts)
+        inputs = parts[0] if len(parts) == 1 else TableInputs.joined(parts)  # Only records stream.
         late = [
             it for it in self.profile.extrapolation(self.schema, inputs) if it.severity != "note"
         ]
@@ -193,7 +189,7 @@ class Predictor:
         return decide(probabilities, self.target.positive, self.threshold, xp)
 
     def quantiles(self, inputs: Inputs, levels: Sequence[float]) -> np.ndarray:
-        from fitwright.model.mixture import quantiles  # SciPy is slow to import.
+        from fitwright.learners.network.mixture import quantiles  # SciPy is slow to import.
 
         found = self._of_mixture(inputs, lambda mixture, rows: quantiles(mixture, levels))
         return self.target.clipped(found)
@@ -217,20 +213,12 @@ class Predictor:
     def _in_blocks(
         self, inputs: Inputs, function: Callable[[list[np.ndarray], slice], np.ndarray]
     ) -> np.ndarray:
-        return np.concatenate([function(*block) for block in in_blocks(self.members, inputs)])
+        return np.concatenate(
+            [function(*block) for block in self.modality.outputs(self.members, inputs)]
+        )
 
     def _by_target(self, values: np.ndarray) -> np.ndarray:
         return values[:, 0] if len(self.target.names) == 1 else values
-
-
-def by_sequence(answers: np.ndarray, inputs: Inputs) -> Any:
-    """A table's steps keep its rows. Those of arrays go back into their sequences."""
-    signals = inputs.signals
-    if not isinstance(signals, Sequences) or not signals.form.per_step or signals.form.named:
-        return answers
-    if np.ptp(signals.lengths):
-        return np.split(answers, np.cumsum(signals.lengths)[:-1])
-    return answers.reshape(len(signals.lengths), -1, *answers.shape[1:])
 
 
 def interval_ends(coverage: float) -> list[float]:

@@ -1,10 +1,9 @@
 """Refusing keys that would have no effect, or that do not go together."""
 
 from fitwright.errors import InputError
-from fitwright.limits import MAX_STEPS
 from fitwright.recipe.keys import KEYS, Values, applies, conditions, flatten, given, value_of
-from fitwright.recipe.options import RECURRENT, Recipe
-from fitwright.recipe.shape import Shape
+from fitwright.recipe.options import Recipe
+from fitwright.recipe.shape import ProblemShape
 
 # Keys that shape the hidden layers, and the values at which they do nothing.
 HIDDEN_KEYS: Values = {
@@ -36,7 +35,7 @@ def refuse_idle_keys(recipe: Recipe, resolved: Recipe) -> None:
         )
 
 
-def refuse_conflicts(recipe: Recipe, shape: Shape) -> None:
+def refuse_conflicts(recipe: Recipe, shape: ProblemShape) -> None:
     model, train, losses = recipe.model, recipe.train, str(recipe.train.loss)
     validation = recipe.validation
     refusals = [
@@ -113,72 +112,6 @@ def refuse_conflicts(recipe: Recipe, shape: Shape) -> None:
             (value_of(recipe, key) != idle, f"{key} has no effect on {reason}. Remove it.")
             for key, idle in keys.items()
         ]
-    for refused, message in _against_form(recipe, shape) + refusals:
+    for refused, message in (*shape.rules.conflicts(recipe), *refusals):
         if refused:
             raise InputError(message)
-
-
-def _against_form(recipe: Recipe, shape: Shape) -> list[tuple[bool, str]]:
-    form, model, regularize = shape.form, recipe.model, recipe.regularize
-    if form is None:
-        needs = "sequences (--sequence), a forecast (--horizon) or images"
-        return [(model.kind != "mlp", f"model.kind {model.kind} needs {needs}. This is a table.")]
-    images, many_answers = form.kind == "images", form.per_step or form.outlook is not None
-    transformer = model.kind == "transformer"
-    return [
-        (images and model.kind not in ("conv", "mlp"), "Images take model.kind conv or mlp."),
-        (
-            images and (model.embedding != "none" or model.scaling == "robust"),
-            "Images take no model.embedding, and model.scaling standard or none.",
-        ),
-        (
-            images and (model.causal or model.pooling == "last"),
-            "An image has no order, so model.causal and model.pooling last do not apply.",
-        ),
-        (
-            model.kind != "mlp" and not model.layers,
-            f"model.kind {model.kind} needs model.layers. A linear model is of kind mlp.",
-        ),
-        (
-            form.ragged and model.flattens and not form.per_step,
-            "These sequences differ in length, so they cannot be flattened, as model.kind mlp, "
-            "model.pooling flatten, a linear model and a module of your own would need.",
-        ),
-        (
-            form.per_step and model.pooling != "mean_max",
-            "Each step has its own label, so model.pooling would have no effect.",
-        ),
-        (
-            form.per_step and any(stride > 1 for stride in model.strides),
-            "Each step has its own label, so model.strides must be 1. Use model.dilation.",
-        ),
-        (
-            len(model.strides) > len(model.layers) or max(model.strides, default=1) > 64,
-            "model.strides lists at most one stride for each of model.layers, of up to 64.",
-        ),
-        (
-            model.kind == "conv" and model.dilation ** (len(model.layers) - 1) > 4 * MAX_STEPS,
-            "With this model.dilation, the last layer would reach far past any sequence.",
-        ),
-        (
-            transformer and (len(set(model.layers)) > 1 or sum(model.layers[:1]) % model.heads > 0),
-            "A transformer's model.layers are equal, and a multiple of model.heads.",
-        ),
-        (
-            transformer and (model.norm != "layer" or model.residual),
-            "A transformer has its own layer norms and skips: leave model.norm and model.residual.",
-        ),
-        (
-            model.init == "lsuv" and model.kind not in ("mlp", "conv"),
-            "model.init lsuv needs model.kind mlp or conv.",
-        ),
-        (
-            model.kind in RECURRENT and not model.head and model.activation != "relu",
-            "A recurrent cell has its own activations. model.activation needs a model.head.",
-        ),
-        (regularize.swap > 0, "regularize.swap needs a table. Use regularize.noise instead."),
-        (
-            many_answers and bool(regularize.mixup or regularize.shift),
-            "regularize.mixup and regularize.shift need one label for a whole sequence.",
-        ),
-    ]

@@ -7,13 +7,13 @@ from pydantic import BeforeValidator
 from fitwright.limits import MAX_IMAGE_SIDE, MAX_WINDOW
 from fitwright.recipe.section import Name, Names, Section, option
 
-Kind = Literal["auto", "table", "sequences", "forecast", "images"]
+DataKind = Literal["auto", "table", "sequences", "forecast", "images"]
 Task = Literal["auto", "classification", "binary", "multiclass", "multilabel", "regression"]
 _PLURALS = {"sequence": "sequences", "image": "images"}
 
 
 class DataOptions(Section):
-    kind: Annotated[Kind, BeforeValidator(lambda it: _PLURALS.get(str(it), it))] = option(
+    kind: Annotated[DataKind, BeforeValidator(lambda it: _PLURALS.get(str(it), it))] = option(
         "auto", "What the data is. It settles whether [n, a, b] is sequences or grey images."
     )
     target: Names = option(

@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 from math import ceil
+from typing import Literal
 
 from fitwright.recipe.conflicts import HIDDEN_KEYS, MLP_KEYS, refuse_conflicts
 from fitwright.recipe.keys import Values, applies, build, given
 from fitwright.recipe.options import Recipe
-from fitwright.recipe.shape import Shape
-from fitwright.recipe.signal_defaults import network_for, training_for
+from fitwright.recipe.shape import ProblemShape
 
 _ONE_HOLD_OUT: Values = {"validation.scheme": "holdout", "validation.share": 0.08}
 _PLAIN_INPUTS: Values = {
@@ -73,7 +73,7 @@ def with_preset(recipe: Recipe, one_network: bool = False) -> Recipe:
     return recipe
 
 
-def task_of_loss(recipe: Recipe) -> str | None:
+def task_of_loss(recipe: Recipe) -> Literal["classification", "regression"] | None:
     """Squared error says nothing of one target: on two classes it is refused, not obeyed."""
     loss = recipe.train.loss
     names = {loss} if isinstance(loss, str) else set(loss)
@@ -98,7 +98,7 @@ def suits_one_task(recipe: Recipe) -> bool:
     )
 
 
-def resolve(recipe: Recipe, shape: Shape, changes: Mapping[str, object] = {}) -> Recipe:
+def resolve(recipe: Recipe, shape: ProblemShape, changes: Mapping[str, object] = {}) -> Recipe:
     """The recipe with `changes` made and every default decided. Idle keys are left out."""
     own = {
         key: value
@@ -113,13 +113,11 @@ def resolve(recipe: Recipe, shape: Shape, changes: Mapping[str, object] = {}) ->
     return resolved
 
 
-def _defaults(recipe: Recipe, own: Values, shape: Shape) -> Values:
+def _defaults(recipe: Recipe, own: Values, shape: ProblemShape) -> Values:
     textbook = recipe.preset == "textbook"
-    values = given(recipe)
-    if shape.form:
-        values |= network_for(recipe, own, shape)
+    values = given(recipe) | shape.rules.network_defaults(recipe, own, shape)
     if not textbook:
-        values |= training_for(values | own, shape) if shape.form else _for_table(own, shape)
+        values |= shape.rules.training_defaults(values | own, shape)
         values |= _stopping(recipe, values | own, shape)
     if shape.custom_network:
         values |= HIDDEN_KEYS | MLP_KEYS
@@ -153,51 +151,18 @@ def _defaults(recipe: Recipe, own: Values, shape: Shape) -> Values:
     return values
 
 
-def _for_table(own: Values, shape: Shape) -> Values:
-    """Rules chosen by measurement, which docs/architecture.md lists with their reasons."""
-    rows, columns = shape.rows, shape.columns
-    is_long = rows >= 8_000
-    most_rows = 1024 if rows >= 200_000 else 512 if is_long else 256
-    batch_size = min(rows, 8 * ceil(rows / ceil(rows / most_rows) / 8))
-    steps_an_epoch = ceil(rows / own.get("train.batch_size", batch_size))
-    epochs = max(
-        _within(round(3e6 / rows), 4, 10),
-        min(24, ceil(400_000 / rows)),
-        min(100, ceil(300 / steps_an_epoch)),
-    )
-    # Dropping cells and shutting gates pay where columns are many and rows are few.
-    spare_columns = _within((columns - 8) / 16, 0, 1) * min(1, 100 * columns / rows)
-    values: Values = {
-        "model.layers": [128] * (3 if shape.task == "multiclass" or rows > 50_000 else 2),
-        "model.bins": 128 if is_long else 48,
-        "model.embedding_size": 4 if columns <= 100 else 2 if columns <= 300 else 1,
-        "regularize.dropout_fades": True,
-        "regularize.input_dropout": round(4 * spare_columns) / 20,
-        "regularize.gate_sparsity": max(round(spare_columns, 1), 0.3 * is_long),
-        "train.batch_size": batch_size,
-        "train.epochs": epochs,
-    }
-    if columns > 1000 and "model.bins" not in own and "model.embedding_size" not in own:
-        values["model.embedding"] = "none"
-    return values
-
-
-def _stopping(recipe: Recipe, chosen: Values, shape: Shape) -> Values:
+def _stopping(recipe: Recipe, chosen: Values, shape: ProblemShape) -> Values:
     values: Values = {"train.stop_on": _stop_on(recipe, shape)}
     if recipe.train.schedule in ("linear", "cosine") and recipe.train.optimizer != "gd":
         # Averaged weights score as if the rate had already fallen, so a job can leave early.
         epochs = chosen["train.epochs"]
         steps = epochs * ceil(shape.rows / chosen["train.batch_size"])
-        values["train.average"] = round(_within(1 - 20 / steps, 0, 0.9999), 5)
+        values["train.average"] = round(min(max(1 - 20 / steps, 0), 0.9999), 5)
         values["train.patience"] = chosen.get("train.patience", max(3, ceil(0.3 * epochs)))
     return values
 
 
-def _within(value: float, low: float, high: float) -> float:
-    return min(max(value, low), high)
-
-
-def _full_batch_rate(shape: Shape) -> float:
+def _full_batch_rate(shape: ProblemShape) -> float:
     """Least squares on standardised columns is stable below 1/columns, however they correlate.
 
     A logistic loss curves an eighth as much.
@@ -206,7 +171,7 @@ def _full_batch_rate(shape: Shape) -> float:
     return min(most, float(f"{0.9 * stable / shape.columns:.2g}"))
 
 
-def _stop_on(recipe: Recipe, shape: Shape) -> str:
+def _stop_on(recipe: Recipe, shape: ProblemShape) -> str:
     if recipe.metric in ("roc_auc", "average_precision", "brier", "rmse", "mae", "r2"):
         return recipe.metric
     # Calibrated log loss goes on falling long after overconfidence has turned the raw loss up.

@@ -278,7 +278,7 @@ class SearchOptions(Section):
     ensemble: int = option(5, "The most trials that the final model may blend.", ge=1)
 
 
-class Member(Section):
+class EnsembleEntry(Section):
     share: Positive = option(1.0, "Its weight in the blend.")
     set: dict[str, Any] = option({}, "The keys in which it differs from the recipe.")
 
@@ -312,7 +312,7 @@ class Recipe(Section):
     refits: int = option(
         1, "How many refitted networks are averaged.", when={"final": ["refit"]}, ge=1, le=100
     )
-    ensemble: tuple[Member, ...] = option(
+    ensemble: tuple[EnsembleEntry, ...] = option(
         (), "Variants of this recipe to blend, each a `share` and the keys to `set`."
     )
     data: DataOptions = Field(default_factory=DataOptions)

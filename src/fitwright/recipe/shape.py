@@ -1,17 +1,36 @@
 """All that a default may depend on."""
 
 from dataclasses import dataclass
+from typing import NamedTuple, Protocol
 
-from fitwright.form import Form
+from fitwright.recipe.keys import Values
+from fitwright.recipe.options import Recipe
+
+
+class Conflict(NamedTuple):
+    holds: bool
+    message: str
+
+
+class RecipeRules(Protocol):
+    """What a modality says about recipes."""
+
+    def network_defaults(self, recipe: Recipe, own: Values, shape: "ProblemShape") -> Values:
+        """`own` holds the keys that the user set."""
+
+    def training_defaults(self, chosen: Values, shape: "ProblemShape") -> Values:
+        """`chosen` holds the user's keys and the network's. The textbook preset takes none."""
+
+    def conflicts(self, recipe: Recipe) -> list[Conflict]: ...
 
 
 @dataclass(frozen=True)
-class Shape:
+class ProblemShape:
+    rules: RecipeRules
     task: str
     rows: int  # The examples in the largest training fold.
     columns: int
     in_time_order: bool = False
     custom_network: bool = False
     custom_loss: bool = False
-    form: Form | None = None
     one_network: bool = False  # The data is too large for five, and has one hold-out.

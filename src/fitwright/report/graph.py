@@ -4,7 +4,7 @@ from itertools import groupby
 
 from tensorboard.compat.proto.graph_pb2 import GraphDef
 
-from fitwright.nn.skeleton import Skeleton, Weights
+from fitwright.learners.network.skeleton import Skeleton, Weights
 
 OPERATIONS = {"embedding": "Embedding", "linear": "Linear", "output": "Linear", "norm": "Norm"}
 

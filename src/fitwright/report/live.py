@@ -12,8 +12,9 @@ from rich.spinner import Spinner
 from rich.table import Table
 from rich.text import Text
 
+from fitwright.record import Json
 from fitwright.report.progress import Progress
-from fitwright.report.summary import STEP_NAMES, Json, Step
+from fitwright.report.summary import STEP_NAMES, Step
 from fitwright.report.text import MARKS, STYLES, duration, printable
 from fitwright.report.verdict import leak_warning
 

@@ -5,16 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from fitwright.data.dataset import Dataset
-from fitwright.data.inputs import Inputs
-from fitwright.data.phrases import moment
-from fitwright.data.schema import Column
+from fitwright.columns.inputs import TableInputs
+from fitwright.columns.schema import Column
+from fitwright.dataset.dataset import Dataset
 from fitwright.evaluation.curves import classification_curves
 from fitwright.evaluation.metrics import Metric
-from fitwright.model.outputs import BLOCKS
+from fitwright.learners.network.outputs import BLOCKS
+from fitwright.modalities.gallery import IMAGES
 from fitwright.model.predictor import Predictor
-from fitwright.report import gallery
-from fitwright.report.summary import Json
+from fitwright.phrases import moment
+from fitwright.record import Json
 
 # Shuffling is rationed in multiplications, about half a second's worth, not by the clock: the
 # same run then gives the same figures on any machine.
@@ -42,13 +42,14 @@ def examine(
         found = {}
     else:
         found = {"residuals": _residuals(rows, predictions, rng)}
-    if rows.due is not None:
-        return found | gallery.forecast_gallery(rows, predictions)
-    if rows.schema.form:
-        return found | {"gallery": _worst_examples(predictor, rows, predictions)}
-    importance = _importance(predictor, metric, rows, rng, time.monotonic() + seconds_left)
+    if not predictor.modality.has_records:
+        return found | predictor.modality.mistakes(
+            rows, predictions, _captions(predictor, rows, predictions)
+        )
+    table = rows.as_table()
+    importance = _importance(predictor, metric, table, rng, time.monotonic() + seconds_left)
     ranked = importance["columns"] if importance else [it.name for it in rows.schema.used]
-    worst = _worst_rows(predictor, rows, predictions, ranked[:SHOWN_COLUMNS])
+    worst = _worst_rows(predictor, table, predictions, ranked[:SHOWN_COLUMNS])
     return found | {"importance": importance, "worst": worst}
 
 
@@ -62,7 +63,11 @@ def _residuals(rows: Dataset, predictions: np.ndarray, rng: np.random.Generator)
 
 
 def _importance(
-    predictor: Predictor, metric: Metric, rows: Dataset, rng: np.random.Generator, deadline: float
+    predictor: Predictor,
+    metric: Metric,
+    rows: Dataset[TableInputs],
+    rng: np.random.Generator,
+    deadline: float,
 ) -> Json | None:
     """How much the error rises when one column is shuffled. None if that would take too long."""
     columns = rows.schema.used
@@ -104,7 +109,7 @@ def _with_networks(predictor: Predictor, count: int) -> Predictor:
     return replace(predictor, members=tuple(replace(it, share=it.share / total) for it in kept))
 
 
-def _shuffled(inputs: Inputs, slots: range, order: np.ndarray) -> Inputs:
+def _shuffled(inputs: TableInputs, slots: range, order: np.ndarray) -> TableInputs:
     """A copy of the rows for each slot, with that column shuffled. Slot -1 is left as it is."""
     numbers, codes = (np.stack([it] * len(slots)) for it in (inputs.numbers, inputs.codes))
     first_code = numbers.shape[2]
@@ -113,7 +118,7 @@ def _shuffled(inputs: Inputs, slots: range, order: np.ndarray) -> Inputs:
             codes[copy, :, slot - first_code] = inputs.codes[order, slot - first_code]
         elif slot >= 0:
             numbers[copy, :, slot] = inputs.numbers[order, slot]
-    return Inputs(np.concatenate(numbers), np.concatenate(codes), {})
+    return TableInputs(np.concatenate(numbers), np.concatenate(codes))
 
 
 def _worst_first(rows: Dataset, predictions: np.ndarray) -> np.ndarray:
@@ -129,30 +134,24 @@ def _chances(rows: Dataset, predictions: np.ndarray) -> np.ndarray:
     return np.where(rows.y >= 0, predictions[np.arange(len(rows)), rows.y.clip(0)], 0)
 
 
-def _worst_examples(predictor: Predictor, rows: Dataset, predictions: np.ndarray) -> list[Json]:
-    answers, worst = predictions, _worst_first(rows, predictions)
+def _captions(predictor: Predictor, rows: Dataset, predictions: np.ndarray) -> dict[int, str]:
+    """For the worst rows, in order."""
+    answers, worst, spelt = predictions, _worst_first(rows, predictions), rows.target.spelt
     if rows.target.classes:
         answers = predictor.decisions(predictions)
         worst = worst[answers[worst] != rows.y[worst]]
-    return [
-        gallery.item(
-            rows,
-            at,
-            f"{gallery.said(rows, rows.y[at])}, taken for {gallery.said(rows, answers[at])}",
-        )
-        for at in worst[: gallery.room(rows)]
-    ]
+    return {at: f"{spelt(rows.y[at])}, taken for {spelt(answers[at])}" for at in worst[:IMAGES]}
 
 
 def _worst_rows(
-    predictor: Predictor, rows: Dataset, predictions: np.ndarray, names: list[str]
+    predictor: Predictor, rows: Dataset[TableInputs], predictions: np.ndarray, names: list[str]
 ) -> Json:
     worst = _worst_first(rows, predictions)[:WORST_ROWS]
     if classes := rows.target.classes:
         chances = _chances(rows, predictions)
         said = [
             {
-                "actual": [gallery.said(rows, rows.y[at])],
+                "actual": [rows.target.spelt(rows.y[at])],
                 "predicted": [classes[decision]],
                 "probability": chances[at],
             }

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from fitwright.data.phrases import figure
+from fitwright.phrases import figure
+from fitwright.record import Json
 from fitwright.report.plot import Axis, Plot, Series, histogram, numbers
-from fitwright.report.summary import Json
 
 MOST_TARGETS, MOST_CONFUSIONS, FULL_BIN = 6, 6, 10
 DIAGONAL = ([0, 1], [0, 1])

@@ -6,10 +6,11 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader
 
-from fitwright.data.phrases import counted, figure
+from fitwright.phrases import counted, figure
+from fitwright.record import Json
 from fitwright.report import outcome_plots, search_plots, signal_plots, training_plots
 from fitwright.report.plot import Axis, histogram
-from fitwright.report.summary import STEP_NAMES, Json
+from fitwright.report.summary import STEP_NAMES
 from fitwright.report.text import duration, printable, setting
 from fitwright.report.verdict import baseline_name, in_words, span
 

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.stats import rankdata
 
+from fitwright.record import Json
 from fitwright.report.plot import Axis, Plot, Series, numbers
-from fitwright.report.summary import Json
 from fitwright.report.text import setting
 
 MOST_LISTED, MOST_PLOTTED, MOST_POINTS, MOST_BINS = 8, 3, 2000, 5

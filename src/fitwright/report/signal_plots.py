@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from fitwright.record import Json
 from fitwright.report.plot import Axis, Plot, Series, Tone, numbers
-from fitwright.report.summary import Json
 
 TONES: tuple[Tone, ...] = ("main", "second", "faint")
 FAINTEST = 1e-12  # Of the largest gradient. A zero has no place on a log scale.

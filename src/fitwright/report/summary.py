@@ -8,10 +8,10 @@ from typing import Any, Literal
 import numpy as np
 
 from fitwright.findings import Finding, worst_first
+from fitwright.record import Json
 
 FORMAT = 1  # Of a run folder.
 
-Json = dict[str, Any]
 Verdict = Literal["pass", "warning", "fail", "skipped"]
 
 STEP_NAMES = (

@@ -19,12 +19,12 @@ from tensorboard.plugins.hparams.plugin_data_pb2 import HParamsPluginData
 from tensorboard.summary.writer.record_writer import RecordWriter
 
 from fitwright.errors import InputError
-from fitwright.nn.skeleton import Skeleton, Weights
+from fitwright.learners.network.jobs import Epoch, Job, JobState
+from fitwright.learners.network.skeleton import Skeleton, Weights
+from fitwright.learners.network.trainer import Trainer
 from fitwright.recipe.keys import KEYS, value_of
 from fitwright.report.graph import graph_of
 from fitwright.report.text import setting
-from fitwright.training.jobs import Epoch, Job, State
-from fitwright.training.trainer import Trainer
 
 FILE_NAME = "events.out.tfevents.0.fitwright"
 KEPT_TRIALS = 50
@@ -64,7 +64,7 @@ class Board:
             events.append(_event(len(history), _describe(names, trainer.carry.used)))
         self._write(run, events)
 
-    def on_end(self, job: Job, state: State) -> None:
+    def on_end(self, job: Job, state: JobState) -> None:
         if (run := _run_of(job)) is None:
             return
         unseen = run not in self._logged  # As on a cluster, where only the end is heard of.

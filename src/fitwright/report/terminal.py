@@ -9,9 +9,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from fitwright.data.phrases import counted, figure
-from fitwright.report.live import live_progress as live_progress
-from fitwright.report.summary import Json
+from fitwright.phrases import counted, figure
+from fitwright.record import Json
 from fitwright.report.text import STYLES, duration, printable, setting
 from fitwright.report.verdict import in_words, leak_warning, on_rows, sentence, span, worries
 

@@ -4,8 +4,8 @@ from math import inf
 
 import numpy as np
 
+from fitwright.record import Json
 from fitwright.report.plot import Axis, Plot, Series, Tone, histogram, numbers
-from fitwright.report.summary import Json
 
 MOST_LAYERS = 12
 HISTOGRAMS: dict[str, Tone] = {"activations": "main", "gradients": "second"}

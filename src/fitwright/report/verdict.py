@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from fitwright.data.phrases import counted, figure, listed
-from fitwright.report.summary import Json, Verdict
+from fitwright.phrases import counted, figure, listed
+from fitwright.record import Json
+from fitwright.report.summary import Verdict
 
 LEAKS = ("target-leak", "group-leak", "time-order", "duplicate-rows", "seen-rows")
 BASELINE_NAMES = {

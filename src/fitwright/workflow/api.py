@@ -17,18 +17,19 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from fitwright.data.signals.collections import axes_of
+from fitwright.learners.network.layers.custom import Factory
+from fitwright.learners.network.losses import CustomLoss
+from fitwright.modalities.arrays import axes_of
 from fitwright.model.file import load
 from fitwright.model.predictor import USUAL_COVERAGE, Predictor
-from fitwright.nn.custom import Factory
-from fitwright.nn.losses import CustomLoss
 from fitwright.recipe.keys import build
 from fitwright.recipe.shorthands import with_shorthands
 from fitwright.recipe.text import RecipeSource, read_values
+from fitwright.record import Json
+from fitwright.report.live import live_progress
 from fitwright.report.page import render_card
 from fitwright.report.progress import Progress
-from fitwright.report.summary import Json
-from fitwright.report.terminal import live_progress, summary_text
+from fitwright.report.terminal import summary_text
 from fitwright.workflow import pipeline
 from fitwright.workflow.folder import SUMMARY, read_json
 from fitwright.workflow.request import Request

@@ -8,16 +8,16 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import pairwise
 from math import inf
 
 import numpy as np
 
-from fitwright.data.dataset import Dataset, Prepared
-from fitwright.data.split import hold_out
+from fitwright.dataset.dataset import Dataset, Prepared
+from fitwright.dataset.split import hold_out
 from fitwright.errors import InputError
-from fitwright.evaluation.baselines import Baseline
 from fitwright.findings import Finding
+from fitwright.learners.baselines import Baseline
+from fitwright.modalities.registry import modality_of
 from fitwright.recipe.options import Recipe
 
 _UNITS = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600}
@@ -26,9 +26,7 @@ WRITING_SECONDS = 1.0  # For the model file, the page, and Python's exit.
 SAFETY_SHARE = 0.01
 _STARTING_SECONDS = 14  # Of a whole run, for importing, compiling, checking and closing.
 # A second is counted as this many weights times rows, which leaves five folds some six epochs.
-_WORK_A_SECOND, _WEIGHTS_A_COLUMN, _FEWEST_ROWS = 6.5e8, 1600, 5_000
-_WEIGHTS_A_POSITION = {"sequences": 10_000, "forecast": 4_000, "images": 8_000}
-_FEWEST_SIGNALS, _SECONDS_A_POSITION = 500, 4e-7
+_WORK_A_SECOND, _FEWEST_ROWS, _FEWEST_COSTLY_EXAMPLES = 6.5e8, 5_000, 500
 _SECONDS_A_ROW, _SECONDS_A_CELL = 3e-6, 2e-7  # To parse and predict.
 _MOST_RESAMPLING_SECONDS, _RESAMPLED_A_SECOND = 2.0, 20_000
 _FEWEST_TO_TRY = 5_000
@@ -47,10 +45,8 @@ def seconds_of(limit: str | float | None) -> float:
 def scoring_seconds(like: Dataset, rows: int) -> float:
     """To predict this many rows with a bag of networks, and to find the score's interval."""
     answers = rows * max(len(like.target.classes), 1)
-    predicting = rows * (_SECONDS_A_ROW + _SECONDS_A_CELL * _columns(like))
-    if form := like.schema.form:  # A second goes to compiling.
-        places = form.outlook.horizon if form.outlook else form.positions if form.per_step else 1
-        predicting += 1 + rows / places * form.positions * _SECONDS_A_POSITION
+    predicting = rows * (_SECONDS_A_ROW + _SECONDS_A_CELL * len(like.schema.used))
+    predicting += modality_of(like.schema).predicting_seconds(rows)
     return 0.4 + predicting + min(answers / _RESAMPLED_A_SECOND, _MOST_RESAMPLING_SECONDS)
 
 
@@ -67,12 +63,10 @@ def within_time(prepared: Prepared, recipe: Recipe, seconds: float, own_test: bo
 
     It follows from the limit and not from the clock, so that a resumed run has the same rows.
     """
-    dataset, layers, fewest = prepared.train, recipe.model.layers, _FEWEST_ROWS
-    weights: float = _WEIGHTS_A_COLUMN * _columns(dataset) + sum(a * b for a, b in pairwise(layers))
-    usable, count = max(seconds - _STARTING_SECONDS, seconds / 4), len(dataset)
-    if (form := dataset.schema.form) and dataset.inputs.signals:
-        weights = _WEIGHTS_A_POSITION[form.kind] * form.positions / (1 + 7 * prepared.one_network)
-        fewest, count = _FEWEST_SIGNALS, len(np.unique(dataset.inputs.signals.example))
+    dataset, modality = prepared.train, modality_of(prepared.train.schema)
+    weights = modality.training_cost(recipe, prepared.one_network)
+    fewest = _FEWEST_COSTLY_EXAMPLES if modality.is_costly else _FEWEST_ROWS
+    usable, count = max(seconds - _STARTING_SECONDS, seconds / 4), dataset.inputs.example_count
     share = max(fewest, usable * _WORK_A_SECOND / (weights + 5_000)) / count
     if share > 0.9:
         return prepared
@@ -91,9 +85,6 @@ def within_time(prepared: Prepared, recipe: Recipe, seconds: float, own_test: bo
 
 def _sample(dataset: Dataset, share: float, seed: int) -> Dataset:
     """Classes keep their shares. Rows come from every group and period."""
-    loose = replace(dataset, groups=dataset.inputs.examples, times=None)
+    places = dataset.inputs.places
+    loose = replace(dataset, groups=None if places is None else places.example, times=None)
     return dataset.take(hold_out(loose, share, np.random.default_rng([seed, 4])).valid)
-
-
-def _columns(dataset: Dataset) -> int:
-    return len(dataset.schema.used)

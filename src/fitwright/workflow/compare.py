@@ -5,7 +5,7 @@ from pathlib import Path
 
 from fitwright.recipe.keys import build, given
 from fitwright.recipe.text import read_values
-from fitwright.report.summary import Json
+from fitwright.record import Json
 from fitwright.report.verdict import leak_warning, worries
 from fitwright.workflow.folder import IDENTITY, RECIPE, SUMMARY, read_json
 from fitwright.workflow.redraw import readable

@@ -1,23 +1,17 @@
 """Saying how a file was read."""
 
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 import polars as pl
 
-from fitwright.data.kinds import infer_schema
-from fitwright.data.names import resolve_columns
-from fitwright.data.opening import frame_of, open_source
-from fitwright.data.phrases import counted
-from fitwright.data.schema import Schema
-from fitwright.data.signals.forecast import prepare_forecast
-from fitwright.data.signals.sequences import SequenceSet
-from fitwright.data.spelling import infer_spellings
-from fitwright.data.target import Target, infer_target
+from fitwright.columns.schema import Schema
+from fitwright.columns.spelling import infer_spellings
+from fitwright.dataset.target import Target, infer_target
 from fitwright.evaluation.metrics import task_of
+from fitwright.io.names import resolve_columns
+from fitwright.modalities.opening import frame_of, open_source
 from fitwright.recipe.options import Recipe
-from fitwright.report.summary import Json
+from fitwright.record import Json
 from fitwright.report.verdict import task_phrase
 
 EXAMPLES = 4
@@ -25,46 +19,25 @@ EXAMPLES = 4
 
 def inspect(path: Path, recipe: Recipe) -> Json:
     opened = open_source(path, recipe.data)
-    source, options = opened.source, opened.settled(recipe.data)
-    frame = frame_of(source)
-    options = resolve_columns(frame, options)
-    spellings = infer_spellings(frame, options)
-    description: Json = {"rows": frame.height}
-    if isinstance(source, pl.DataFrame) and options.horizon and options.target:
-        made = prepare_forecast(source, options, recipe.validation, seal=False, test_frame=None)
-        schema, cells = made.train.schema, frame
-        description |= {"kind": "forecast", "reading": made.split.removesuffix(".")}
-    elif isinstance(source, pl.DataFrame):
-        schema, cells = infer_schema(frame, spellings, options), frame
-    else:
-        schema = source.schema(np.arange(frame.height))
-        cells = source.steps if isinstance(source, SequenceSet) else pl.DataFrame()
-        count = f"{source.example.max() + 1:,} {describe_inputs(schema)}"
-        description |= {"kind": schema.form and schema.form.kind, "reading": count}
-        description["findings"] = [vars(finding) for finding in source.findings]
-    description["columns"] = describe_columns(schema)
+    frame = frame_of(opened.source)
+    options = resolve_columns(frame, opened.settled(recipe.data))
+    recipe = recipe.model_copy(update={"data": options})
+    reading = opened.modality(options).inspect(opened.source, recipe)
+    description = {
+        "rows": frame.height,
+        **reading.facts,
+        "columns": describe_columns(reading.schema),
+    }
     for column in description["columns"]:
-        first = cells.get_column(column["name"], default=pl.Series()).head(200).drop_nulls()
+        first = reading.cells.get_column(column["name"], default=pl.Series()).head(200).drop_nulls()
         column["examples"] = list(dict.fromkeys(map(str, first)))[:EXAMPLES]
     if options.target:
-        task: Any = "regression" if options.horizon else task_of(recipe)
-        target = infer_target(frame, spellings, options, task)
+        spellings = {column.name: column.spelling for column in reading.schema.columns}
+        if not spellings.keys() >= set(options.target):  # The labels of arrays are beside them.
+            spellings = infer_spellings(frame, options)
+        target = infer_target(frame, spellings, options, task_of(recipe))
         description |= {"task": target.task, "predicting": describe_task(target)}
     return description
-
-
-def describe_inputs(schema: Schema) -> str:
-    form, count = schema.form, len(schema.used)
-    if form is None or form.outlook:
-        return f"{'the past of ' * bool(form)}{count:,} columns"
-    if form.kind == "images":
-        channels = {1: "grey", 3: "colour"}.get(count, f"{count}-channel")
-        return f"{channels} images of {form.size[0]} × {form.size[1]} pixels"
-    steps = f"{'up to ' * form.ragged}{counted(form.size[0], 'step')}"
-    labels = ", with a label for each step" * form.per_step
-    return (
-        f"sequences of {steps} and {counted(count, 'column' if form.named else 'channel')}{labels}"
-    )
 
 
 def describe_columns(schema: Schema) -> list[Json]:

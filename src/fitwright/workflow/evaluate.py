@@ -3,18 +3,16 @@
 from pathlib import Path
 
 import numpy as np
-import polars as pl
 
 from fitwright.checks.scores import check_interval
-from fitwright.data.dataset import Dataset, labelled
-from fitwright.data.inputs import Sequences
-from fitwright.data.signals.prepare import labelled_signals
-from fitwright.data.signals.windows import labelled_windows
+from fitwright.dataset.dataset import Dataset
 from fitwright.evaluation.intervals import interval
 from fitwright.evaluation.metrics import METRICS, Metric, choose_metric
 from fitwright.findings import Finding, worst_first
+from fitwright.modalities.registry import modality_of
 from fitwright.model.predictor import Predictor, unfamiliar_findings
-from fitwright.report.summary import Json, plain
+from fitwright.record import Json
+from fitwright.report.summary import plain
 
 
 def scored(
@@ -22,9 +20,9 @@ def scored(
 ) -> tuple[Json, list[Finding]]:
     """The score with its 95% interval and the other metrics; and why there is no interval."""
     found = interval(metric, rows, predictions, threshold, seed)
-    more: Json = {"unit": rows.schema.form.unit} if rows.schema.form else {}
-    if rows.due is not None:
-        more["by_step"] = by_step_ahead(metric, rows, predictions)
+    more = {key: it for key, it in modality_of(rows.schema).facts().items() if key == "unit"}
+    if by_step := by_step_ahead(metric, rows, predictions):
+        more["by_step"] = by_step
     if rows.target.task == "multilabel":
         more["by_label"] = {
             name: metric.score(
@@ -47,22 +45,22 @@ def scored(
 
 
 def by_step_ahead(metric: Metric, rows: Dataset, predictions: np.ndarray) -> list[float]:
-    sequences = rows.inputs.signals
-    assert isinstance(sequences, Sequences) and sequences.place is not None
-    order = np.argsort(sequences.place, kind="stable")
-    steps = np.split(order, np.searchsorted(sequences.place[order], range(1, sequences.places)))
+    steps = modality_of(rows.schema).steps_ahead(rows.inputs)
     weights = np.ones(len(rows)) if rows.weights is None else rows.weights
     return [metric.score(rows.y[at], predictions[at], weights[at], rows.target) for at in steps]
 
 
 def evaluate(predictor: Predictor, path: Path) -> Json:
     recipe, target, schema = predictor.recipe, predictor.target, predictor.schema
-    metric, rows = choose_metric(recipe.metric, target), _labelled(predictor, path)
-    independent = rows.independent if schema.form else None
+    metric, data = (
+        choose_metric(recipe.metric, target),
+        recipe.data.model_copy(update={"target": target.names}),
+    )
+    rows = predictor.modality.labelled(predictor.source(path), target, data)
     findings = [
         *rows.findings,
         *rows.inputs.findings,
-        *predictor.profile.drift(schema, rows.inputs, independent),
+        *predictor.profile.drift(schema, rows.inputs, rows.independent),
     ]
     findings += unfamiliar_findings(rows.inputs.unfamiliar)
     predictions = predictor.predictions(rows.inputs)
@@ -72,17 +70,3 @@ def evaluate(predictor: Predictor, path: Path) -> Json:
     return plain(
         head | result | {"findings": [vars(it) for it in worst_first(dict.fromkeys(findings))]}
     )
-
-
-def _labelled(predictor: Predictor, path: Path) -> Dataset:
-    source, schema, target = predictor.source(path), predictor.schema, predictor.target
-    data = predictor.recipe.data.model_copy(update={"target": target.names})
-    if not isinstance(source, pl.DataFrame):
-        # An estimator's weights and groups came beside its arrays, and are in no file.
-        beside = [] if schema.form and schema.form.named else ["weight", "group"]
-        data = data.model_copy(update=dict.fromkeys(beside))
-        columns = [*target.names, *source.frame.columns]
-        return labelled_signals(source, schema, target, schema.resolved(data, columns))
-    if schema.form:
-        return labelled_windows(source, schema, target, data)
-    return labelled(source, schema, target, schema.resolved(data, source.columns))

@@ -6,15 +6,15 @@ import polars as pl
 
 from fitwright.checks.outcome import divergence_findings
 from fitwright.findings import Finding
+from fitwright.learners.network.executors import local_executor
+from fitwright.learners.network.problem import Problem
+from fitwright.learners.network.runner import Runner
 from fitwright.model.predictor import Predictor
 from fitwright.recipe.options import Recipe
-from fitwright.search.journal import Journal
-from fitwright.search.plan import Plan
-from fitwright.search.tuning import asks_for_search, search
-from fitwright.training.executors import local_executor
-from fitwright.training.final import Final, fit_final
-from fitwright.training.problem import Problem
-from fitwright.training.runner import Runner
+from fitwright.selection.final import Final, fit_final
+from fitwright.selection.search.journal import Journal
+from fitwright.selection.search.plan import Plan
+from fitwright.selection.search.tuning import asks_for_search, search
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ def fit(problem: Problem, recipe: Recipe, workers: int | None, deadline: float) 
     final = search_and_fit(Runner(problem, local_executor(workers), deadline=deadline), recipe)
     history = [pl.DataFrame(state.history) for state in final.fits[0].states]
     return Fitted(
-        final.predictor, final.judged.score, history, divergence_findings(problem, final.fits)
+        final.predictor, final.out_of_fold.score, history, divergence_findings(problem, final.fits)
     )
 
 

@@ -11,8 +11,9 @@ from typing import Any
 import filelock
 
 from fitwright.errors import InputError
-from fitwright.files import write_text
-from fitwright.report.summary import FORMAT, Json
+from fitwright.io.files import write_text
+from fitwright.record import Json
+from fitwright.report.summary import FORMAT
 
 RUNS = Path("runs")
 IDENTITY, LOCK = "run.json", ".lock"

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import polars as pl
 
-from fitwright.data.write import first_row
 from fitwright.errors import InputError
+from fitwright.io.write import first_row
 from fitwright.model.predictor import Predictor
 from fitwright.workflow import folder
 

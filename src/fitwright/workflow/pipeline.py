@@ -10,34 +10,35 @@ from math import inf
 from pathlib import Path
 from typing import Literal
 
-from fitwright.data.dataset import Prepared
-from fitwright.files import write_text
+from fitwright.dataset.dataset import Prepared
+from fitwright.io.files import write_text
+from fitwright.learners.network.checkpoints import Checkpoints
+from fitwright.learners.network.executors import usable_workers
+from fitwright.learners.network.runner import Runner
 from fitwright.model.file import FILE_NAME
 from fitwright.recipe.keys import Values, in_effect
 from fitwright.recipe.text import to_yaml
-from fitwright.report.summary import FORMAT, STEP_NAMES, Json, Step, summarise, to_json
+from fitwright.record import Json
+from fitwright.report.summary import FORMAT, STEP_NAMES, Step, summarise, to_json
 from fitwright.report.tensorboard import Board
-from fitwright.search.journal import Journal
-from fitwright.search.plan import Plan
-from fitwright.training.checkpoints import Checkpoints
-from fitwright.training.executors import usable_workers
-from fitwright.training.final import Final
-from fitwright.training.runner import Runner
+from fitwright.selection.final import Final
+from fitwright.selection.search.journal import Journal
+from fitwright.selection.search.plan import Plan
 from fitwright.workflow import folder as files
 from fitwright.workflow.clock import SAFETY_SHARE, WRITING_SECONDS, testing_seconds
+from fitwright.workflow.context import RunContext, Watcher
 from fitwright.workflow.redraw import write_report
 from fitwright.workflow.request import Request
 from fitwright.workflow.steps import refit
-from fitwright.workflow.steps.baselines import Rival, fit_rivals
+from fitwright.workflow.steps.baselines import ScoredBaseline, score_baselines
 from fitwright.workflow.steps.data import audit
 from fitwright.workflow.steps.final_fit import fit
 from fitwright.workflow.steps.first_epochs import first_epochs
 from fitwright.workflow.steps.network import build_network
 from fitwright.workflow.steps.overfit import overfit
-from fitwright.workflow.steps.regularize import climb
+from fitwright.workflow.steps.regularize import ablate
 from fitwright.workflow.steps.search import tune
 from fitwright.workflow.steps.test import open_test
-from fitwright.workflow.work import Watcher, Work
 
 Command = Literal["run", "check", "train", "tune"]
 STEPS_OF: dict[Command, tuple[str, ...]] = {
@@ -54,8 +55,8 @@ def check(request: Request) -> Json:
     problem, prepared = request.set_up(seal=True)
     with request.executor() as executor:
         runner = Runner(problem, executor, deadline=request.deadline)
-        work = _work(request, runner, None)
-        return _follow("check", request, _checks(work, prepared))[0]
+        context = _work(request, runner, None)
+        return _follow("check", request, _checks(context, prepared))[0]
 
 
 def train(command: Command, request: Request) -> Path:
@@ -83,54 +84,54 @@ def train(command: Command, request: Request) -> Path:
     return folder
 
 
-def _checks(work: Work, prepared: Prepared) -> Iterator[Step]:
-    yield audit(work, prepared.findings, prepared.split)
-    yield build_network(work)
-    yield fit_rivals(work)[0]
-    yield first_epochs(work)
-    yield overfit(work)
+def _checks(context: RunContext, prepared: Prepared) -> Iterator[Step]:
+    yield audit(context, prepared.findings, prepared.split)
+    yield build_network(context)
+    yield score_baselines(context)[0]
+    yield first_epochs(context)
+    yield overfit(context)
 
 
 def _training(
-    request: Request, whole: Work, prepared: Prepared, plan: Plan | None, folder: Path
+    request: Request, whole: RunContext, prepared: Prepared, plan: Plan | None, folder: Path
 ) -> Iterator[Step]:
     sealed, journal = prepared.test, Journal(folder / files.TRIALS)
-    work, recipe, trials = whole, whole.default, 0
-    rivals: dict[str, Rival] = {}
-    lessons: Values = {}
-    yield audit(work, prepared.findings, prepared.split)
-    yield build_network(work)
+    context, recipe, trials = whole, whole.default, 0
+    baselines: dict[str, ScoredBaseline] = {}
+    helpful: Values = {}
+    yield audit(context, prepared.findings, prepared.split)
+    yield build_network(context)
     if sealed is not None:
-        step, rivals = fit_rivals(work)
-        if (deadline := work.runner.deadline) < inf:
-            baselines = [rival.model for rival in rivals.values()]
-            deadline -= testing_seconds(work.problem.dataset, len(sealed), baselines)
+        step, baselines = score_baselines(context)
+        if (deadline := context.runner.deadline) < inf:
+            models = [baseline.model for baseline in baselines.values()]
+            deadline -= testing_seconds(context.problem.dataset, len(sealed), models)
             if prepared.seals_the_latest:
-                deadline -= refit.TIME_SHARE * work.runner.seconds_left
-            work = replace(work, runner=work.runner.until(deadline))
+                deadline -= refit.TIME_SHARE * context.runner.seconds_left
+            context = replace(context, runner=context.runner.until(deadline))
         yield step
-        if work.runner.seconds_left > FEWEST_SECONDS_TO_CHECK:
-            yield first_epochs(work)
-            yield overfit(work)
+        if context.runner.seconds_left > FEWEST_SECONDS_TO_CHECK:
+            yield first_epochs(context)
+            yield overfit(context)
         else:
             reason = "Skipped: the time limit left no room."
             yield from (Step(name, reason, skipped=True) for name in ("first-epochs", "overfit"))
-        step, lessons = climb(work)
+        step, helpful = ablate(context)
         yield step
     if plan is not None:
-        step, recipe = tune(work, plan, journal, lessons)
+        step, recipe = tune(context, plan, journal, helpful)
         trials = step.facts["search"]["trials"]
         yield step
-    step, final = fit(work, recipe, rivals)
+    step, final = fit(context, recipe, baselines)
     if not prepared.seals_the_latest:
-        _save(final, folder, timed=work.runner.deadline < inf)
+        _save(final, folder, timed=context.runner.deadline < inf)
     yield step
     if sealed is None:
         return
-    step = open_test(whole, sealed, final, rivals, trials, folder)
+    step = open_test(whole, sealed, final, baselines, trials, folder)
     if prepared.seals_the_latest:
         step, final = refit.refit_on_all(whole, request.set_up(seal=False)[0], final, step)
-        _save(final, folder, timed=work.runner.deadline < inf)
+        _save(final, folder, timed=context.runner.deadline < inf)
     yield step
 
 
@@ -139,9 +140,11 @@ def _save(final: Final, folder: Path, timed: bool) -> None:
     write_text(folder / files.RECIPE, _recipe_text(final, timed))
 
 
-def _work(request: Request, runner: Runner, board: Board | None) -> Work:
+def _work(request: Request, runner: Runner, board: Board | None) -> RunContext:
     recipe, workers = request.recipe, usable_workers(request.workers)
-    return Work(runner, recipe, runner.problem.resolve(recipe), workers, request.progress, board)
+    return RunContext(
+        runner, recipe, runner.problem.resolve(recipe), workers, request.progress, board
+    )
 
 
 def _follow(command: Command, request: Request, steps: Iterator[Step]) -> tuple[Json, Json]:

@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from fitwright.data.inputs import Inputs
-from fitwright.data.names import match_column, parts_of
-from fitwright.data.schema import Schema
-from fitwright.data.write import write_batches
+from fitwright.columns.inputs import Inputs, TableInputs
+from fitwright.columns.schema import Schema
 from fitwright.errors import InputError, nearest_hint
 from fitwright.findings import Finding
+from fitwright.io.names import match_column, parts_of
+from fitwright.io.write import write_batches
 from fitwright.model.predictor import FILE_LAYOUT, Predictor, unfamiliar_findings
 from fitwright.recipe.keys import Values, build, given
 from fitwright.workflow.overwriting import require_place_for_predictions
@@ -94,20 +94,20 @@ class _Seen:
 
     def __init__(self) -> None:
         self.rows, self.unfamiliar, self.findings = 0, Counter[str](), list[Finding]()
-        self.examples: int | None = None  # The steps of one sequence are no separate evidence.
-        self._share, self._parts, self._rng = 1.0, list[Inputs](), np.random.default_rng(0)
+        self.examples = 0  # The steps of one sequence are no separate evidence.
+        self._share, self._parts, self._rng = 1.0, list[TableInputs](), np.random.default_rng(0)
 
     def add(self, inputs: Inputs) -> None:
         self.rows += len(inputs)
         self.findings += inputs.findings
         self.unfamiliar.update(inputs.unfamiliar)
-        self.examples = len(np.unique(inputs.signals.example)) if inputs.signals else None
-        self._parts.append(self._thinned(inputs.cells, self._share))
+        self.examples += inputs.example_count
+        self._parts.append(self._thinned(inputs.cells(), self._share))
         while sum(it.size for it in self._parts) > _SAMPLE_CELLS:
             self._share, self._parts = self._share / 2, [self._thinned(self.sample(), 0.5)]
 
-    def sample(self) -> Inputs:
-        return Inputs.joined(self._parts)
+    def sample(self) -> TableInputs:
+        return TableInputs.joined(self._parts)
 
-    def _thinned(self, inputs: Inputs, share: float) -> Inputs:
+    def _thinned(self, inputs: TableInputs, share: float) -> TableInputs:
         return inputs.take(self._rng.random(len(inputs)) < share)

@@ -7,9 +7,9 @@ from pathlib import Path
 from jinja2 import UndefinedError
 
 from fitwright.errors import InputError
-from fitwright.files import write_text
+from fitwright.io.files import write_text
+from fitwright.record import Json
 from fitwright.report.page import render_page
-from fitwright.report.summary import Json
 from fitwright.workflow.folder import EVIDENCE, RECIPE, REPORT, SUMMARY, read_json
 
 

@@ -1,10 +1,9 @@
 """What a user asks for, from the command line or from Python, in one form."""
 
-import hashlib
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from importlib.metadata import version
 from os import PathLike
@@ -12,19 +11,15 @@ from pathlib import Path
 from time import monotonic
 from typing import Any
 
-import numpy as np
-import polars as pl
-
-from fitwright.data.dataset import Prepared
-from fitwright.data.frames import row_hashes
-from fitwright.data.opening import Opened, Source, frame_of, open_source
+from fitwright.dataset.dataset import Prepared
 from fitwright.errors import InputError
+from fitwright.learners.network.executors import Executor, local_executor, usable_workers
+from fitwright.learners.network.problem import Problem
+from fitwright.modalities.opening import Opened, open_source
 from fitwright.recipe.keys import given
 from fitwright.recipe.options import Recipe
+from fitwright.record import Json
 from fitwright.report.progress import Progress
-from fitwright.report.summary import Json
-from fitwright.training.executors import Executor, local_executor, usable_workers
-from fitwright.training.problem import Problem
 from fitwright.workflow.clock import seconds_of
 from fitwright.workflow.setup import Custom, set_up
 
@@ -58,12 +53,7 @@ class Request:
     @cached_property
     def _opened(self) -> Opened:
         opened = open_source(self.data, self.recipe.data)
-        if self.test is None:
-            return opened
-        options, like = opened.settled(self.recipe.data), None
-        if not isinstance(source := opened.source, pl.DataFrame):  # To be read alike.
-            like = source.schema(np.arange(source.frame.height))
-        return replace(opened, test=open_source(self.test, options, like).newest)
+        return opened if self.test is None else opened.with_test(self.test, self.recipe.data)
 
     def set_up(self, *, seal: bool, fits: int = 1) -> tuple[Problem, Prepared]:
         """`fits` is how many models share the time limit."""
@@ -81,9 +71,7 @@ class Request:
         """All that decides the result. Equal identities are the same run."""
         return {
             "command": command,
-            "data": [
-                _digest(it) for it in (self._opened.source, self._opened.test) if it is not None
-            ],
+            "data": self._opened.digests,
             "settings": given(self.recipe),
             "time limit": self.time and seconds_of(self.time),
             "version of fitwright": version("fitwright"),
@@ -96,16 +84,7 @@ class Request:
         if self.cluster is None:
             yield local_executor(self.workers)
             return
-        from fitwright.training.cluster import connect
+        from fitwright.learners.network.cluster import connect
 
         with connect(self.cluster) as cluster:
             yield cluster
-
-
-def _digest(source: Source) -> str:
-    frame = frame_of(source)
-    digest = hashlib.sha256(repr(frame.columns).encode())
-    if not isinstance(source, pl.DataFrame):
-        digest.update(source.fingerprints().tobytes())
-    digest.update(row_hashes(frame).tobytes())
-    return digest.hexdigest()[:16]

@@ -3,24 +3,19 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from math import inf
-from typing import Any
 
-import polars as pl
-
-from fitwright.data.dataset import Dataset, Prepared, prepare
-from fitwright.data.names import find_column
-from fitwright.data.opening import Opened
-from fitwright.data.signals.forecast import prepare_forecast
-from fitwright.data.signals.prepare import prepare_signals
-from fitwright.data.split import make_folds
+from fitwright.dataset.dataset import Dataset, Prepared
+from fitwright.dataset.split import make_folds
 from fitwright.errors import InputError
-from fitwright.evaluation.metrics import choose_metric, custom_metric, task_of
-from fitwright.nn.custom import Factory
-from fitwright.nn.losses import CustomLoss
+from fitwright.evaluation.metrics import choose_metric, custom_metric
+from fitwright.learners.network.layers.custom import Factory
+from fitwright.learners.network.losses import CustomLoss
+from fitwright.learners.network.problem import Problem
+from fitwright.modalities.opening import Opened
+from fitwright.modalities.registry import modality_of
 from fitwright.recipe.defaults import suits_one_task, with_preset
 from fitwright.recipe.options import Recipe
-from fitwright.training.final import member_recipes
-from fitwright.training.problem import Problem
+from fitwright.selection.final import member_recipes
 from fitwright.workflow.clock import within_time
 
 
@@ -44,8 +39,11 @@ def set_up(
     nested: bool = False,
 ) -> tuple[Problem, Prepared]:
     """The problem holds no test rows. They stay in `Prepared.test`, for step 9 alone."""
-    own_test: Any = opened.test if seal else None
-    prepared = _prepare(opened, own_test, recipe, seal, nested)
+    own_test = opened.test if seal else None
+    settled = recipe.model_copy(update={"data": opened.settled(recipe.data)})
+    prepared = opened.modality(recipe.data).prepare(
+        opened.source, own_test, settled, seal=seal, nested=nested
+    )
     prepared = within_time(prepared, recipe, seconds, own_test=own_test is not None)
     if suits_one_task(recipe):  # The user has confirmed the guess, and the other would be refused.
         findings = [it for it in prepared.findings if it.code != "guessed-task"]
@@ -63,39 +61,18 @@ def set_up(
     else:
         raise InputError("Give a metric by name or as a function, not both.")
     folds = make_folds(dataset, validation, recipe.seed)
-    problem = Problem(dataset, folds, metric, custom.factory, custom.loss, prepared.one_network)
+    problem = Problem(
+        dataset,
+        modality_of(dataset.schema),
+        folds,
+        metric,
+        custom.factory,
+        custom.loss,
+        prepared.one_network,
+    )
     member_recipes(problem, problem.resolve(recipe))
     return problem, prepared
 
 
 def with_bounds(train: Dataset, recipe: Recipe) -> Dataset:
     return replace(train, target=train.target.bounded_by(train.y)) if recipe.bounded else train
-
-
-def _prepare(opened: Opened, own_test: Any, recipe: Recipe, seal: bool, nested: bool) -> Prepared:
-    source, validation = opened.source, with_preset(recipe).validation
-    data = opened.settled(recipe.data)
-    task: Any = task_of(recipe.model_copy(update={"data": data}))
-    if not isinstance(source, pl.DataFrame):
-        return prepare_signals(
-            source, data, recipe, task, seal=seal, own_test=own_test, bagged=nested
-        )
-    if data.horizon:
-        return prepare_forecast(source, data, validation, seal=seal, test_frame=own_test)
-    prepared = prepare(source, data, validation, task, recipe.seed, seal=seal, test_frame=own_test)
-    if own_test is not None:
-        _require_columns(own_test, prepared.train)
-    return prepared
-
-
-def _require_columns(test_frame: pl.DataFrame, dataset: Dataset) -> None:
-    """By the names alone, so that a wrong test file is refused before training and not after."""
-    columns = dataset.schema.columns
-    known = [column.name for column in columns]
-    try:
-        for name in [*dataset.target.names, *(column.name for column in columns if column.used)]:
-            find_column(test_frame, name, known)
-    except InputError as error:
-        raise InputError(f"The test file cannot be used. {error}") from None
-    if test_frame.is_empty():
-        raise InputError("The test file has no rows.")

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from typing import Literal, get_args, get_origin
 
 from fitwright.evaluation.metrics import METRICS
-from fitwright.nn.activations import ACTIVATIONS
-from fitwright.nn.initialisers import INITIALISERS
-from fitwright.nn.losses import LOSSES
+from fitwright.learners.network.layers.activations import ACTIVATIONS
+from fitwright.learners.network.layers.initialisers import INITIALISERS
+from fitwright.learners.network.losses import LOSSES
 from fitwright.recipe.keys import KEYS, conditions, flatten, given, nest
 from fitwright.recipe.text import FORMAT, inline
 from fitwright.workflow.describe import describe_task

@@ -10,14 +10,15 @@ import numpy as np
 
 from fitwright.checks.data import check_data
 from fitwright.checks.outcome import check_network_signal
-from fitwright.data.split import Fold, make_folds
+from fitwright.dataset.split import Fold, make_folds
 from fitwright.evaluation.metrics import METRICS
+from fitwright.learners.network.problem import Problem
+from fitwright.learners.network.runner import Runner
+from fitwright.modalities.registry import modality_of
 from fitwright.recipe.options import Recipe
-from fitwright.recipe.signal_defaults import needs_one_network
 from fitwright.recipe.validation import ValidationOptions
-from fitwright.report.summary import Json, plain
-from fitwright.training.problem import Problem
-from fitwright.training.runner import Runner
+from fitwright.record import Json
+from fitwright.report.summary import plain
 from fitwright.workflow.clock import WRITING_SECONDS, scoring_seconds
 from fitwright.workflow.evaluate import scored
 from fitwright.workflow.fit import search_and_fit
@@ -66,7 +67,7 @@ def cross_validate(request: Request) -> Json:
 
 def _inner(problem: Problem, recipe: Recipe, outer: Fold) -> Problem:
     dataset = with_bounds(replace(problem.dataset.take(outer.train), given_folds=None), recipe)
-    large = needs_one_network(problem.shape.form, problem.shape.rows)
+    large = modality_of(dataset.schema).needs_one_network(problem.shape.rows)
     plain_method = large or recipe.preset == "textbook" or len(problem.folds) > MOST_BAGGED
     count = recipe.validation.inner_folds or (1 if plain_method else ValidationOptions().folds)
     options = ValidationOptions(folds=count) if count > 1 else ValidationOptions(scheme="holdout")

@@ -6,7 +6,7 @@ from pathlib import Path
 import jax
 
 from fitwright.errors import InputError
-from fitwright.files import written_aside
+from fitwright.io.files import written_aside
 from fitwright.limits import MAX_ONNX_WEIGHTS
 from fitwright.model.predictor import Predictor
 from fitwright.recipe.options import Recipe

@@ -13,10 +13,11 @@ from jax import Array
 from jax.extend.core import jaxpr_as_fun
 from onnx_ir.passes import common as passes
 
-from fitwright.data.cells import missing_dates, missing_numbers
-from fitwright.data.schema import Column, Schema
+from fitwright.columns.cells import missing_dates, missing_numbers
+from fitwright.columns.schema import Column, Schema
 from fitwright.errors import InputError
-from fitwright.model.member import blend
+from fitwright.learners.network.layers.embedding import Batch
+from fitwright.learners.network.member import blend
 from fitwright.model.predictor import Predictor
 
 OPSET = 21
@@ -76,7 +77,7 @@ def _one_row(predictor: Predictor, numbers: Any, codes: Any) -> list[Array]:
         for encoder in encoders
     }
     with jax.enable_x64(False):
-        outputs = [it.skeleton.fill(it.weights)(features[it.encoder]) for it in members]
+        outputs = [it.skeleton.fill(it.weights)(Batch(features[it.encoder])) for it in members]
     return answers(predictor, outputs)
 
 

@@ -7,9 +7,8 @@ import numpy as np
 import onnxruntime
 import polars as pl
 
-from fitwright.data.inputs import Sequences
-from fitwright.data.profile import NumberProfile
-from fitwright.data.schema import Column
+from fitwright.columns.schema import Column
+from fitwright.dataset.drift import NumberProfile
 from fitwright.errors import TrainingError
 from fitwright.model.export import signals
 from fitwright.model.export.arithmetic import missing_values
@@ -22,7 +21,9 @@ _ROWS = 128
 
 def require_agreement(predictor: Predictor, content: bytes) -> float:
     session = onnxruntime.InferenceSession(content, providers=["CPUExecutionProvider"])
-    gap = np.max(list((_signal_gaps if predictor.schema.form else _table_gaps)(predictor, session)))
+    gap = np.max(
+        list((_table_gaps if predictor.modality.has_records else _signal_gaps)(predictor, session))
+    )
     if not gap <= TOLERANCE:
         raise TrainingError(
             f"In onnxruntime the exported graph differs from `predict` by {gap:.2g}, over the "
@@ -46,23 +47,22 @@ def _table_gaps(predictor: Predictor, session: Any) -> Iterator[float]:
 def _signal_gaps(predictor: Predictor, session: Any) -> Iterator[float]:
     """At several batch sizes and, where the graph takes any, several lengths."""
     schema, rng = predictor.schema, np.random.default_rng(0)
-    assert schema.form is not None
     (name, kind), *others = signals.input_types(predictor).items()
     steps = [
         np.interp(rng.uniform(0, 10, _ROWS), range(11), profile.edges or [0.0] * 11)
         for profile in predictor.profile.numbers
     ] + [rng.integers(-1, len(column.levels), _ROWS) for column in schema.categories]
-    for batch, time in ((1, 1), (3, min(schema.form.positions + 4, 300))):
+    for batch, time in ((1, 1), (3, min(schema.spec.positions + 4, 300))):
         shape = [{"batch": batch, "time": time}.get(it, it) for it in kind.shape[:-1]]
         x = np.column_stack(steps)[rng.integers(_ROWS, size=shape)].astype(kind.dtype)
-        lengths = np.full(batch, schema.form.positions)
+        lengths = np.full(batch, schema.spec.positions)
         if "time" in kind.shape:
             lengths = np.append(time, rng.integers(1, time + 1, batch - 1))
-        if schema.form.kind != "images":
+        if schema.spec.kind != "images":
             x[rng.random(x.shape) < 0.05] = np.nan
         inputs = signals.as_inputs(schema, x, lengths)
         outputs = session.run(None, {name: x} | {other: lengths for other, _ in others})
-        if isinstance(own := inputs.signals, Sequences) and own.place is not None:
+        if (own := inputs.places) is not None:
             outputs = [output[own.example, own.place] for output in outputs]
         yield _gap(predictor, predictor.predictions(inputs), *outputs)
 

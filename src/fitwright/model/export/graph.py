@@ -12,8 +12,8 @@ import onnx.compose
 import polars as pl
 from onnx import TensorProto, helper, numpy_helper
 
-from fitwright.data.levels import Lookup
-from fitwright.data.schema import Column, Schema
+from fitwright.columns.levels import Lookup
+from fitwright.columns.schema import Column, Schema
 from fitwright.model.export import signals
 from fitwright.model.export.arithmetic import OPSET, converted, traced
 from fitwright.model.predictor import Predictor
@@ -40,7 +40,9 @@ def whole_model(predictor: Predictor) -> onnx.ModelProto:
     while any(name.startswith(prefix) for name in names):
         prefix += "_"
     build = _Builder(prefix)
-    core, inputs, axes = (_of_signals if schema.form else _of_table)(build, predictor)
+    core, inputs, axes = (_of_table if predictor.modality.has_records else _of_signals)(
+        build, predictor
+    )
     build.nodes += core.graph.node
     build.constants += core.graph.initializer
     outputs = _name_outputs(build, predictor, axes, *(value.name for value in core.graph.output))
@@ -51,7 +53,7 @@ def whole_model(predictor: Predictor) -> onnx.ModelProto:
     )
     dates = [names[column.name] for column in schema.numbers if column.kind == "date"]
     facts = {"format": FORMAT, "targets": target.names, "classes": target.classes, "dates": dates}
-    if schema.form:
+    if not predictor.modality.has_records:
         levels = {column.name: column.levels for column in schema.categories}
         facts |= {"channels": [column.name for column in schema.used], "levels": levels}
     helper.set_model_props(model, {key: json.dumps(value) for key, value in facts.items()})
@@ -76,8 +78,7 @@ def _of_table(build: "_Builder", predictor: Predictor) -> _Core:
 
 
 def _of_signals(build: "_Builder", predictor: Predictor) -> _Core:
-    form, types = predictor.schema.form, signals.input_types(predictor)
-    assert form is not None
+    spec, types = predictor.schema.spec, signals.input_types(predictor)
     core = converted(partial(signals.predict, predictor), types)
     onnx.compose.add_prefix(core, f"{build.prefix}net/", inplace=True)
     for name, inner in zip(types, core.graph.input, strict=False):
@@ -86,7 +87,7 @@ def _of_signals(build: "_Builder", predictor: Predictor) -> _Core:
         _value(name, helper.np_dtype_to_tensor_dtype(it.dtype), it.shape)
         for name, it in types.items()
     ]
-    places = [form.outlook.horizon] if form.outlook else ["time"] * form.per_step
+    places = [spec.forecast.horizon] if spec.forecast else ["time"] * spec.per_step
     return core, inputs, ["batch", *places]
 
 

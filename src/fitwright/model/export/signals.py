@@ -9,31 +9,34 @@ import numpy as np
 from jax import Array
 from jax.extend.core import jaxpr_as_fun
 
-from fitwright.data.encode import Encoder
-from fitwright.data.inputs import Images, Inputs, Sequences
-from fitwright.data.schema import Schema
-from fitwright.data.signals.feed import history_of, pixels_of
+from fitwright.columns.inputs import Inputs, TableInputs
+from fitwright.columns.schema import Schema
+from fitwright.features.block import Features
+from fitwright.features.encoder import Encoder
+from fitwright.learners.network.layers.embedding import Batch
+from fitwright.modalities.forecast.inputs import ForecastInputs
+from fitwright.modalities.forecast.modality import ForecastModality
+from fitwright.modalities.image.inputs import ImageInputs, Pixels
+from fitwright.modalities.sequence.inputs import SequenceInputs
 from fitwright.model.export.arithmetic import answers, with_blanks
 from fitwright.model.predictor import Predictor
-from fitwright.nn.embedding import Features, Signal
 
 FARTHEST_IN_SINGLE = 1e3  # A centre, in spreads, at which float32 still resolves 1e-4 of one.
 
 
 def input_types(predictor: Predictor) -> dict[str, jax.ShapeDtypeStruct]:
     """Each input by name. An axis that may have any size is named too."""
-    form, channels = predictor.schema.form, len(predictor.schema.used)
-    assert form is not None
-    if form.kind == "images":
-        return {"images": jax.ShapeDtypeStruct(("batch", *form.size, channels), np.float32)}
-    if form.outlook:
-        steps = form.positions + form.outlook.horizon
+    spec, channels = predictor.schema.spec, len(predictor.schema.used)
+    if spec.kind == "images":
+        return {"images": jax.ShapeDtypeStruct(("batch", *spec.size, channels), np.float32)}
+    if spec.forecast:
+        steps = spec.positions + spec.forecast.horizon
         return {"windows": jax.ShapeDtypeStruct(("batch", steps, channels), np.float64)}
     encoder = predictor.members[0].encoder
     precise = (np.abs(encoder.centre * encoder.factor) > FARTHEST_IN_SINGLE).any()
     dtype = np.float64 if precise or len(encoder.layout.dates) else np.float32
-    is_fixed = not form.per_step and any(it.options.flattens for it in predictor.members)
-    shape = ("batch", form.positions if is_fixed else "time", channels)
+    is_fixed = not spec.per_step and any(it.options.flattens for it in predictor.members)
+    shape = ("batch", spec.positions if is_fixed else "time", channels)
     return {
         "sequences": jax.ShapeDtypeStruct(shape, dtype),
         "lengths": jax.ShapeDtypeStruct(("batch",), np.int64),
@@ -59,15 +62,14 @@ def _mapped(function: Any, one: list[np.ndarray], arrays: list[Array]) -> Any:
     return program(*arrays)
 
 
-def _signal(schema: Schema, encoder: Encoder, x: Array, lengths: Array | None) -> Signal:
-    assert schema.form is not None
-    if schema.form.kind == "images":
-        return pixels_of(encoder, None, None).scaled(x)
+def _signal(schema: Schema, encoder: Encoder, x: Array, lengths: Array | None) -> Batch:
+    if schema.spec.kind == "images":
+        return Pixels.of(encoder, None, None).scaled(x)
     steps = x.astype(np.float64)
     found = iter(_mapped(partial(_encoded, schema, encoder), [np.zeros(x.shape[-1])], [steps]))
     cells = Features(*(next(found) if owners else None for owners in encoder.layout.slots.owners))
-    history = next(found)[:, : schema.form.positions] if schema.form.outlook else None
-    return Signal(cells, None if lengths is None else lengths.astype(np.int32), history)
+    history = next(found)[:, : schema.spec.positions] if schema.spec.forecast else None
+    return Batch(cells, None if lengths is None else lengths.astype(np.int32), history)
 
 
 def _encoded(schema: Schema, encoder: Encoder, step: Array) -> list[Array]:
@@ -82,21 +84,23 @@ def _encoded(schema: Schema, encoder: Encoder, step: Array) -> list[Array]:
         )
         codes = jnp.where((places >= 0) & (places < sizes), places + 1, 0).astype(np.int32)
     parts = [it for it in encoder.features(numbers, codes, jnp) if it.size]
-    if schema.form and schema.form.outlook:
-        parts.append(history_of(encoder, numbers))
+    if schema.spec.forecast:
+        parts.append(ForecastModality(schema).history(encoder, numbers))
     return [part[0] for part in parts]
 
 
 def as_inputs(schema: Schema, x: np.ndarray, lengths: np.ndarray) -> Inputs:
     """What `predict` would be given for these inputs of the graph, with a row for every answer."""
-    form, rows = schema.form, np.arange(len(x))
-    assert form is not None
-    if form.kind == "images":
-        return Inputs.of(Images(form, x, None, rows))
+    spec, rows = schema.spec, np.arange(len(x))
+    if spec.kind == "images":
+        return ImageInputs(x, rows, rows)
     flat, count = x.reshape(-1, x.shape[-1]).astype(np.float64), len(schema.numbers)
-    steps = Inputs(flat[:, :count], np.nan_to_num(flat[:, count:] + 1).astype(np.int32), {})
-    example, place = rows, None
-    if form.per_step or form.outlook:
-        counts = np.full(len(x), form.outlook.horizon) if form.outlook else lengths
+    steps = TableInputs(flat[:, :count], np.nan_to_num(flat[:, count:] + 1).astype(np.int32))
+    example, place = rows, lengths - 1
+    if spec.per_step or spec.forecast:
+        counts = np.full(len(x), spec.forecast.horizon) if spec.forecast else lengths
         example, place = np.nonzero(np.arange(x.shape[1]) < counts[:, None])
-    return Inputs.of(Sequences(form, steps, rows * x.shape[1], lengths, None, example, place))
+    shared = steps, rows * x.shape[1], lengths, rows, example, place
+    if spec.forecast:
+        return ForecastInputs(*shared, forecast=spec.forecast, window=spec.positions)
+    return SequenceInputs(*shared, per_step=spec.per_step, longest=spec.positions)

@@ -3,22 +3,21 @@
 import numpy as np
 
 from fitwright.checks.data import check_data
-from fitwright.data.dataset import Dataset
-from fitwright.data.signals.spacing import spoken
+from fitwright.dataset.dataset import Dataset
 from fitwright.findings import Finding
-from fitwright.report.gallery import examples
-from fitwright.report.summary import Json, Step
-from fitwright.workflow.describe import describe_columns, describe_inputs, describe_task
-from fitwright.workflow.work import Work
+from fitwright.record import Json
+from fitwright.report.summary import Step
+from fitwright.workflow.context import RunContext
+from fitwright.workflow.describe import describe_columns, describe_task
 
 
-def audit(work: Work, reading: list[Finding], split: str) -> Step:
-    problem, dataset = work.problem, work.problem.dataset
-    target, metric = dataset.target, problem.metric
+def audit(context: RunContext, reading: list[Finding], split: str) -> Step:
+    problem, dataset = context.problem, context.problem.dataset
+    target, metric, modality = dataset.target, problem.metric, context.modality
     findings = reading + check_data(
-        dataset, problem.folds, work.recipe, own_metric=not metric.is_built_in
+        dataset, problem.folds, context.recipe, own_metric=not metric.is_built_in
     )
-    headline = f"Predicting {describe_task(target)} from {describe_inputs(dataset.schema)}. {split}"
+    headline = f"Predicting {describe_task(target)} from {modality.describe()}. {split}"
     facts: Json = {
         "task": target.task,
         "target": target.names,
@@ -30,15 +29,9 @@ def audit(work: Work, reading: list[Finding], split: str) -> Step:
         "rows": len(dataset),
         "split": split,
     }
-    evidence: Json = {"columns": describe_columns(dataset.schema), "target": _distribution(dataset)}
-    if form := dataset.schema.form:
-        facts |= {"kind": form.kind, "unit": form.unit}
-        evidence |= {"gallery": examples(dataset, work.recipe.seed), "arrays": not form.named}
-    if form and (outlook := form.outlook):
-        step, span = (spoken(outlook.spacing, steps) for steps in (1, outlook.horizon))
-        ahead = {"horizon": outlook.horizon, "window": form.size[0], "step": step, "span": span}
-        facts["forecast"] = ahead
-    return Step("data", headline, findings, evidence, facts)
+    evidence = {"columns": describe_columns(dataset.schema), "target": _distribution(dataset)}
+    evidence |= modality.examples(dataset, context.recipe.seed)
+    return Step("data", headline, findings, evidence, facts | modality.facts())
 
 
 def _distribution(dataset: Dataset) -> Json:

@@ -1,13 +1,14 @@
 """Step 8: the final model, from all the rows that are not test rows."""
 
 from fitwright.checks.outcome import check_outcome
-from fitwright.data.phrases import counted, figure
+from fitwright.phrases import counted, figure
 from fitwright.recipe.options import Recipe
-from fitwright.report.summary import Json, Step
-from fitwright.training.crossfit import CrossFit, training_score
-from fitwright.training.final import Final, fit_final
-from fitwright.workflow.steps.baselines import Rival
-from fitwright.workflow.work import Work
+from fitwright.record import Json
+from fitwright.report.summary import Step
+from fitwright.selection.final import Final, fit_final
+from fitwright.selection.out_of_fold import CrossFit, training_score
+from fitwright.workflow.context import RunContext
+from fitwright.workflow.steps.baselines import ScoredBaseline
 
 MOST_CURVES, MOST_POINTS = 10, 200
 _MADE = {
@@ -17,9 +18,11 @@ _MADE = {
 }
 
 
-def fit(work: Work, recipe: Recipe, rivals: dict[str, Rival]) -> tuple[Step, Final]:
-    problem, final = work.problem, fit_final(work.runner, recipe)
-    score, count = final.judged.score, len(final.predictor.members)
+def fit(
+    context: RunContext, recipe: Recipe, baselines: dict[str, ScoredBaseline]
+) -> tuple[Step, Final]:
+    problem, final = context.problem, fit_final(context.runner, recipe)
+    score, count = final.out_of_fold.score, len(final.predictor.members)
     headline = (
         f"{counted(count, 'network')} {_MADE[recipe.final]}. The selection score, which "
         f"flatters a little, is {problem.metric.label} {figure(score)}."
@@ -28,16 +31,16 @@ def fit(work: Work, recipe: Recipe, rivals: dict[str, Rival]) -> tuple[Step, Fin
         "score": score,
         "meaning": problem.metric.describe(score, problem.dataset.target),
         "training_score": training_score(problem, final.fits[0]),
-        "baselines": {name: rival.score for name, rival in rivals.items()},
+        "baselines": {name: baseline.score for name, baseline in baselines.items()},
     }
-    facts = {"validation": validation, "threshold": final.judged.threshold, "networks": count}
+    facts = {"validation": validation, "threshold": final.out_of_fold.threshold, "networks": count}
     evidence = {
         "stop_on": final.fits[0].recipe.train.stop_on,
         "curves": _learning_curves(final.fits[0]),
         "epochs": final.epochs,
     }
-    predictions = {name: rival.out_of_fold for name, rival in rivals.items()}
-    findings = check_outcome(work.runner, final, predictions, work.recipe)
+    predictions = {name: baseline.out_of_fold for name, baseline in baselines.items()}
+    findings = check_outcome(context.runner, final, predictions, context.recipe)
     return Step("final-fit", headline, findings, evidence, facts), final
 
 

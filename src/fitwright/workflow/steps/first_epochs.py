@@ -4,26 +4,27 @@ import numpy as np
 
 from fitwright.checks import learning
 from fitwright.checks.layers import (
-    Layer,
+    LayerReading,
     check_gradients,
     check_symmetry,
     check_units,
     layers_of,
     with_open_output,
 )
-from fitwright.data.phrases import figure
 from fitwright.findings import Severity
-from fitwright.report.augmented import preview
-from fitwright.report.gallery import as_lines
-from fitwright.report.summary import Json, Step
-from fitwright.training.probe import Probe
-from fitwright.workflow.work import Work
+from fitwright.learners.network.probe import Probe
+from fitwright.modalities.gallery import as_lines
+from fitwright.phrases import figure
+from fitwright.recipe.options import Recipe
+from fitwright.record import Json
+from fitwright.report.summary import Step
+from fitwright.workflow.context import RunContext
 
 BINS = 30
 
 
-def first_epochs(work: Work) -> Step:
-    probe, custom = Probe(work.problem, work.default), work.problem.factory is not None
+def first_epochs(context: RunContext) -> Step:
+    probe, custom = Probe(context.problem, context.default), context.problem.factory is not None
     inspection = probe.inspect(with_open_output(probe))
     first = learning.take_first_steps(probe, inspection)
     start = layers_of(inspection, probe)
@@ -54,28 +55,32 @@ def first_epochs(work: Work) -> Step:
         "steps": steps,
         "losses": first.losses,
         "layers": [_describe(layer) for layer in later],
-        "by_step": None if moved.by_step is None else _along_time(moved.by_step, probe),
-        **preview(probe, inspection, work.problem.dataset.schema),
+        "by_step": None if moved.by_step is None else _along_time(moved.by_step, moved.lengths),
+        **(context.modality.augmented(inspection) if _augments(context.default) else {}),
         "range_test": {
             "rates": learning.RANGE_RATES,
             "losses": first.range_losses,
-            "chosen": work.default.train.lr,
+            "chosen": context.default.train.lr,
             "suggested": first.suggested_rate,
         },
     }
     return Step("first-epochs", headline, findings, evidence)
 
 
-def _along_time(sizes: np.ndarray, probe: Probe) -> Json:
+def _augments(recipe: Recipe) -> bool:
+    keys = ("noise", "swap", "mixup", "scaling", "shift", "flip", "cutout")
+    return any(getattr(recipe.regularize, key) for key in keys)
+
+
+def _along_time(sizes: np.ndarray, lengths: np.ndarray | None) -> Json:
     """The mean over sequences, counted back from the last step of each."""
-    lengths = getattr(probe.take(probe.inspected).batch, "lengths", None)
     lengths = np.full(len(sizes), sizes.shape[1]) if lengths is None else lengths
     back = lengths[:, None] - 1 - np.arange(sizes.shape[1])
     means = np.bincount(back[back >= 0], sizes[back >= 0]) / np.bincount(back[back >= 0])
     return as_lines({"": means}, 0)[0]
 
 
-def _describe(layer: Layer) -> Json:
+def _describe(layer: LayerReading) -> Json:
     """The output layer, and the layers of a user's module, have gradients only."""
     active = layer.activations
     with np.errstate(invalid="ignore"):

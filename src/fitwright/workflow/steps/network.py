@@ -1,10 +1,9 @@
 """Step 2: build the network that the recipe describes."""
 
-from fitwright.data.phrases import counted
-from fitwright.nn.sizes import body_options, layer_sizes
-from fitwright.nn.skeleton import Skeleton
+from fitwright.learners.network.network import body_options
+from fitwright.phrases import counted
 from fitwright.report.summary import Step
-from fitwright.workflow.work import Work
+from fitwright.workflow.context import RunContext
 
 _KINDS = {
     "rnn": "A recurrent network",
@@ -15,15 +14,14 @@ _KINDS = {
 }
 
 
-def build_network(work: Work) -> Step:
-    problem, model, train = work.problem, work.default.model, work.default.train
-    slots, outputs = problem.layout(work.default).slots, problem.head(work.default).width
-    skeleton, weights = Skeleton.blank(slots, outputs, model, problem.factory)
-    layers = layer_sizes(slots, outputs, model)
+def build_network(context: RunContext) -> Step:
+    problem, model, train = context.problem, context.default.model, context.default.train
+    skeleton, weights = problem.blank_network(context.default)
+    layers = problem.layer_sizes(context.default)
     hidden = layers[: -1 - len(body_options(model).layers) * bool(problem.factory)]
     inputs: list[int | str] = [layers[0].fan_in]
-    if slots.form and model.kind != "mlp":
-        inputs = [" × ".join(map(str, (*slots.form.size, layers[0].fan_in)))]
+    if model.kind != "mlp":
+        inputs = [" × ".join(map(str, (*context.modality.spec.size, layers[0].fan_in)))]
     widths = [*inputs, *(layer.units for layer in hidden), layers[-1].units]
     count = sum(array.size for array in weights)
     plain = f"A network of {model.activation} units" if hidden else "A linear model"
@@ -33,8 +31,8 @@ def build_network(work: Work) -> Step:
         f"{'Your module' if problem.factory else kind}, {' → '.join(map(str, widths))}: "
         f"{count:,} weights, trained by {train.optimizer} for up to {epochs}."
     )
-    if work.board:
-        work.board.add_network(skeleton, weights)
+    if context.board:
+        context.board.add_network(skeleton, weights)
     shapes = {name: array.shape for name, array in zip(skeleton.names, weights, strict=True)}
     return Step(
         "network", headline, evidence={"widths": widths, "weights": count, "shapes": shapes}

@@ -1,15 +1,15 @@
 """Step 5: with regularisation off, one small batch must be fitted almost exactly."""
 
 from fitwright.checks.capacity import check_capacity, memorise
+from fitwright.learners.network.probe import Probe
 from fitwright.report.summary import Step
-from fitwright.training.probe import Probe
-from fitwright.workflow.work import Work
+from fitwright.workflow.context import RunContext
 
 
-def overfit(work: Work) -> Step:
-    if not work.default.model.layers and work.problem.factory is None:
+def overfit(context: RunContext) -> Step:
+    if not context.default.model.layers and context.problem.factory is None:
         return Step("overfit", "Skipped: a linear model cannot learn rows by heart.", skipped=True)
-    probe = Probe(work.problem, work.default)
+    probe = Probe(context.problem, context.default)
     if (attempt := memorise(probe)) is None:
         return Step("overfit", "Skipped: a batch holds no two rows that differ.", skipped=True)
     findings = check_capacity(attempt, probe)

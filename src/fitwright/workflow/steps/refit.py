@@ -3,18 +3,20 @@
 from dataclasses import replace
 
 from fitwright.checks.outcome import divergence_findings
+from fitwright.learners.network.problem import Problem
 from fitwright.report.summary import Step
 from fitwright.report.verdict import REFITTED
-from fitwright.training.final import Final, fit_final
-from fitwright.training.problem import Problem
-from fitwright.workflow.work import Watcher, Work
+from fitwright.selection.final import Final, fit_final
+from fitwright.workflow.context import RunContext, Watcher
 
 TIME_SHARE = 0.3  # Of what a time limit leaves after the baselines.
 
 
-def refit_on_all(work: Work, whole: Problem, tested: Final, test: Step) -> tuple[Step, Final]:
+def refit_on_all(
+    context: RunContext, whole: Problem, tested: Final, test: Step
+) -> tuple[Step, Final]:
     """`whole` holds the test rows too. Gives step 9 with the refit told, and the model to save."""
-    runner = replace(work.runner.apart(whole), watcher=Watcher(work.progress, None))
+    runner = replace(context.runner.apart(whole), watcher=Watcher(context.progress, None))
     final = fit_final(runner, whole.resolve(tested.predictor.recipe, {}))
     step = replace(
         test,

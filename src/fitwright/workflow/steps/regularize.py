@@ -7,42 +7,25 @@ from math import isfinite
 
 import numpy as np
 
-from fitwright.data.phrases import counted
-from fitwright.data.split import Fold
+from fitwright.dataset.split import Fold
 from fitwright.errors import InputError
 from fitwright.evaluation.intervals import Interval
+from fitwright.learners.network.problem import Problem
+from fitwright.phrases import counted
 from fitwright.recipe.keys import Values, given, in_effect
+from fitwright.recipe.moves import REGULARISERS, Regulariser
 from fitwright.recipe.options import Recipe
-from fitwright.report.summary import Json, Step
-from fitwright.training.crossfit import (
+from fitwright.record import Json
+from fitwright.report.summary import Step
+from fitwright.selection.out_of_fold import (
     CrossFit,
     cross_fit,
     error_change,
     training_error_change,
     training_score,
 )
-from fitwright.training.problem import Problem
-from fitwright.workflow.work import Work
+from fitwright.workflow.context import RunContext
 
-# Each rung's key, its value when off, and the value to try if the recipe has none.
-Rungs = dict[str, tuple[str, object, object]]
-_FIRST_RUNGS: Rungs = {
-    "dropout": ("regularize.dropout", 0.0, 0.2),
-    "weight decay": ("regularize.weight_decay", 0.0, 0.05),
-}
-_JITTER: Rungs = {"jitter": ("regularize.noise", 0.0, 0.1)}
-_SHIFT: Rungs = {"shift": ("regularize.shift", 0.0, 0.1)}
-RUNGS: dict[str, Rungs] = {
-    "table": {
-        "L1": ("regularize.l1", 0.0, 1e-4),
-        "a norm layer": ("model.norm", "none", "layer"),
-        "augmentation": ("regularize.swap", 0.0, 0.1),
-    },
-    "sequences": _JITTER | {"scaling": ("regularize.scaling", 0.0, 0.1)} | _SHIFT,
-    "forecast": _JITTER,
-    "images": _SHIFT
-    | {"flip": ("regularize.flip", False, True), "cutout": ("regularize.cutout", 0.0, 0.3)},
-}
 OTHERS_OFF = {
     f"regularize.{key}": 0.0
     for key in (
@@ -56,40 +39,40 @@ OTHERS_OFF = {
         "mixup",
     )
 } | {"regularize.l1_ratio": 0.5, "regularize.gate_sparsity": 0.0, "regularize.label_smoothing": 0.0}
-DEFAULT_TIME_SHARE, LADDER_TIME_SHARE = 1.0, 0.3
-ENOUGH_JUDGED = 4_500
-RUNG_EFFORT = 10.0  # A rung of sequences or images that would take more has fewer folds and epochs.
+DEFAULT_TIME_SHARE, ABLATION_TIME_SHARE = 1.0, 0.3
+ENOUGH_VALIDATION_ROWS = 4_500
+MOST_EFFORT = 10.0  # A rung of sequences or images that would take more has fewer folds and epochs.
 
 
-def climb(work: Work) -> tuple[Step, Values]:
+def ablate(context: RunContext) -> tuple[Step, Values]:
     """Also gives the keys that clearly helped, for the search to start from."""
-    runner, began = work.runner, time.monotonic()
+    runner, began = context.runner, time.monotonic()
     # The recipe itself comes first, so that a model exists however little time is left.
-    share = DEFAULT_TIME_SHARE if work.default.final == "bag" else DEFAULT_TIME_SHARE / 2
-    cross_fit(runner.until(runner.after_share(share)), {"default": work.default})
-    form, end = work.problem.shape.form, runner.after_share(LADDER_TIME_SHARE)
-    rungs_of_kind = _FIRST_RUNGS | RUNGS[form.kind if form else "table"]
-    folds, epochs = _within_effort(work.problem, work.default)
-    cost = (time.monotonic() - began) * len(folds) / len(work.problem.folds)
-    cost *= epochs / work.default.train.epochs
+    share = DEFAULT_TIME_SHARE if context.default.final == "bag" else DEFAULT_TIME_SHARE / 2
+    cross_fit(runner.until(runner.after_share(share)), {"default": context.default})
+    end = runner.after_share(ABLATION_TIME_SHARE)
+    regularisers = {name: REGULARISERS[name] for name in context.modality.regularisers}
+    folds, epochs = _within_effort(context)
+    cost = (time.monotonic() - began) * len(folds) / len(context.problem.folds)
+    cost *= epochs / context.default.train.epochs
     if time.monotonic() + 3 * cost > end:
         return Step("regularize", "Skipped: the time limit left no room.", skipped=True), {}
 
     # These are the run's own first folds, so their checkpoints and programs are the run's too.
-    problem = work.problem.on_folds(folds)
+    problem = context.problem.on_folds(folds)
 
     def fit(name: str, changes: Values) -> CrossFit:
-        recipe = work.problem.resolve(work.default, changes | {"train.epochs": epochs})
+        recipe = context.problem.resolve(context.default, changes | {"train.epochs": epochs})
         return cross_fit(replace(runner, problem=problem), {f"ladder-{name.split()[-1]}": recipe})[
             0
         ]
 
-    kept = OTHERS_OFF | {key: off for key, off, _ in rungs_of_kind.values()}
-    below, lessons = fit("none", kept), {}
+    kept = OTHERS_OFF | {key: off for key, off, _ in regularisers.values()}
+    below, helpful = fit("none", kept), {}
     rungs = [
         {"name": "none", "validation": below.score, "training": training_score(problem, below)}
     ]
-    for name, (key, value) in _to_try(work.default, rungs_of_kind).items():
+    for name, (key, value) in _to_try(context.default, regularisers).items():
         if time.monotonic() + cost > end:
             break
         with suppress(InputError):  # A linear model, or a user's own, has no place for some.
@@ -98,23 +81,24 @@ def climb(work: Work) -> tuple[Step, Values]:
             rung |= _compare(problem, above, below)
             if rung["kept"]:
                 kept[key], below = value, above
-            if rung["effect"] == "helps" and key not in given(work.recipe):
-                lessons[key] = value
-    new = {key: value for key, value in lessons.items() if value != in_effect(work.default)[key]}
+            if rung["effect"] == "helps" and key not in given(context.recipe):
+                helpful[key] = value
+    new = {key: value for key, value in helpful.items() if value != in_effect(context.default)[key]}
     evidence = {"rungs": rungs, "folds": len(folds), "epochs": epochs}
     shortened = f" Each trained for {counted(epochs, 'epoch')}." * (
-        epochs < work.default.train.epochs
+        epochs < context.default.train.epochs
     )
     return Step("regularize", _headline(rungs[1:]) + shortened, evidence=evidence), new
 
 
-def _within_effort(problem: Problem, recipe: Recipe) -> tuple[list[Fold], int]:
+def _within_effort(context: RunContext) -> tuple[list[Fold], int]:
+    problem, recipe = context.problem, context.default
     folds, epochs = _enough_folds(problem), recipe.train.epochs
-    if problem.shape.form is None:
+    if not context.modality.is_costly:
         return folds, epochs
-    if problem.on_folds(folds).effort(recipe) > RUNG_EFFORT and problem.dataset.times is None:
+    if problem.on_folds(folds).effort(recipe) > MOST_EFFORT and problem.dataset.times is None:
         folds = folds[:2]
-    share = min(1, RUNG_EFFORT / problem.on_folds(folds).effort(recipe))
+    share = min(1, MOST_EFFORT / problem.on_folds(folds).effort(recipe))
     return folds, max(1, round(share * epochs))
 
 
@@ -122,11 +106,11 @@ def _enough_folds(problem: Problem) -> list[Fold]:
     """On a large table two folds tell what five would. In time, the first folds are not typical."""
     if problem.dataset.times is not None:
         return problem.folds
-    judged = np.cumsum([len(fold.valid) for fold in problem.folds])
-    return problem.folds[: max(2, int(np.searchsorted(judged, ENOUGH_JUDGED)) + 1)]
+    validated = np.cumsum([len(fold.valid) for fold in problem.folds])
+    return problem.folds[: max(2, int(np.searchsorted(validated, ENOUGH_VALIDATION_ROWS)) + 1)]
 
 
-def _to_try(recipe: Recipe, rungs: Rungs) -> dict[str, tuple[str, object]]:
+def _to_try(recipe: Recipe, rungs: dict[str, Regulariser]) -> dict[str, tuple[str, object]]:
     values = in_effect(recipe)
     return {
         name: (key, trial if values[key] == off else values[key])
@@ -137,8 +121,8 @@ def _to_try(recipe: Recipe, rungs: Rungs) -> dict[str, tuple[str, object]]:
 def _compare(problem: Problem, above: CrossFit, below: CrossFit) -> Json:
     """Changes are in error, so a negative one is a gain. A rung stays if it gains at all."""
     nothing = Interval(*[float("nan")] * 3)
-    if above.judged and below.judged and isfinite(above.error):
-        change = error_change(problem, above.judged, below.judged, above.recipe.seed)
+    if above.out_of_fold and below.out_of_fold and isfinite(above.error):
+        change = error_change(problem, above.out_of_fold, below.out_of_fold, above.recipe.seed)
         effect = "helps" if change.high < 0 else "hurts" if change.low > 0 else "within noise"
         if not isfinite(change.high):
             effect = "too few rows to tell"

@@ -1,37 +1,37 @@
 """Step 7: tune jointly, scored across the folds."""
 
 from fitwright.checks.outcome import check_search_edges
-from fitwright.data.phrases import counted, figure, listed
+from fitwright.phrases import counted, figure, listed
 from fitwright.recipe.keys import Values, value_of
 from fitwright.recipe.options import Recipe
 from fitwright.report.summary import Step
 from fitwright.report.text import setting
-from fitwright.search.journal import Journal, Trial
-from fitwright.search.plan import Plan
-from fitwright.search.tuning import Outcome, search
-from fitwright.training.crossfit import cross_fit
-from fitwright.training.final import member_recipes
-from fitwright.workflow.work import Work
+from fitwright.selection.final import member_recipes
+from fitwright.selection.out_of_fold import cross_fit
+from fitwright.selection.search.journal import Journal, Trial
+from fitwright.selection.search.plan import Plan
+from fitwright.selection.search.tuning import SearchResult, search
+from fitwright.workflow.context import RunContext
 
 
-def tune(work: Work, plan: Plan, journal: Journal, lessons: Values) -> tuple[Step, Recipe]:
-    metric, replayed = work.problem.metric, len(journal.trials)
+def tune(context: RunContext, plan: Plan, journal: Journal, helpful: Values) -> tuple[Step, Recipe]:
+    metric, replayed = context.problem.metric, len(journal.trials)
     if replayed:
-        work.progress.say(f"Resuming after the {replayed} results in the journal.")
+        context.progress.say(f"Resuming after the {replayed} results in the journal.")
 
     def on_trial(trial: Trial) -> None:
-        if work.board:
-            work.board.add_trial(trial, plan)
+        if context.board:
+            context.board.add_trial(trial, plan)
 
-    outcome = search(plan, work.runner, journal, lessons, on_trial)
+    outcome = search(plan, context.runner, journal, helpful, on_trial)
     pinned = sorted(plan.pinned)
     count = len({trial.trial for trial in outcome.trials})
     headline = _headline(plan, outcome, count, metric.label)
     recipe = outcome.recipe
-    if lessons and not count and not recipe.ensemble:
-        recipe, sentence = _with_lessons(work, plan, lessons)
+    if helpful and not count and not recipe.ensemble:
+        recipe, sentence = _with_lessons(context, plan, helpful)
         headline += f" {sentence}"
-    elif unused := _unused(work, recipe, lessons):
+    elif unused := _unused(context, recipe, helpful):
         headline += f" The chosen model does without {_spelt(unused)} from step 6."
     if pinned and count:
         headline += f" Pinned: {', '.join(pinned)}."
@@ -48,24 +48,24 @@ def tune(work: Work, plan: Plan, journal: Journal, lessons: Values) -> tuple[Ste
     return step, recipe
 
 
-def _with_lessons(work: Work, plan: Plan, lessons: Values) -> tuple[Recipe, str]:
+def _with_lessons(context: RunContext, plan: Plan, helpful: Values) -> tuple[Recipe, str]:
     """Step 6 tried each regulariser without the recipe's others, so they are tried together."""
-    runner, changed = work.runner, plan.candidate(lessons)
-    epochs = len(work.problem.folds) * changed.train.epochs
+    runner, changed = context.runner, plan.candidate(helpful)
+    epochs = len(context.problem.folds) * changed.train.epochs
     if runner.seconds_left < 3 * runner.pace.seconds_for(epochs):
-        return plan.default, f"No time was left to add {_spelt(lessons)} from step 6."
+        return plan.default, f"No time was left to add {_spelt(helpful)} from step 6."
     before, after = cross_fit(runner, {"default": plan.default, "with-lessons": changed})
     if after.error < before.error:
-        return changed, f"The model gets {_spelt(lessons)} from step 6."
-    return plan.default, f"Beside its own settings, the model gains nothing from {_spelt(lessons)}."
+        return changed, f"The model gets {_spelt(helpful)} from step 6."
+    return plan.default, f"Beside its own settings, the model gains nothing from {_spelt(helpful)}."
 
 
-def _unused(work: Work, recipe: Recipe, lessons: Values) -> Values:
-    recipes = [member for _, member in member_recipes(work.problem, recipe)]
+def _unused(context: RunContext, recipe: Recipe, helpful: Values) -> Values:
+    recipes = [member for _, member in member_recipes(context.problem, recipe)]
     return {
         key: value
-        for key, value in lessons.items()
-        if all(value_of(member, key) == value_of(work.default, key) for member in recipes)
+        for key, value in helpful.items()
+        if all(value_of(member, key) == value_of(context.default, key) for member in recipes)
     }
 
 
@@ -73,7 +73,7 @@ def _spelt(values: Values) -> str:
     return listed(f"{key}={setting(value)}" for key, value in values.items())
 
 
-def _headline(plan: Plan, outcome: Outcome, count: int, label: str) -> str:
+def _headline(plan: Plan, outcome: SearchResult, count: int, label: str) -> str:
     if not count:
         return "Nothing to search." if plan.is_empty else "Skipped: the time limit left no room."
     tried = counted(count, "trial")

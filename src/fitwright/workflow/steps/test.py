@@ -6,34 +6,34 @@ from pathlib import Path
 from fitwright.checks.drift import check_drift
 from fitwright.checks.extremes import check_extremes
 from fitwright.checks.scores import Standing, check_baselines, check_selection_gap
-from fitwright.data.dataset import SealedTest
-from fitwright.data.phrases import figure
+from fitwright.dataset.dataset import SealedTest
 from fitwright.evaluation.intervals import Interval
+from fitwright.phrases import figure
 from fitwright.recipe.options import Recipe
 from fitwright.report.mistakes import examine
 from fitwright.report.summary import Step, plain
 from fitwright.report.verdict import on_rows
-from fitwright.search.portfolio import TRIALS
-from fitwright.training.final import Final
+from fitwright.selection.final import Final
+from fitwright.selection.search.portfolio import TRIALS
+from fitwright.workflow.context import RunContext
 from fitwright.workflow.evaluate import by_step_ahead, scored
 from fitwright.workflow.folder import looks
-from fitwright.workflow.steps.baselines import Rival
-from fitwright.workflow.work import Work
+from fitwright.workflow.steps.baselines import ScoredBaseline
 
 
 def open_test(
-    work: Work,
+    context: RunContext,
     sealed: SealedTest,
     final: Final,
-    rivals: dict[str, Rival],
+    baselines: dict[str, ScoredBaseline],
     trials: int,
     folder: Path,
 ) -> Step:
     """`trials` is how many the search ran."""
-    metric, recipe, predictor = work.problem.metric, work.recipe, final.predictor
-    train, rows = work.problem.dataset, sealed.open()
+    metric, recipe, predictor = context.problem.metric, context.recipe, final.predictor
+    train, rows = context.problem.dataset, sealed.open()
     predictions, threshold = predictor.predictions(rows.inputs), predictor.threshold
-    theirs = {name: (it.model.predict(rows.inputs), it.threshold) for name, it in rivals.items()}
+    theirs = {name: (it.model.predict(rows.inputs), it.threshold) for name, it in baselines.items()}
     standing = Standing.of(metric, rows, (predictions, threshold), theirs, recipe.seed)
     test, unsure = scored(metric, rows, predictions, threshold, recipe.seed)
     test |= {
@@ -42,10 +42,10 @@ def open_test(
         "baselines": standing.baselines,
         "beaten_by": standing.beaten_by,
         # Our error minus the baseline's, and the test error minus the selection error.
-        "versus": {"baseline": next(iter(rivals)), **vars(standing.versus)},
-        "selection_gap": metric.error(test["score"]) - metric.error(final.judged.score),
+        "versus": {"baseline": next(iter(baselines)), **vars(standing.versus)},
+        "selection_gap": metric.error(test["score"]) - metric.error(final.out_of_fold.score),
     }
-    if rows.due is not None:
+    if "by_step" in test:
         test["baselines_by_step"] = {
             name: by_step_ahead(metric, rows, predicted) for name, (predicted, _) in theirs.items()
         }
@@ -57,12 +57,14 @@ def open_test(
         *check_extremes(rows, recipe.data),
         *check_drift(train, rows),
         *check_baselines(
-            standing, metric, _more_search(recipe, trials, work.runner.deadline < inf)
+            standing, metric, _more_search(recipe, trials, context.runner.deadline < inf)
         ),
         *unsure,
-        *check_selection_gap(score, final.judged.score, metric, train, recipe, trials),
+        *check_selection_gap(score, final.out_of_fold.score, metric, train, recipe, trials),
     ]
-    evidence = examine(predictor, metric, rows, predictions, recipe.seed, work.runner.seconds_left)
+    evidence = examine(
+        predictor, metric, rows, predictions, recipe.seed, context.runner.seconds_left
+    )
     return Step("test", headline, findings, evidence, {"test": test})
 
 

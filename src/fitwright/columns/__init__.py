@@ -1,0 +1,1 @@
+"""Parsing cells, and deciding what each column is."""

@@ -1,0 +1,64 @@
+"""Deciding whether a column's different cells are dates, and in which order."""
+
+from collections.abc import Mapping
+
+import polars as pl
+
+from fitwright.columns.dates import COMPACT_DAY, MAY_BE_DATE, extended, to_dates, to_times
+from fitwright.columns.identifiers import is_named_as_key
+from fitwright.columns.number_spelling import slip_advice
+from fitwright.errors import InputError
+from fitwright.recipe.data import DataOptions
+
+
+def are_compact_dates(cells: pl.Series, options: DataOptions) -> bool:
+    """Whether all are such as 20141013. It takes a few to rule out chance."""
+    name, kind = cells.name, options.kinds.get(cells.name)
+    if kind is None and (len(cells) < 3 or name in options.target or is_named_as_key(name)):
+        return False
+    if kind == "numeric" or not cells.str.contains(COMPACT_DAY.pattern).all():
+        return False
+    return not to_dates(extended(cells), True).has_nulls()
+
+
+def date_orders(cells: pl.Series, options: DataOptions) -> list[dict[str, bool | None]]:
+    """The ways in which the cells read as dates: none, one, or both day first and month first."""
+    kind = options.kinds.get(cells.name)
+    if kind == "date" or not cells.str.contains(r"^\d+$").all():
+        cells = extended(cells)
+    if kind == "numeric" or 2 * cells.str.contains(MAY_BE_DATE).sum() <= len(cells):
+        return []
+    orders = [True, False] if options.day_first is None else [options.day_first]
+    read = {order: to_dates(cells, order) for order in orders}
+    best = min(orders, key=lambda order: read[order].null_count())
+    unread = cells.filter(read[best].is_null())
+    if len(unread) and not to_times(cells).has_nulls():
+        return [{"time_of_day": True}]
+    if 5 * len(unread) > len(cells) and kind != "date" and options.day_first is None:
+        if (read[True].is_null() & read[False].is_null()).any():
+            return []
+    elif len(unread) == len(cells):
+        return []
+    if len(unread) and kind != "date":
+        raise InputError(
+            f"Column {cells.name!r} holds dates, but {unread[0]!r} is not one in the same order. "
+            f"{slip_advice(cells.name, unread, options)}"
+        )
+    if len(orders) == 1 or read[True].null_count() != read[False].null_count():
+        return [{"day_first": best}]
+    return [{}] if read[True].equals(read[False]) else [{"day_first": order} for order in orders]
+
+
+def settle_order(
+    name: str, found: list[dict], columns: Mapping[str, list[dict]], frame: pl.DataFrame
+) -> dict:
+    """One file has one order, so a column that shows it settles the others."""
+    if len(found) == 1:
+        return found[0]
+    shown = {ways[0].get("day_first") for ways in columns.values() if len(ways) == 1} - {None}
+    if len(shown) == 1:
+        return {"day_first": shown.pop()}
+    raise InputError(
+        f"The dates in column {name!r}, such as {frame[name].drop_nulls()[0]!r}, could have the "
+        "day or the month first. Say which with --set data.day_first=true or false."
+    )

@@ -1,0 +1,110 @@
+"""Telling of numbers that are written on several scales, or that were converted."""
+
+from collections.abc import Container, Iterable, Mapping, Sequence
+
+import numpy as np
+
+from fitwright.columns.cells import Writing
+from fitwright.columns.spelling import Spelling
+from fitwright.columns.units import BARE, PERCENT
+from fitwright.findings import Finding
+from fitwright.phrases import figure, listed, option
+
+_FAR = 5  # Times the usual sizes.
+
+
+def unit_findings(
+    spellings: Mapping[str, Spelling], targets: Sequence[str], optional: Container[str]
+) -> list[Finding]:
+    """Of the training file. The `optional` columns are those that --drop can remove."""
+    findings = []
+    for name, spelling in spellings.items():
+        if len(spelling.units) > 1:
+            way_out = f", or give {option('--drop', name)}" if name in optional else ""
+            fix = f"Write the whole column in one unit{way_out}."
+            findings.append(_mixed(name, spelling.units, spelling, fix))
+    if names := [name for name, spelling in spellings.items() if spelling.limits]:
+        findings.append(_limits(names))
+    for name in (name for name in targets if name in spellings):
+        if PERCENT in spellings[name].units:
+            reading = "percentages. Predictions and errors are fractions: 0.12 means 12%"
+        elif spellings[name].duration:
+            reading = "durations. Predictions and errors are in seconds"
+        else:
+            continue
+        message = f"The target {name!r} holds {reading}."
+        findings.append(Finding("converted-values", "note", message, columns=(name,)))
+    return findings
+
+
+def changed_writing(
+    name: str,
+    trained: Spelling,
+    usual: tuple[float, float] | None,
+    writing: Writing | None,
+    values: np.ndarray,
+) -> list[Finding]:
+    """Of new rows. The messages quote no cell, so that all batches of a file give the same one."""
+    if writing is None and not trained.units and not trained.duration:
+        return []
+    writing, fix = writing or Writing(), "Write the whole column as in training, in one unit."
+    findings = [_limits([name])] if writing.limits and not trained.limits else []
+    known = set(trained.units) - {BARE}
+    if len(writing.units) > 1:
+        findings.append(_mixed(name, writing.units, trained, fix))
+    elif known and not known.issuperset(writing.units):
+        message = (
+            f"Column {name!r} was in {_named(trained.units)} in training, and is now in "
+            f"{_named(writing.units)}. Units are not converted."
+        )
+        findings.append(Finding("mixed-units", "warning", message, fix, (name,)))
+    elif (was := _scale(trained)) != (now := _scale(writing)) and usual and _is_far(values, usual):
+        message = (
+            f"Column {name!r} held {was} in training, and now holds {now}. As read, they are far "
+            f"from the usual {figure(usual[0])} to {figure(usual[1])}, so the scale may differ."
+        )
+        findings.append(Finding("mixed-units", "warning", message, fix, (name,)))
+    return findings
+
+
+def _scale(written: Spelling | Writing) -> str:
+    if written.duration:
+        return "durations (read as seconds)"
+    return "percentages (12% is read as 0.12)" if PERCENT in written.units else "plain numbers"
+
+
+def _is_far(values: np.ndarray, usual: tuple[float, float]) -> bool:
+    """Sizes that never pass 1 are fractions on both sides, however far apart."""
+    if not len(sizes := np.abs(values[np.abs(values) > 0])):
+        return False
+    size, (low, high) = float(np.median(sizes)), usual
+    return max(size, high) > 1 and not low / _FAR <= size <= high * _FAR
+
+
+def _mixed(name: str, units: tuple[str, ...], spelling: Spelling, fix: str) -> Finding:
+    if units == (BARE, PERCENT):
+        percent = "12" if spelling.legacy else "0.12"
+        message = (
+            f"Column {name!r} mixes percentages with plain numbers. 12% is read as {percent}, and "
+            "a plain number as it stands, so the two may be on different scales."
+        )
+    elif spelling.kind == "text":
+        message = f"Column {name!r} mixes units ({_named(units)}), so it is not read as numbers."
+    else:
+        message = (
+            f"Column {name!r} mixes units ({_named(units)}). They are not converted, so its "
+            "numbers cannot be compared."
+        )
+    return Finding("mixed-units", "warning", message, fix, (name,))
+
+
+def _limits(names: Sequence[str]) -> Finding:
+    message = (
+        f"Limits in {listed(map(repr, names))} are read as the number next to them: <1 as 0.5, "
+        "<0.05 as 0.045, >100 as 100.5, and both ≤5 and 5+ as 5."
+    )
+    return Finding("converted-values", "note", message, columns=tuple(names))
+
+
+def _named(units: Iterable[str]) -> str:
+    return listed(unit or "none" for unit in units)

@@ -1,1 +1,0 @@
-"""Sequences, windows of a series, and images: reading them, and making batches of them."""

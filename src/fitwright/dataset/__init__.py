@@ -1,0 +1,1 @@
+"""Labelled rows: the target, splits, the sealed test, and drift."""

@@ -1,0 +1,1 @@
+"""Columns as numbers for a learner, with statistics from training rows alone."""

@@ -1,0 +1,53 @@
+"""What the network needs to know of a kind of data. Each modality provides it."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any, Protocol
+
+import numpy as np
+from numpy.random import Generator
+
+from fitwright.features.block import Slots
+from fitwright.features.encoder import CalendarOnly, Encoder
+from fitwright.learners.network.layers.custom import Factory
+from fitwright.learners.network.layers.embedding import Batch
+from fitwright.learners.network.layers.trunk import LayerSize
+from fitwright.learners.network.network import Network
+from fitwright.recipe.options import ModelOptions
+from fitwright.recipe.shape import RecipeRules
+
+if TYPE_CHECKING:
+    from fitwright.learners.network.member import Member
+
+Outputs = Iterator[tuple[list[np.ndarray], slice]]  # Each member's, a block of rows at a time.
+
+
+class BatchSource(Protocol):
+    """Encoded inputs as a tree of arrays, so that a compiled program can draw batches from it."""
+
+    def take(self, rows: Any) -> Batch:
+        """`rows` are examples, where an example has several rows."""
+
+
+class Architecture(RecipeRules, Protocol):
+    @property
+    def positions(self) -> int:
+        """The steps or pixels of an example. A table's row has 1."""
+
+    @property
+    def calendar_only(self) -> CalendarOnly: ...
+
+    def network(
+        self,
+        slots: Slots,
+        bias: np.ndarray,
+        options: ModelOptions,
+        factory: Factory | None,
+        rng: Generator,
+    ) -> Network: ...
+
+    def layer_sizes(self, slots: Slots, outputs: int, options: ModelOptions) -> list[LayerSize]:
+        """Of every layer of `network`, without allocating any."""
+
+    def batches(self, encoder: Encoder, inputs: Any) -> BatchSource: ...
+
+    def outputs(self, members: Sequence["Member"], inputs: Any) -> Outputs: ...

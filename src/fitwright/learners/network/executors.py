@@ -1,0 +1,177 @@
+"""Where jobs run on this machine: a thread each on a CPU, stacked under `vmap` on a GPU."""
+
+import threading
+import time
+from collections import defaultdict, deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from math import ceil
+from typing import Any, NamedTuple, Protocol
+
+import jax
+import jax.numpy as jnp
+import joblib
+
+from fitwright.errors import InputError
+from fitwright.forks import refuse_broken_fork
+from fitwright.learners.network import loop
+from fitwright.learners.network.jobs import Job, JobState
+from fitwright.learners.network.problem import Problem
+from fitwright.learners.network.programs import compiled, signature
+from fitwright.learners.network.trainer import Trainer
+
+# Each job in flight holds its own encoding of the table. Past this, only running jobs do.
+SPARE_CELLS = 60_000_000
+MOST_STACKED = 40
+
+
+class Task(NamedTuple):
+    job: Job
+    state: JobState | None
+
+
+class Listener(Protocol):
+    """Called from worker threads."""
+
+    def on_epoch(self, trainer: Trainer) -> None: ...
+    def on_end(self, job: Job, state: JobState) -> None: ...
+
+
+class Executor(Protocol):
+    @property
+    def workers(self) -> int:
+        """How many jobs it takes to keep it busy."""
+
+    def run(
+        self, problem: Problem, tasks: Sequence[Task], deadline: float, listener: Listener
+    ) -> None:
+        """Take every task to its end or its pause by `deadline`, a `time.monotonic` reading."""
+
+
+def local_executor(workers: int | None) -> Executor:
+    return Stacked() if jax.default_backend() == "gpu" else Threads(usable_workers(workers))
+
+
+def usable_workers(asked: int | None) -> int:
+    """All the cores that affinity and quota allow, or fewer. -2 leaves one, as in scikit-learn."""
+    refuse_broken_fork()  # There, no worker is usable.
+    if asked == 0:
+        raise InputError("The number of workers cannot be 0.")
+    cores = joblib.cpu_count()
+    return cores if asked is None else max(1, cores + 1 + asked) if asked < 0 else asked
+
+
+def share_of_time(deadline: float, waiting: int, at_once: int) -> float:
+    """The deadline for jobs that start now, when `waiting` of them run `at_once` at a time."""
+    now = time.monotonic()
+    return now + (deadline - now) / ceil(waiting / at_once)
+
+
+def _jobs_that_fit(problem: Problem) -> int:
+    return SPARE_CELLS // (problem.dataset.inputs.size + len(problem.dataset))
+
+
+@dataclass(frozen=True)
+class Threads:
+    """Workers take turns at the jobs an epoch at a time, so five folds keep two cores busy."""
+
+    workers: int
+
+    def run(
+        self, problem: Problem, tasks: Sequence[Task], deadline: float, listener: Listener
+    ) -> None:
+        at_once = max(self.workers, min(3 * self.workers, _jobs_that_fit(problem)))
+        waiting = deque(tasks)
+        turns: deque[Trainer | None] = deque([None] * at_once)  # None is a free place.
+        stop = threading.Event()
+
+        def take_turn(trainer: Trainer | None) -> None:
+            if trainer is None:
+                if (task := _pop(waiting)) is None:
+                    return
+                own_deadline = share_of_time(deadline, len(waiting) + 1, at_once)
+                trainer = Trainer(problem, task.job, task.state, own_deadline)
+            trainer.advance()
+            listener.on_epoch(trainer)
+            if trainer.ending:
+                listener.on_end(trainer.job, trainer.state())
+            turns.append(None if trainer.ending else trainer)
+
+        def work() -> None:
+            try:
+                while not stop.is_set() and (turn := _pop(turns, False)) is not False:
+                    take_turn(turn)
+                    del turn  # Free a finished job's table before the next is encoded.
+            except BaseException:
+                stop.set()
+                raise
+
+        with ThreadPoolExecutor(self.workers, "fitwright") as pool:
+            try:
+                for worker in [pool.submit(work) for _ in range(self.workers)]:
+                    worker.result()
+            finally:
+                stop.set()  # On Ctrl-C, workers leave after the epoch in hand.
+
+
+def _pop(queue: deque[Any], otherwise: Any = None) -> Any:
+    try:
+        return queue.popleft()
+    except IndexError:
+        return otherwise
+
+
+class Stacked:
+    """Like-shaped jobs take each epoch as one call, which is what fills a GPU."""
+
+    workers = MOST_STACKED // 2
+
+    def run(
+        self, problem: Problem, tasks: Sequence[Task], deadline: float, listener: Listener
+    ) -> None:
+        at_once = max(1, min(MOST_STACKED, 4 * _jobs_that_fit(problem)))
+        for start in range(0, len(tasks), at_once):
+            own_deadline = share_of_time(deadline, len(tasks) - start, at_once)
+            alike = defaultdict(list)
+            for task in tasks[start : start + at_once]:
+                trainer = Trainer(problem, *task)
+                alike[trainer.blueprint, signature(trainer.next_arguments())].append(trainer)
+            for index, trainers in enumerate(alike.values()):
+                stack_deadline = share_of_time(own_deadline, len(alike) - index, 1)
+                _run_stack(trainers, stack_deadline, listener)
+
+
+def _run_stack(trainers: list[Trainer], deadline: float, listener: Listener) -> None:
+    for trainer in trainers:
+        trainer.deadline = deadline
+    planned = [trainer.next_arguments() for trainer in trainers]
+    carry, settings, data, *_, checked = arguments = _stack(planned)
+    program = compiled(loop.epoch, trainers[0].blueprint, *arguments, stacked=True)
+    while not all(trainer.ending for trainer in trainers):
+        # A job that has ended keeps its place and takes no steps, so the shape never changes.
+        steps, counts = _stack(
+            [
+                (own[3], own[4] * 0) if trainer.ending else trainer.next_arguments()[3:5]
+                for trainer, own in zip(trainers, planned, strict=True)
+            ]
+        )
+        outcome = program(carry, settings, data, steps, counts, checked)
+        carry = outcome.carry
+        for trainer, own in zip(trainers, _unstack(outcome), strict=True):
+            if not trainer.ending:
+                trainer.record(own)
+                listener.on_epoch(trainer)
+                if trainer.ending:
+                    listener.on_end(trainer.job, trainer.state())
+
+
+_stack: Callable[[list[Any]], Any] = jax.jit(
+    lambda trees: jax.tree.map(lambda *leaves: jnp.stack(leaves), *trees)
+)
+
+
+@jax.jit
+def _unstack(outcome: loop.EpochResult) -> list[loop.EpochResult]:
+    count = len(outcome.train_loss)
+    return [jax.tree.map(lambda leaf, at=at: leaf[at], outcome) for at in range(count)]

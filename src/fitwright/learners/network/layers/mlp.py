@@ -1,0 +1,146 @@
+"""A hidden layer, and the stack of fully connected ones."""
+
+from collections.abc import Callable
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import equinox as eqx
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from numpy.random import Generator
+
+from fitwright.learners.network.layers.activations import ACTIVATIONS
+from fitwright.learners.network.layers.initialisers import after_start, draw_weights
+from fitwright.learners.network.layers.noise import Training, connected
+from fitwright.learners.network.layers.norms import NORMS, BatchNorm, LayerNorm, Moments
+from fitwright.recipe.options import ModelOptions
+
+
+class ForwardPass(NamedTuple):
+    """A forward pass, with what each hidden layer did on the way."""
+
+    outputs: Array  # [rows, outputs]
+    activations: tuple[Array, ...] = ()
+    moments: tuple[Moments | None, ...] = ()
+
+
+class Linear(eqx.Module):
+    weight: Any  # [fan_in, fan_out]
+    bias: Any
+
+    @classmethod
+    def drawn(cls, shape: tuple[int, int], options: ModelOptions, rng: Generator) -> "Linear":
+        return cls(draw_weights(options, shape, rng), np.zeros(shape[1], np.float32))
+
+    def __call__(
+        self, x: Array, training: Training | None = None, mask: Array | None = None
+    ) -> Array:
+        return x @ connected(self.weight, training) + self.bias
+
+
+def _with_unit_variance(linear: Any, x: Array) -> Any:
+    # Without the bias one division is exact, so the paper's iteration is not needed.
+    spread = float(np.std(np.asarray(linear(x)) - linear.bias)) or 1.0
+    return eqx.tree_at(lambda it: it.weight, linear, linear.weight / spread)
+
+
+class Hidden(eqx.Module):
+    linear: Any  # A `Linear`, a `Convolution` or a `Recurrence`.
+    learned: np.ndarray | None
+    norm: BatchNorm | LayerNorm | None
+    activated: bool = eqx.field(static=True)  # A recurrent cell has its own non-linearities.
+    residual: bool = eqx.field(static=True)
+    options: ModelOptions = eqx.field(static=True)
+
+    def __init__(
+        self,
+        fan_in: int,
+        units: int,
+        options: ModelOptions,
+        rng: Generator,
+        draw: Callable[[tuple[int, int], ModelOptions, Generator], Any] = Linear.drawn,
+        activated: bool = True,
+    ) -> None:
+        activation = ACTIVATIONS[options.activation if activated else "tanh"]
+        fan_out = units * activation.pieces(options)
+        self.linear, self.activated = draw((fan_in, fan_out), options, rng), activated
+        start = activation.learned(options)
+        self.learned = None if start is None else np.full(units, start, np.float32)
+        normed = fan_out if options.norm_position == "before" else units
+        self.norm = NORMS[options.norm](normed) if options.norm in NORMS else None
+        self.residual = options.residual and fan_in == units
+        self.options = after_start(options)
+
+    def __call__(
+        self,
+        x: Array,
+        training: Training | None,
+        mask: Array | None = None,
+        pool: Callable[[Array], Array] = lambda z: z,
+    ) -> tuple[Array, Array, Moments | None]:
+        """The layer's output, its activations, and the moments that its batch norm saw."""
+        before, moments = self.options.norm_position == "before", None
+        z = pool(self.linear(x, training, mask))
+        real = training and _real(training.real, z, mask)
+        if self.norm is not None and before:
+            z, moments = self.norm(z, real)
+        activate = ACTIVATIONS[self.options.activation].apply
+        h = active = activate(z, self.learned, self.options) if self.activated else z
+        if self.norm is not None and not before and not self.residual:
+            h, moments = self.norm(h, real)
+        if training:
+            h = training.dropped(h)
+        if self.residual:
+            h = x + h
+            if self.norm is not None and not before:
+                h, moments = self.norm(h, real)
+        return h, active, moments
+
+    def with_unit_variance(self, x: Array) -> "Hidden":
+        return eqx.tree_at(lambda it: it.linear, self, _with_unit_variance(self.linear, x))
+
+
+def _real(rows: Array, z: Array, mask: Array | None) -> Array:
+    """1 for each row, step or pixel of `z` that is not padding."""
+    real = jnp.broadcast_to(rows.reshape(-1, *[1] * (z.ndim - 2)), z.shape[:-1])
+    return real * mask if mask is not None and z.ndim > 2 else real
+
+
+class MLP(eqx.Module):
+    hidden: tuple[Hidden, ...]
+    output: Linear
+
+    def __init__(
+        self, inputs: int, output_bias: np.ndarray, options: ModelOptions, rng: Generator
+    ) -> None:
+        widths = (inputs, *options.layers)
+        self.hidden = tuple(Hidden(*shape, options, rng) for shape in pairwise(widths))
+        weight = draw_weights(options, (widths[-1], len(output_bias)), rng)
+        self.output = Linear(weight * (options.output_init == "same"), output_bias)
+
+    def __call__(
+        self, x: Array, training: Training | None = None, mask: Array | None = None
+    ) -> ForwardPass:
+        trace = []
+        for depth, layer in enumerate(self.hidden):
+            x, active, moments = layer(x, training and training.apart(depth), mask)
+            trace.append((active, moments))
+        return ForwardPass(self.output(x), *zip(*trace, strict=True))
+
+    @property
+    def linears(self) -> list[Linear]:
+        return [*(layer.linear for layer in self.hidden), self.output]
+
+    def with_linears(self, linears: list[Linear]) -> "MLP":
+        if not self.hidden:  # `tree_at` takes an empty tuple for a leaf, and cannot look into it.
+            return eqx.tree_at(lambda mlp: [mlp.output], self, linears)
+        return eqx.tree_at(lambda mlp: mlp.linears, self, linears)
+
+    def with_unit_variance(self, x: Array) -> "MLP":
+        linears = []
+        for layer in self.hidden:
+            scaled = layer.with_unit_variance(x)
+            linears.append(scaled.linear)
+            x = scaled(x, None)[0]
+        return self.with_linears([*linears, _with_unit_variance(self.output, x)])

@@ -1,0 +1,222 @@
+"""Short experiments on a recipe's first fold, through the same loop and program as training."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from math import ceil
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from fitwright.dataset.split import Fold
+from fitwright.learners.network import loop
+from fitwright.learners.network.jobs import Job
+from fitwright.learners.network.loop import Blueprint, Carry, EpochPlan, Taken
+from fitwright.learners.network.network import gradient_sizes
+from fitwright.learners.network.problem import Problem
+from fitwright.learners.network.programs import compiled
+from fitwright.learners.network.settings import Settings
+from fitwright.learners.network.skeleton import Weights
+from fitwright.learners.network.trainer import Trainer
+from fitwright.recipe.options import Recipe
+
+MOST_IN_A_BATCH, SAMPLED_ROWS, WATCHED_ROWS, INSPECTED_PLACES = 2_048, 4_096, 1_024, 2_048
+
+
+class ProbeSizes(NamedTuple):
+    most: int  # Each call of the loop predicts a whole fold. Past this, a sample is cheaper.
+    watched: int
+    inspected: int
+
+    @classmethod
+    def of(cls, problem: Problem) -> "ProbeSizes":
+        has_many_positions = problem.architecture.positions > 1
+        return cls(1_500, 128, 32) if has_many_positions else cls(50_000, WATCHED_ROWS, 256)
+
+
+class Reading(NamedTuple):
+    outputs: np.ndarray  # For the watched rows, as at prediction.
+    losses: np.ndarray  # Weighted, so that their mean is the loss.
+
+    @property
+    def loss(self) -> float:
+        with np.errstate(invalid="ignore"):
+            return float(self.losses.mean())
+
+
+@dataclass(frozen=True)
+class Inspection:
+    """One batch, forward and backward."""
+
+    inputs: np.ndarray  # Of the first layer,
+    augmented: np.ndarray  # and as training would change them.
+    columns: np.ndarray  # The column that each input came from.
+    lengths: np.ndarray | None  # Of sequences that are padded.
+    by_step: np.ndarray | None  # [rows, steps]: the size of the loss's gradient by each input.
+    activations: list[np.ndarray]  # [rows, units] for each hidden layer. A user's module has none.
+    gradients: dict[str, np.ndarray]  # Of each layer's weights, from the first to the output.
+    constant_loss: float  # Of the best constant answer, on the watched rows,
+    usual_loss: float  # and on all training rows, where the outliers are.
+
+
+class Probe:
+    def __init__(self, problem: Problem, recipe: Recipe) -> None:
+        rows = len(problem.examples.holding(problem.folds[0].train))
+        batch = rows if recipe.train.optimizer == "gd" else min(rows, recipe.train.batch_size)
+        self.recipe, self.planned_steps = recipe, recipe.train.epochs * ceil(rows / batch)
+        is_large = len(problem.dataset) > ProbeSizes.of(problem).most
+        if is_large or batch > MOST_IN_A_BATCH or problem.examples.places:
+            problem = _sampled(problem, recipe.seed)
+        self.trainer = trainer = Trainer(problem, Job(recipe, 0))
+        self.start, self._plan = trainer.carry, trainer.plan()
+        self.batch_size = min(self._plan.rows.shape[1], len(trainer.fold.train))
+        self.rows = np.random.default_rng(recipe.seed).permutation(trainer.fold.train)
+        self.watched = self.rows[: min(WATCHED_ROWS, trainer.checked.size)]
+
+    def steps(self, rates: np.ndarray, batch: np.ndarray | None = None) -> EpochPlan:
+        """A step at each rate: on passes over the training rows, or on one batch, left plain."""
+        rng, count, plan = np.random.default_rng(self.recipe.seed), len(rates), self._plan
+        size = self.batch_size if batch is None else len(batch)
+        rows = np.resize(self.rows if batch is None else batch, (count, size))
+
+        def each(value: float) -> np.ndarray:
+            return np.full(count, value, np.float32)
+
+        mix = plan.mix if plan.mix is None else np.resize(plan.mix, count)
+        return plan._replace(
+            rows=rows.take(np.arange(plan.rows.shape[1]), 1, mode="wrap").astype(np.int32),
+            size=each(size),
+            seed=rng.integers(2**32, size=count, dtype=np.uint32),
+            rate=rates.astype(np.float32),
+            fade=each(1),
+            mix=mix if mix is None or batch is None else each(1),
+            pull=None if plan.pull is None else each(1),
+        )
+
+    def follow(
+        self,
+        carry: Carry,
+        steps: EpochPlan,
+        span: range,
+        watched: np.ndarray | None = None,
+        settings: Settings | None = None,
+    ) -> tuple[Carry, Reading]:
+        """Take the steps in `span`, which may be none, and then predict the watched rows."""
+        trainer, room = self.trainer, len(self._plan.size)
+        watched = self.watched if watched is None else watched
+        checked = np.resize(watched.astype(np.int32), trainer.checked.shape)
+        for first in span[::room] or [span.start]:
+            places = np.arange(first, first + room)
+            part = jax.tree.map(lambda it, at=places: it.take(at, 0, mode="clip"), steps)
+            arguments = trainer.arguments(carry, part, min(room, span.stop - first), checked)
+            if settings is not None:
+                arguments = tuple(settings if isinstance(it, Settings) else it for it in arguments)
+            outcome = trainer.run(arguments)
+            carry = outcome.carry
+        outputs = np.asarray(outcome.outputs).reshape(checked.size, -1)[: len(watched)]
+        return carry, Reading(outputs, self._weighted(np.ravel(outcome.losses), watched))
+
+    def predict(self, carry: Carry, rows: np.ndarray | None = None) -> Reading:
+        return self.follow(carry, self._plan, range(0), rows)[1]
+
+    def unregularised(self) -> Settings:
+        """Zeros where there were values, since None would be another program."""
+        settings = self.trainer.settings
+        off = jax.tree.map(np.zeros_like, settings)
+        return off._replace(
+            momentum=settings.momentum,
+            beta2=settings.beta2,
+            clip=settings.clip,
+            loss=settings.loss._replace(label_smoothing=off.loss.label_smoothing),
+        )
+
+    @property
+    def problem(self) -> Problem:
+        return self.trainer.problem
+
+    def take(self, rows: np.ndarray) -> Taken:
+        return jax.tree.map(np.asarray, self.trainer.data).take(rows)
+
+    @property
+    def inspected(self) -> np.ndarray:
+        return self.rows[: ProbeSizes.of(self.problem).inspected]
+
+    def inspect(self, weights: Weights) -> Inspection:
+        trainer, rows = self.trainer, self.inspected
+        step = jax.tree.map(lambda array: array[0], self.steps(np.zeros(1)))
+        step = step._replace(rows=rows.astype(np.int32), size=np.float32(len(rows)))
+        y = np.asarray(trainer.data.y)
+        bias = trainer.blueprint.head.starting_bias(y[self.rows], self._weights(self.rows))
+        settings = trainer.settings, self.unregularised()
+        taken, columns = self.take(rows), trainer.blueprint.skeleton.fill(weights).columns
+        arguments = (weights, *settings, taken, step, bias, y)
+        program = compiled(_inspect, trainer.blueprint, *arguments)
+        inputs, activations, gradients, losses = jax.device_get(program(*arguments))
+        means = [self._weighted(losses[it], it).mean() for it in (self.watched, self.rows)]
+        units = [it.reshape(-1, it.shape[-1]) for it in activations]
+        units = [it[:: len(it) // INSPECTED_PLACES | 1] for it in units]
+        before, after, by_step = inputs
+        return Inspection(
+            before,
+            after,
+            columns,
+            taken.batch.lengths,
+            by_step,
+            units,
+            self.matrices(gradients),
+            *map(float, means),
+        )
+
+    def matrices(self, weights: Weights) -> dict[str, np.ndarray]:
+        """The first matrix of each layer, and every matrix of a user's module."""
+        skeleton, firsts = self.trainer.blueprint.skeleton, dict[str, Any]()
+        for name, array in skeleton.matrices(list(zip(skeleton.names, weights, strict=True))):
+            layer = name.split(".")[:3] if name.startswith("trunk.") else name
+            if not name.startswith("forecaster."):
+                firsts.setdefault(str(layer), (name, np.asarray(array)))
+        return dict(firsts.values())
+
+    def _weights(self, rows: np.ndarray) -> np.ndarray:
+        return np.asarray(self.trainer.data.weights)[rows].astype(float) + 1e-30
+
+    def _weighted(self, losses: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        weights = self._weights(rows)
+        return losses[: len(rows)] * weights / weights.mean()
+
+
+def _inspect(
+    blueprint: Blueprint,
+    weights: Weights,
+    settings: Settings,
+    plain: Settings,
+    taken: Taken,
+    step: EpochPlan,
+    bias: Any,
+    y: Any,
+) -> tuple[Any, ...]:
+    unmixed = step._replace(mix=None)
+    gradients, (_, trace) = jax.grad(loop.objective, has_aux=True)(
+        weights, blueprint, plain, taken, unmixed
+    )
+    network, by_step = blueprint.skeleton.fill(weights), None
+    if (inputs := network.inputs(taken.batch)).ndim == 3:
+        losses = partial(blueprint.losses, y=taken.y, settings=plain)
+        by_step = gradient_sizes(network, taken.batch, losses)
+    return (
+        (inputs, loop.augmented(network, taken.batch, settings, step), by_step),
+        trace.activations,
+        gradients,
+        blueprint.losses(jnp.broadcast_to(bias, (len(y), len(bias))), y, plain),
+    )
+
+
+def _sampled(problem: Problem, seed: int) -> Problem:
+    """Each of its rows is an example, also where a sequence has a row for every step."""
+    fold, rng = problem.folds[0], np.random.default_rng(seed)
+    train = rng.permutation(fold.train)[:SAMPLED_ROWS]
+    valid = fold.valid[: ProbeSizes.of(problem).watched]
+    dataset = problem.dataset.take(rows := np.concatenate([train, valid]))
+    dataset = replace(dataset, inputs=dataset.inputs.row_by_row())
+    folds = [Fold(*np.split(np.arange(len(rows)), [len(train)]))]
+    return replace(problem, dataset=dataset, folds=folds, most_checked=0)

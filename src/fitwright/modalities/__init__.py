@@ -1,0 +1,1 @@
+"""All that differs between tables, sequences, forecasts and images."""

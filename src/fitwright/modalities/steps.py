@@ -1,0 +1,85 @@
+"""Inputs that are stretches of one table of steps: sequences, and the windows of a forecast."""
+
+from abc import abstractmethod
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from fitwright.columns.inputs import Inputs, Rows, TableInputs
+from fitwright.features.block import Features, rows_of
+from fitwright.learners.network.layers.embedding import Batch
+from fitwright.modalities.sampling import MOST_CELLS
+
+COUNTED_LEVELS = 8  # Of a category, in a summary.
+
+
+@dataclass(frozen=True)
+class StepInputs(Inputs):
+    """Windows that overlap share their memory."""
+
+    steps: TableInputs
+    starts: np.ndarray  # For each example.
+    lengths: np.ndarray  # A forecast's horizon follows its window, and is not counted.
+    names: np.ndarray  # Of each sequence, or of each window's series.
+    example: np.ndarray  # For each row.
+    place: np.ndarray  # For each row, the step that it is about, counted within its example.
+    is_row_by_row: bool = False
+
+    def __len__(self) -> int:
+        return len(self.example)
+
+    def take(self, rows: Rows) -> Self:
+        return replace(self, example=self.example[rows], place=self.place[rows])
+
+    @property
+    def size(self) -> int:
+        return self.steps.size
+
+    @property
+    @abstractmethod
+    def own_step(self) -> np.ndarray:
+        """Each row's place in `steps`."""
+
+    def cells_of(self, rows: np.ndarray) -> tuple[TableInputs, np.ndarray]:
+        used, room = np.flatnonzero(np.bincount(self.example[rows])), len(self.steps) + 1
+        starts, ends = self.starts[used], self.starts[used] + self.lengths[used]
+        held = np.flatnonzero(
+            np.cumsum(np.bincount(starts, None, room) - np.bincount(ends, None, room))
+        )
+        if len(held) > MOST_CELLS:  # An even stride could keep meeting the same step of each.
+            held = np.sort(np.random.default_rng(0).choice(held, MOST_CELLS, replace=False))
+        return self.steps, held
+
+    def row_by_row(self) -> Self:
+        return replace(self, is_row_by_row=True)
+
+
+class Spans(NamedTuple):
+    """The `BatchSource` of steps."""
+
+    cells: Features  # Of every step.
+    starts: Any  # For each example.
+    lengths: Any  # None if each fills the batch.
+    offsets: Any  # Of a batch's steps from its example's start.
+    at: Any  # The one place that each example is asked about, or None.
+    history: Any = None  # For a forecast, every step's standardised targets,
+    past: Any = None  # and the offsets of the window.
+
+    @classmethod
+    def of(cls, cells: Features, inputs: StepInputs, steps: int, has_places: bool) -> "Spans":
+        own = inputs.example if inputs.places is None else slice(None)
+        return cls(
+            cells=cells,
+            starts=inputs.starts[own].astype(np.int32),
+            lengths=inputs.lengths[own].astype(np.int32) if np.ptp(inputs.lengths) else None,
+            offsets=np.arange(steps, dtype=np.int32),
+            at=inputs.place.astype(np.int32) if has_places and inputs.is_row_by_row else None,
+        )
+
+    def take(self, rows: Any) -> Batch:
+        starts, lengths = rows_of(self.starts, rows)[:, None], rows_of(self.lengths, rows)
+        # Padding repeats the last step, so nothing of another sequence is ever in a row.
+        offsets = self.offsets if lengths is None else self.offsets.clip(max=lengths[:, None] - 1)
+        history = None if self.past is None else rows_of(self.history, starts + self.past)
+        return Batch(self.cells.take(starts + offsets), lengths, history, rows_of(self.at, rows))

@@ -1,1 +1,0 @@
-"""Layers, initialisers and losses."""
