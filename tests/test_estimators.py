@@ -117,3 +117,21 @@ def test_a_caller_may_have_64_bit_jax_on(shape):
         assert np.isfinite(NetClassifier(recipe).fit(X, y).predict_proba(X)).all()
     finally:
         jax.config.update("jax_enable_x64", False)
+
+
+FLAGS = NUMBERS[:, :3] > 0
+WORDS = np.where(FLAGS, "yes", "no")
+
+
+@pytest.mark.parametrize(
+    "labels", [pd.DataFrame({"a": 1 * FLAGS[:, 0], "b": WORDS[:, 1], "c": FLAGS[:, 2]}), WORDS]
+)
+def test_several_labels_may_be_spelt_as_on_the_command_line(labels):
+    model, plain = (NetClassifier(LINEAR).fit(NUMBERS, it) for it in (labels, 1 * FLAGS))
+    np.testing.assert_array_equal(model.predict_proba(NUMBERS), plain.predict_proba(NUMBERS))
+    assert model.score(NUMBERS, labels) == plain.score(NUMBERS, 1 * FLAGS) > 0
+
+
+def test_several_columns_of_classes_are_refused_with_the_reason():
+    with pytest.raises(InputError, match="'colour' holds other values"):
+        NetClassifier(LINEAR).fit(NUMBERS, ROWS.select("y", "colour"))

@@ -12,7 +12,7 @@ import polars as pl
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import Tags, check_array, check_consistent_length, check_random_state
-from sklearn.utils.multiclass import check_classification_targets, is_multilabel
+from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from fitwright.columns.inputs import Inputs
@@ -215,6 +215,10 @@ class NetClassifier(ClassifierMixin, _Net):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         actual, predicted, weights = self._flat(X, y, sample_weight)
+        if self._is_multilabel:  # Yes and no become 1 and 0, as in `predict`.
+            labels, target = self._labels(actual), self.predictor_.target
+            labels.columns = list(target.names)
+            actual = target.values(labels)
         return accuracy_score(actual, predicted, sample_weight=weights)
 
     def _inputs(self, X: Any) -> Inputs:
@@ -231,8 +235,10 @@ class NetClassifier(ClassifierMixin, _Net):
         return tags
 
     def _labels(self, y: Any) -> pl.DataFrame:
-        if is_multilabel(y):
-            return as_frame(y) if _is_frame(y) else _named(np.asarray(y), None)
+        if _is_frame(y) and len(y.columns) > 1:
+            return as_frame(y)
+        if (cells := np.asarray(y)).ndim == 2 and cells.shape[1] > 1:
+            return _named(cells, None)
         labels = column_or_1d(y, warn=True)
         if (known := _known(labels)).any():
             check_classification_targets(np.array(labels[known].tolist()))
