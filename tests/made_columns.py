@@ -13,7 +13,7 @@ from fitwright.recipe.text import read_assignments
 from fitwright.recipe.validation import ValidationOptions
 
 _NEWER_IN_COLUMN = {"rare": True, "usual": True}
-_NEWER_IN_SPELLING = {"units", "limits", "duration", "minutes_first", "legacy"}
+_NEWER_IN_SPELLING = {"units", "limits", "duration", "short_clocks", "minutes_first", "legacy"}
 
 
 def prepared(columns, seal=False, **options):

@@ -101,6 +101,70 @@ def test_plain_numbers_of_another_size_than_the_durations_are_doubted():
     assert later([1.5, 20.0], ["5 m"]).unfamiliar == {"x": 1}
 
 
+MINUTES = [f"{it} min" for it in range(100, 200)]
+UNDER_AN_HOUR = [f"0:{it:02}:12" for it in range(1, 60)]
+
+
+@pytest.mark.parametrize(
+    "trained",
+    [UNDER_AN_HOUR, MINUTES, [dt.timedelta(seconds=it) for it in LONG], ["30:05:06", "1:00:00"]],
+    ids=["clocks", "one unit", "typed", "long clocks"],
+)
+def test_a_short_clock_that_training_never_showed_is_refused_with_advice_that_works(trained):
+    with pytest.raises(InputError, match=r"'09:12' could be hours and minutes.*0:09:12"):
+        later(trained, ["09:12"])
+    seconds = 552 / 60 if trained is MINUTES else 552
+    assert later(trained, ["0:09:12"]).numbers[0, 0] == seconds
+    assert later(trained, ["09:12", "1:02:03"]).numbers[0, 0] == seconds
+    assert later(trained, ["9:12.00"]).numbers[0, 0] == seconds
+
+
+@pytest.mark.parametrize(
+    ("trained", "seconds"),
+    [
+        (["59:30", "1:02:03"], 552),
+        (["1:23", "1:23.45"], 552),
+        (["37:30", "8:15"], 33_120),
+        (["0:45", "1:30"], 33_120),
+        (["08:15:00", "17:30:10"], 33_120),
+        ([dt.time(8, 15), dt.time(17, 30)], 33_120),
+    ],
+)
+def test_a_short_clock_is_read_as_training_showed(trained, seconds):
+    inputs = later(trained, ["09:12"])
+    assert inputs.numbers[0, 0] == seconds and not inputs.findings
+
+
+@pytest.mark.parametrize("new", ["0:03:20", dt.timedelta(seconds=200)])
+def test_short_clocks_that_turn_out_to_be_minutes_are_a_warning(new):
+    songs = [f"{minutes}:{seconds}" for minutes in (2, 3, 4) for seconds in (10, 30, 50)]
+    assert [it.code for it in later(songs, [new]).findings] == ["mixed-units"]
+    assert not later(songs, ["3:20:00"]).findings
+
+
+@pytest.mark.parametrize(
+    "new", ["2h 30m", "2.5 h", "2:30:00", "PT9000S", "150 mins", "150", dt.timedelta(hours=2.5)]
+)
+def test_any_duration_is_converted_to_the_one_unit_of_training(new):
+    inputs = later(MINUTES, [new] * 12)
+    assert inputs.numbers[0, 0] == 150 and not inputs.findings and not inputs.unfamiliar
+
+
+def test_only_durations_are_converted_and_only_to_units_of_time():
+    assert later(MINUTES, ["150 min", "2 h", "120"]).numbers[:, 0].tolist() == [150, 120, 120]
+    assert [it.code for it in later(MINUTES, ["2 h", "5 kg"]).findings] == ["mixed-units"]
+    assert [it.code for it in later(MINUTES, [9000.0]).findings] == ["mixed-units"]
+    assert np.isnan(later(["5 m", "6 m", "7 m"], ["2 h"]).numbers[0, 0])
+    assert np.isnan(later(MINUTES, ["2 h"], stored_by_0_2=True).numbers[0, 0])
+    assert [it.code for it in later([5, 9], [dt.timedelta(minutes=7)]).findings] == ["mixed-units"]
+
+
+@pytest.mark.parametrize("trained", [UNDER_AN_HOUR, ["30:05:06", "1:00:00"]])
+def test_unreadable_durations_are_not_called_dates(trained):
+    with pytest.raises(InputError, match="held durations"):
+        later(trained, ["soon"] * 10)
+
+
 def test_a_target_of_durations_says_its_unit_and_whole_days_stay_days():
     clock = [f"{hour}:10:00" for hour in range(20, 60)]
     (note,) = found({"x": LONG[:40], "y": clock}, "converted-values")
@@ -128,6 +192,26 @@ def test_digits_alone_are_dates_if_all_are(kind, clock):
     cells = [None] * 30 + [kind(f"{day}{clock}") for day in (20190704, 20191231, 20200229)]
     assert numbers(cells)[30:] == [moment(2019, 7, 4), moment(2019, 12, 31), moment(2020, 2, 29)]
     assert numbers(cells, kinds={"x": "numeric"})[30] == float(f"20190704{clock}")
+
+
+DAYS = [20190700 + day for day in range(1, 30)]
+
+
+@pytest.mark.parametrize("kinds", [{}, {"x": "date"}])
+@pytest.mark.parametrize("write", [str, int, float, lambda it: f"{it}.0"])
+@pytest.mark.parametrize("filler", [None, 0, -1, 99991231, 99999999])
+def test_compact_dates_may_have_blanks_and_fillers(filler, write, kinds):
+    cells = [filler if filler is None else write(filler)] * 8 + list(map(write, DAYS))
+    table = typed({"x": cells}, kinds=kinds)
+    assert table.kinds == {"x": "date"} and not table.inputs.unfamiliar
+    assert np.isnan(table.inputs.numbers[:8]).all()
+    assert table.inputs.numbers[8, 0] == moment(2019, 7, 1)
+
+
+def test_a_slip_among_many_compact_dates_is_refused_with_advice_that_works():
+    with pytest.raises(InputError, match=r"'20190231' is not one.*--missing 20190231"):
+        numbers([*DAYS, 20190231])
+    assert numbers([*DAYS, 20190231], missing="20190231")[0] == moment(2019, 7, 1)
 
 
 def test_numbers_and_keys_that_only_begin_as_dates_are_no_dates():

@@ -137,6 +137,20 @@ def test_kinds(name, cells, kind):
     assert (column.kind, column.used) == (kind, kind == "numeric")
 
 
+@pytest.mark.parametrize("write", [int, str])
+@pytest.mark.parametrize("first", [2**53, -(10**18), 10**19])
+def test_whole_numbers_that_a_float_cannot_tell_apart_are_codes(first, write):
+    codes = [write(first + step) for step in range(5)]
+    table = typed({"x": codes * 20})
+    assert table.kinds == {"x": "category"}
+    assert len(set(later(codes * 20, list(map(str, codes))).codes[:, 0]) - {0}) == 5
+
+
+def test_timestamps_in_nanoseconds_stay_numbers():
+    moments = 17 * 10**17 + 10**9 * np.arange(300) ** 2
+    assert typed({"x": [*moments, moments[0] + 1]}).kinds == {"x": "numeric"}
+
+
 def test_roles_leave_columns_out_but_time_is_an_input():
     table = typed(
         dict.fromkeys("abcdef", NOISE),

@@ -9,6 +9,7 @@ from made_files import typed
 from fitwright.columns.inputs import TableInputs
 from fitwright.errors import InputError
 from fitwright.modalities.forecast.prepare import prepare_forecast
+from fitwright.modalities.table.prepare import labelled
 from fitwright.recipe.data import DataOptions
 from fitwright.recipe.validation import ValidationOptions
 
@@ -62,6 +63,11 @@ def test_a_target_in_percent_is_a_fraction_and_says_so():
         ("{} kg", "{} lb"),
         ("{}kg",) * 59 + ("{}g",),
         ("${}K", "${}M"),
+        ("{} Mb", "{} MB"),
+        ("{} mW", "{} MW"),
+        ("US${}", "HK${}"),
+        ("{} m", "{} ms"),
+        ("{} kg", "{}e3"),
         ("{} widgets", "{} crates"),
     ],
     ids=lambda forms: forms[-1],
@@ -77,7 +83,14 @@ def test_mixed_units_are_a_warning_whose_advice_works(forms):
 
 @pytest.mark.parametrize(
     "forms",
-    [("${}", "{}", "USD {}", "{} US$"), ("{} kg", "{}KG", "{} kgs"), ("{} kg", "{}"), ("{}%",)],
+    [
+        ("HK${}", "HKD {}"),
+        ("{} GB", "{}gb"),
+        ("${}", "{}", "USD {}", "{} US$"),
+        ("{} kg", "{}KG", "{} kgs"),
+        ("{} kg", "{}"),
+        ("{}%",),
+    ],
     ids=lambda forms: forms[-1],
 )
 def test_one_unit_in_several_spellings_is_no_mixture(forms):
@@ -94,6 +107,49 @@ def test_one_unit_in_several_spellings_is_no_mixture(forms):
 )
 def test_categories_and_codes_are_no_mixture(cells):
     assert not found(beside_noise(cells), "mixed-units")
+
+
+@pytest.mark.parametrize("units", [("€{}K", "€{}M"), ("{}k", "{}M"), ("{} kg", "{} lb")])
+def test_amounts_in_mixed_units_are_left_out_as_that_even_if_some_repeat(units):
+    cells = [units[at % 2].format(at) for at in range(300)] + [units[0].format(500)] * 20
+    assert typed({"x": cells}).schema.columns[0].reason == "mixed units"
+
+
+ONE_IN_POUNDS = [*in_turn("{} kg")[:6], "150 lb", *in_turn("{} kg")[7:]]
+
+
+def test_the_cells_in_another_unit_are_counted_and_found():
+    (finding,) = found(beside_noise(ONE_IN_POUNDS), "mixed-units")
+    assert "1 cell, first '150 lb' in data row 7" in finding.message
+
+
+@pytest.mark.parametrize("dtype", [pl.String, pl.Categorical])
+def test_a_column_is_not_emptied_by_calling_it_numeric(dtype):
+    cells, forced = pl.Series(ONE_IN_POUNDS, dtype=dtype), {"x": "numeric"}
+    with pytest.raises(InputError, match=r"'150 lb' in data row 7.*--missing '150 lb'"):
+        numbers(cells, kinds=forced)
+    assert np.isnan(numbers(cells, kinds=forced, missing="150 lb")).sum() == 1
+    with pytest.raises(InputError, match="none of its cells is a number"):
+        numbers(pl.Series(["low", "high"], dtype=dtype), kinds=forced)
+    assert numbers(pl.Series(["1,5", "2"] * 200, dtype=dtype), kinds=forced)[:2] == [1.5, 2]
+
+
+@pytest.mark.parametrize(
+    ("trained", "new", "doubted"),
+    [
+        (PERCENTAGES, AMOUNTS, True),
+        (AMOUNTS, PERCENTAGES, True),
+        (in_turn("${}"), in_turn("€{}"), True),
+        (PERCENTAGES, AMOUNTS / 100, False),
+        (PERCENTAGES, PERCENTAGES, False),
+        (AMOUNTS, AMOUNTS * 100, False),
+    ],
+)
+def test_a_target_on_another_scale_than_in_training_is_a_warning(trained, new, doubted):
+    train = prepared({"x": NOISE[0], "y": trained}).train
+    frame = pl.DataFrame({"x": NOISE[0], "y": new})
+    findings = labelled(frame, train.schema, train.target, DataOptions(target="y")).findings
+    assert [(it.code, it.columns) for it in findings] == [("mixed-units", ("y",))] * doubted
 
 
 def test_a_target_of_mixed_currencies_is_not_told_to_be_dropped():

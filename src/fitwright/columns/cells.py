@@ -11,7 +11,13 @@ import numpy as np
 import polars as pl
 
 from fitwright.columns.dates import extended, from_serials, iso_dates, to_dates, to_times
-from fitwright.columns.durations import to_seconds
+from fitwright.columns.durations import (
+    SHORT_CLOCK,
+    has_short_clocks,
+    seconds_in_unit,
+    shows_minutes_first,
+    to_seconds,
+)
 from fitwright.columns.number_spelling import NumberReading, limits_among
 from fitwright.columns.spelling import (
     Spelling,
@@ -21,7 +27,7 @@ from fitwright.columns.spelling import (
     trim,
     trimmed,
 )
-from fitwright.columns.units import DAYS, different_units, units_of
+from fitwright.columns.units import DAYS, units_in_use, units_of
 from fitwright.errors import InputError
 from fitwright.io.frames import as_text
 from fitwright.io.numerals import Mark, bare, shows_point, to_numbers
@@ -70,6 +76,7 @@ class Writing:
     units: tuple[str, ...] = ()
     limits: bool = False
     duration: bool = False
+    short_clocks: bool = False
 
 
 class CellReader:
@@ -118,19 +125,22 @@ class CellReader:
             dates = cells.dt.epoch("us").cast(pl.Datetime("us"))
         elif spelling.time_of_day and not spelling.legacy and _are_seconds(cells):
             # Durations that were all under a day in training look like times of day.
+            self.writings[name] = Writing(duration=True)
             seconds = self._as_numbers(cells, spelling) if cells.dtype == pl.Duration else cells
-            dates = (seconds * 1e6).round().cast(pl.Int64, strict=False).cast(pl.Datetime("us"))
+            dates = _as_moments(seconds)
         elif (quick := iso_dates(cells := _strings(cells))) is not None:
             dates = quick
         else:
-            return self._through(cells, lambda different: _read_dates(different, spelling))
+            return self._through(cells, lambda different: self._read_dates(different, spelling))
         if spelling.missing:
             dates = dates.set(dates.is_in(missing_dates(spelling).to_list()).fill_null(False), None)
         return dates
 
     def _as_numbers(self, cells: pl.Series, spelling: Spelling) -> pl.Series:
         if cells.dtype == pl.Duration:
-            return cells.dt.total_microseconds() / 1e6
+            unit = _time_unit(spelling)
+            self.writings[cells.name] = Writing(spelling.units, duration=unit is None)
+            return cells.dt.total_microseconds() / 1e6 / (unit or 1)
         if cells.dtype in (pl.Boolean, pl.Decimal):
             return cells.cast(pl.Float64)
         cells = _strings(cells)
@@ -156,11 +166,45 @@ class CellReader:
 
     def _read_numbers(self, cells: pl.Series, spelling: Spelling) -> pl.Series:
         if _holds_durations(cells, spelling):
-            self.writings[cells.name] = Writing(duration=True)
-            seconds = to_seconds(cells, spelling.minutes_first)
-            return seconds.fill_null(cells.cast(pl.Float64, strict=False))
+            return self._read_seconds(cells, spelling).fill_null(
+                cells.cast(pl.Float64, strict=False)
+            )
+        values = self._read_amounts(cells, spelling)
+        units = set(units_in_use(cells, values))
+        if (unit := _time_unit(spelling)) and values.has_nulls():
+            converted = self._read_seconds(cells, spelling) / unit
+            as_written = values.is_not_null() | converted.is_null()
+            units = {
+                *spelling.units,
+                *units_in_use(cells.filter(as_written), values.filter(as_written)),
+            }
+            values = values.fill_null(converted)
         limits = not spelling.legacy and not limits_among(cells, spelling.unit).is_empty()
-        self.writings[cells.name] = Writing(different_units(cells), limits)
+        self.writings[cells.name] = Writing(tuple(sorted(units)), limits)
+        return values
+
+    def _read_seconds(self, cells: pl.Series, spelling: Spelling) -> pl.Series:
+        short, minutes_first = has_short_clocks(cells), spelling.minutes_first
+        self.writings[cells.name] = Writing(duration=True, short_clocks=short)
+        if minutes_first is None and short and not (minutes_first := shows_minutes_first(cells)):
+            cell = cells.filter(cells.str.contains(SHORT_CLOCK))[0]
+            raise InputError(
+                f"In column {cells.name!r}, {cell!r} could be hours and minutes, or minutes and "
+                "seconds, and training had no such cell. Write all three parts, as in 0:09:12 or "
+                "9:12:00."
+            )
+        return to_seconds(cells, bool(minutes_first))
+
+    def _read_dates(self, cells: pl.Series, spelling: Spelling) -> pl.Series:
+        if not spelling.time_of_day:
+            return _in_saved_order(
+                cells if spelling.legacy else extended(cells), spelling.day_first
+            )
+        if spelling.legacy:
+            return to_times(cells)
+        return _as_moments(self._read_seconds(cells, spelling)).fill_null(to_times(cells))
+
+    def _read_amounts(self, cells: pl.Series, spelling: Spelling) -> pl.Series:
         reading = NumberReading.of(cells, spelling.unit, spelling.legacy)
         mark, doubtful = reading.evident_mark, reading.doubtful
         if mark is None and len(doubtful):
@@ -201,6 +245,15 @@ class CellReader:
         )
 
 
+def _time_unit(spelling: Spelling) -> float | None:
+    """The seconds in the column's unit, if other durations are to be converted to it."""
+    return None if spelling.legacy else seconds_in_unit(spelling.unit)
+
+
+def _as_moments(seconds: pl.Series) -> pl.Series:
+    return (seconds * 1e6).round().cast(pl.Int64, strict=False).cast(pl.Datetime("us"))
+
+
 def _are_seconds(cells: pl.Series) -> bool:
     """A frame's durations come as floats. So do a spreadsheet's times, as parts of a day."""
     return cells.dtype == pl.Duration or (cells.dtype.is_float() and bool((cells.abs() > 1).any()))
@@ -216,16 +269,7 @@ def _holds_durations(cells: pl.Series, spelling: Spelling) -> bool:
     return set(units_of(cells.filter(cells != "0")).drop_nulls()) <= {DAYS}
 
 
-def _read_dates(cells: pl.Series, spelling: Spelling) -> pl.Series:
-    if spelling.time_of_day:
-        times = to_times(cells)
-        if spelling.legacy or not times.has_nulls():
-            return times
-        microseconds = (to_seconds(cells) * 1e6).round().cast(pl.Int64, strict=False)
-        return times.fill_null(microseconds.cast(pl.Datetime("us")))
-    if not spelling.legacy:
-        cells = extended(cells)
-    order = spelling.day_first
+def _in_saved_order(cells: pl.Series, order: bool | None) -> pl.Series:
     serials = from_serials(cells)
     saved, other = (to_dates(cells, it).fill_null(serials) for it in (bool(order), not order))
     lead = other.null_count() - saved.null_count()

@@ -4,21 +4,32 @@ from collections.abc import Mapping
 
 import polars as pl
 
-from fitwright.columns.dates import COMPACT_DAY, MAY_BE_DATE, extended, to_dates, to_times
+from fitwright.columns.dates import COMPACT_DAY, FILLER, MAY_BE_DATE, extended, to_dates, to_times
 from fitwright.columns.identifiers import is_named_as_key
 from fitwright.columns.number_spelling import slip_advice
 from fitwright.errors import InputError
 from fitwright.recipe.data import DataOptions
 
+_SURELY_DATES = 20  # So many different numbers are not all dates by chance.
+
 
 def are_compact_dates(cells: pl.Series, options: DataOptions) -> bool:
-    """Whether all are such as 20141013. It takes a few to rule out chance."""
+    """Whether all are such as 20141013, or fillers. It takes a few to rule out chance."""
     name, kind = cells.name, options.kinds.get(cells.name)
+    cells = cells.filter(~cells.str.contains(FILLER.pattern))
     if kind is None and (len(cells) < 3 or name in options.target or is_named_as_key(name)):
         return False
-    if kind == "numeric" or not cells.str.contains(COMPACT_DAY.pattern).all():
+    others = (~cells.str.contains(COMPACT_DAY.pattern)).sum()
+    slips = 3 if len(cells) > _SURELY_DATES and name not in options.target else 0
+    if kind == "numeric" or cells.is_empty() or others > slips:
         return False
-    return not to_dates(extended(cells), True).has_nulls()
+    unread = cells.filter(to_dates(extended(cells), True).is_null())
+    if kind is None and 0 < len(unread) <= slips:
+        raise InputError(
+            f"Column {name!r} holds dates such as 20200325, but {unread[0]!r:.60} is not one. "
+            f"{slip_advice(name, unread, options)}"
+        )
+    return len(unread) <= slips
 
 
 def date_orders(cells: pl.Series, options: DataOptions) -> list[dict[str, bool | None]]:
@@ -33,7 +44,8 @@ def date_orders(cells: pl.Series, options: DataOptions) -> list[dict[str, bool |
     best = min(orders, key=lambda order: read[order].null_count())
     unread = cells.filter(read[best].is_null())
     if len(unread) and not to_times(cells).has_nulls():
-        return [{"time_of_day": True}]
+        are_lap_times = cells.str.contains(r"^\d+:\d\d[.,]\d+$").any()  # 1:23.45
+        return [] if are_lap_times else [{"time_of_day": True}]
     if 5 * len(unread) > len(cells) and kind != "date" and options.day_first is None:
         if (read[True].is_null() & read[False].is_null()).any():
             return []

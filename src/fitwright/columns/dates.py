@@ -40,6 +40,8 @@ _EXTENDED = {
     ),
 }
 COMPACT_DAY = re.compile(_COMPACT_DAY)
+# What databases write among compact dates for "no date" and "no end".
+FILLER = re.compile(r"^(?:0+|-1|-?9+|(?:[29]999(?:1231|0101)|0{0,3}10101)(?:\d{6})?)(?:[.,]0+)?$")
 MAY_BE_DATE = rf"(?i)\d[-/.]\d\d?[-/.]\d|\d:\d\d|^\d{{4}}[-/]\d\d$|(?:{_MONTH})\W{{0,2}}\d"
 
 
@@ -75,6 +77,7 @@ def to_dates(cells: pl.Series, day_first: bool) -> pl.Series:
 def extended(cells: pl.Series) -> pl.Series:
     """With ISO 8601's compact dates, such as 20141013T0930, spelt out. Other cells are kept."""
     if cells.str.contains(_COMPACT_DAY).any():
+        cells = cells.str.replace(r"^(\d{8,14})[.,]0+$", "${1}")  # pandas, beside a blank.
         for compact, spelt_out in _EXTENDED.items():
             cells = cells.str.replace(compact, spelt_out)
     return cells

@@ -2,6 +2,8 @@
 
 import polars as pl
 
+from fitwright.columns.units import DAYS, usual_spelling
+
 _OTHER_DIGITS = r"[\d--0-9]"  # They match \d, but no cast reads them.
 _DAY = 86_400
 _SECONDS_IN = {
@@ -15,6 +17,7 @@ _SECONDS_IN = {
     "millis": 1e-3,
     "micros": 1e-6,
 }
+_TIME_UNITS = {"weeks": 7 * _DAY, DAYS: _DAY, "h": 3600, "min": 60, "s": 1, "ms": 1e-3}
 _WORDS = {
     "weeks": "w|wks?|[Ww]eeks?",
     "days": "d|[Dd]ays?",
@@ -37,6 +40,7 @@ _DOTTED_DAYS = (
     rf"(?<seconds>{_SIXTIETHS})"
 )
 _HOURS_AND_MINUTES = rf"(?:(?<days>[-+]?\d+) days?,? )?{_SIGN}(?<hours>\d+):(?<minutes>[0-5]\d)"
+SHORT_CLOCK = r"^[-+−]?\d+:[0-5]\d$"  # Hours and minutes, or minutes and seconds.
 _MINUTES_AND_SECONDS = rf"{_SIGN}(?<minutes>\d+):(?<seconds>{_SIXTIETHS})"
 _ISO = (
     rf"{_SIGN}P(?:(?<years>{_AMOUNT})Y)?(?:(?<months>{_AMOUNT})M)?(?:(?<weeks>{_AMOUNT})W)?"
@@ -68,10 +72,18 @@ def to_seconds(cells: pl.Series, minutes_first: bool = False) -> pl.Series:
     return seconds
 
 
+def seconds_in_unit(unit: str) -> float | None:
+    """None if it is no unit of time. `m` alone is more often metres."""
+    return _TIME_UNITS.get(usual_spelling(unit))
+
+
+def has_short_clocks(cells: pl.Series) -> bool:
+    return cells.str.contains(SHORT_CLOCK).any()
+
+
 def shows_minutes_first(cells: pl.Series) -> bool:
     """Beside 1:02:03 or 3:05.2, as in race times, 59:30 is minutes and seconds."""
-    is_short = cells.str.contains(r"^-?\d+:\d\d$")
-    return bool(is_short.any() and cells.str.contains(r"^-?\d+:\d\d[:.,]\d").any())
+    return has_short_clocks(cells) and cells.str.contains(r"^-?\d+:\d\d[:.,]\d").any()
 
 
 def _under(form: str, cells: pl.Series) -> pl.Series:

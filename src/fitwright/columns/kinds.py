@@ -49,7 +49,9 @@ def infer_schema(
             facts["kind"] = "id"
         reason = roles.get(name) or _reason(facts["kind"], spelling)
         if reason:  # The model file should not carry values that it has no use for.
-            facts = {key: it for key, it in facts.items() if key not in ("levels", "usual")}
+            facts.pop("levels", None)
+        if reason not in ("", "target"):
+            facts.pop("usual", None)
         columns.append(
             Column(name=name, used=not reason, reason=reason, spelling=spelling, **facts)
         )
@@ -73,7 +75,8 @@ def _describe_numbers(
     if not missing and values.min() == values.max():
         return {"kind": "constant", "missing": 0}
     if spelling.kind == "date":
-        return {"kind": "date", "missing": missing}
+        usual = _usual(values) if spelling.short_clocks else None
+        return {"kind": "date", "missing": missing, "usual": usual}
     is_measured = spelling.units or spelling.duration or spelling.limits
     if may_be_id and not is_measured and is_key(cells, values):
         return {"kind": "id", "missing": missing}
@@ -118,6 +121,8 @@ def _with_frequent_levels(
     facts: dict[str, Any], cells: pl.Series, spelling: Spelling
 ) -> dict[str, Any]:
     """Words that mostly occur once are still a category if some are frequent."""
+    if len(spelling.units) > 1:  # Amounts that happen to repeat.
+        return facts
     counts = Counter[str]()
     repeated = cells.drop_nulls().alias("cell").value_counts().filter(pl.col("count") > 1)
     for cell, count in repeated.iter_rows():

@@ -22,11 +22,15 @@ def left_out_findings(schema: Schema, predictive: Collection[str]) -> list[Findi
         rest = [column for column in rest if column.reason != FREE_TEXT]
     if keys := [column for column in rest if column.reason == IDENTIFIER]:
         findings.append(_identifiers(keys))
+    if names := tuple(it.name for it in rest if it.used and it.rare >= _MOSTLY_RARE):
+        message = (
+            f"Most values of {_quoted(names)} are too rare to learn from. The model tells the "
+            "frequent ones apart, and treats all the others as one."
+        )
+        findings.append(Finding("unused-column", "note", message, "", names))
     by_reason: dict[str, list[str]] = {}
     for column in rest:
-        if column.used and column.rare >= _MOSTLY_RARE:
-            by_reason.setdefault("all but the frequent values", []).append(column.name)
-        elif column.reason in OWN_REASONS and column.reason != IDENTIFIER:
+        if column.reason in OWN_REASONS and column.reason != IDENTIFIER:
             by_reason.setdefault(column.reason, []).append(column.name)
     if by_reason:
         parts = (f"{_quoted(names)} ({reason})" for reason, names in by_reason.items())

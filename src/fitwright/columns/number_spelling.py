@@ -9,14 +9,16 @@ from fitwright.columns.units import (
     DAYS,
     are_measurements,
     different_units,
+    in_rarer_units,
     is_known,
     respelt,
     shapes_of,
     units_of,
+    usual_spelling,
 )
 from fitwright.errors import InputError
 from fitwright.io.numerals import LIMIT, LIMIT_SIGN, UNIT, Mark, bare, to_numbers, to_values
-from fitwright.phrases import kind_option, missing_options
+from fitwright.phrases import counted, kind_option, missing_options
 from fitwright.recipe.data import DataOptions
 
 _CODE = r"^\s*(0\d+|\d{20,})\s*$"  # 007 is not 7, and no float holds a twenty-digit key.
@@ -61,8 +63,12 @@ def are_durations(column: pl.Series, cells: pl.Series, options: DataOptions) -> 
     if cells.is_empty() or 2 * to_seconds(cells.head(100)).null_count() > len(cells.head(100)):
         return False
     name, unread = cells.name, cells.filter(to_seconds(cells).is_null())
-    if not units_of(shapes_of(cells)).has_nulls() and len(units := different_units(cells)) == 1:
-        return units == (DAYS,) and unread.is_empty() and name not in options.target
+    if not units_of(shapes_of(cells)).has_nulls():  # Each cell is one number with its unit.
+        units = different_units(cells)
+        if len(units) == 1:
+            return units == (DAYS,) and unread.is_empty() and name not in options.target
+        if "m" in units and {"h", "min", "s"}.isdisjoint(units):  # It may be metres or months.
+            return False
     if options.kinds.get(name) == "numeric":
         return True
     if len(cells) <= _MANY_VALUES:
@@ -88,7 +94,7 @@ def _shared_unit(cells: pl.Series) -> str:
     units = cells.str.extract(UNIT).drop_nulls()
     if units.is_empty() or len(cells) <= 2:
         return ""
-    is_one = respelt("0" + units.unique(), units[0]).n_unique() == 1
+    is_one = len(set(map(usual_spelling, units.unique()))) == 1
     is_usual = 2 * len(units) > len(cells) or (len(units) > _MANY_VALUES and is_known(units[0]))
     return units[0] if is_one and is_usual else ""
 
@@ -145,7 +151,15 @@ def are_numbers(
     """Whether the column is numbers, or codes such as 1, 2, x. A slip among measurements raises."""
     values = reading.under(mark)
     words, values = reading.cells.filter(values.is_null()), values.drop_nulls()
-    if words.is_empty() or options.kinds.get(column.name) == "numeric":
+    if words.is_empty():
+        return True
+    if options.kinds.get(column.name) == "numeric":
+        _require_one_unit(column, reading.cells, words)
+        if values.is_empty():
+            raise InputError(
+                f"data.kinds makes {column.name!r} numeric, but none of its cells is a number, "
+                f"such as {words[0]!r:.60}. Mend them, or take the column out of data.kinds."
+            )
         return True
     measured = len(values) > _MANY_VALUES or (values != values.round()).any()
     slips = len(words) <= 3 or 100 * len(words) <= len(values)
@@ -153,6 +167,26 @@ def are_numbers(
     if measured and (slips or mixed_marks):
         raise _slip(column, "numbers", words, options)
     return False
+
+
+def _require_one_unit(column: pl.Series, cells: pl.Series, unread: pl.Series) -> None:
+    """Of a column that the user calls numeric: cells with units must not turn into blanks."""
+    units = different_units(cells)
+    if len(units) < 2 or not units_of(unread).is_in(units).any():
+        return
+    is_odd = in_rarer_units(column, units) & column.is_in(cells.implode()).fill_null(False)
+    odd = column.filter(is_odd)
+    raise InputError(
+        f"Column {column.name!r} cannot be numeric, since it mixes units. "
+        f"{odd_cells(column, is_odd)} Write the whole column in one unit, or read those cells as "
+        f"missing with {missing_options(odd)}."
+    )
+
+
+def odd_cells(column: pl.Series, is_odd: pl.Series) -> str:
+    row, count = is_odd.arg_true()[0], counted(int(is_odd.sum()), "cell")
+    first = f"first {column[row]!r:.60} in data row {row + 1:,}"
+    return f"Not in its commonest unit: {count}, {first}."
 
 
 def _slip(column: pl.Series, held: str, cells: pl.Series, options: DataOptions) -> InputError:

@@ -112,6 +112,18 @@ class Schema(Record):
             numbers, codes, unfamiliar=unfamiliar, findings=self._doubts(reader, numbers)
         )
 
+    def target_findings(self, frame: pl.DataFrame) -> list[Finding]:
+        """Of new rows whose numeric target is written on another scale than in training."""
+        targets = [it for it in self.columns if it.reason == "target" and it.kind == "numeric"]
+        frame = self.matched(frame, [it.name for it in targets])
+        reader = CellReader(frame, {it.name: it.spelling for it in targets})
+        findings = []
+        for column in targets:
+            values = reader.numbers(column.name)
+            writing = reader.writings.get(column.name)
+            findings += changed_writing(column.name, column.spelling, column.usual, writing, values)
+        return findings
+
     def _doubts(self, reader: CellReader, numbers: np.ndarray) -> tuple[Finding, ...]:
         if not reader.writings and not self._has_scaled:
             return ()
@@ -126,6 +138,10 @@ class Schema(Record):
 
 def _unreadable(column: Column, cells: pl.Series) -> InputError:
     held = "dates" if column.kind == "date" else "numbers"
+    if column.spelling.duration:
+        held = "durations"
+    elif column.spelling.time_of_day:
+        held = "durations or times of day"
     return InputError(
         f"Column {column.name!r} held {held} in training, but none of its cells reads as one now, "
         f"such as {cells.drop_nulls()[0]!r:.60}. Write it as in training."

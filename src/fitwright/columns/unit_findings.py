@@ -3,18 +3,21 @@
 from collections.abc import Container, Iterable, Mapping, Sequence
 
 import numpy as np
+import polars as pl
 
 from fitwright.columns.cells import Writing
-from fitwright.columns.spelling import Spelling
-from fitwright.columns.units import BARE, PERCENT
+from fitwright.columns.number_spelling import odd_cells
+from fitwright.columns.spelling import Spelling, is_filled, trimmed
+from fitwright.columns.units import BARE, FAR, PERCENT, in_rarer_units
 from fitwright.findings import Finding
 from fitwright.phrases import figure, listed, option
 
-_FAR = 5  # Times the usual sizes.
-
 
 def unit_findings(
-    spellings: Mapping[str, Spelling], targets: Sequence[str], optional: Container[str]
+    frame: pl.DataFrame,
+    spellings: Mapping[str, Spelling],
+    targets: Sequence[str],
+    optional: Container[str],
 ) -> list[Finding]:
     """Of the training file. The `optional` columns are those that --drop can remove."""
     findings = []
@@ -22,7 +25,11 @@ def unit_findings(
         if len(spelling.units) > 1:
             way_out = f", or give {option('--drop', name)}" if name in optional else ""
             fix = f"Write the whole column in one unit{way_out}."
-            findings.append(_mixed(name, spelling.units, spelling, fix))
+            cells = trimmed(frame[name].cast(pl.String))
+            cells = cells.set(~is_filled(cells, spelling.missing), None)
+            where = odd_cells(cells, in_rarer_units(cells, spelling.units))
+            message = f"{_mixed(name, spelling.units, spelling)} {where}"
+            findings.append(Finding("mixed-units", "warning", message, fix, (name,)))
     if names := [name for name, spelling in spellings.items() if spelling.limits]:
         findings.append(_limits(names))
     for name in (name for name in targets if name in spellings):
@@ -47,30 +54,40 @@ def changed_writing(
     """Of new rows. The messages quote no cell, so that all batches of a file give the same one."""
     if writing is None and not trained.units and not trained.duration:
         return []
-    writing, fix = writing or Writing(), "Write the whole column as in training, in one unit."
+    writing, known = writing or Writing(), set(trained.units) - {BARE}
     findings = [_limits([name])] if writing.limits and not trained.limits else []
-    known = set(trained.units) - {BARE}
+    was, now = _scales(trained, writing)
     if len(writing.units) > 1:
-        findings.append(_mixed(name, writing.units, trained, fix))
+        message = _mixed(name, writing.units, trained)
     elif known and not known.issuperset(writing.units):
         message = (
             f"Column {name!r} was in {_named(trained.units)} in training, and is now in "
             f"{_named(writing.units)}. Units are not converted."
         )
-        findings.append(Finding("mixed-units", "warning", message, fix, (name,)))
-    elif (was := _scale(trained)) != (now := _scale(writing)) and usual and _is_far(values, usual):
+    elif was != now and usual and _is_far(values, usual):
         message = (
             f"Column {name!r} held {was} in training, and now holds {now}. As read, they are far "
             f"from the usual {figure(usual[0])} to {figure(usual[1])}, so the scale may differ."
         )
-        findings.append(Finding("mixed-units", "warning", message, fix, (name,)))
-    return findings
+    else:
+        return findings
+    fix = "Write the whole column as in training, in one unit."
+    return [*findings, Finding("mixed-units", "warning", message, fix, (name,))]
+
+
+def _scales(trained: Spelling, now: Writing) -> tuple[str, str]:
+    if trained.short_clocks and not trained.minutes_first:
+        was = "cells such as 9:12 (read as hours and minutes)"
+        return was, was if now.short_clocks else _scale(now)
+    return _scale(trained), _scale(now)
 
 
 def _scale(written: Spelling | Writing) -> str:
     if written.duration:
         return "durations (read as seconds)"
-    return "percentages (12% is read as 0.12)" if PERCENT in written.units else "plain numbers"
+    if PERCENT in written.units:
+        return "percentages (12% is read as 0.12)"
+    return f"numbers in {written.units[-1]}" if written.units else "plain numbers"
 
 
 def _is_far(values: np.ndarray, usual: tuple[float, float]) -> bool:
@@ -78,30 +95,30 @@ def _is_far(values: np.ndarray, usual: tuple[float, float]) -> bool:
     if not len(sizes := np.abs(values[np.abs(values) > 0])):
         return False
     size, (low, high) = float(np.median(sizes)), usual
-    return max(size, high) > 1 and not low / _FAR <= size <= high * _FAR
+    return max(size, high) > 1 and not low / FAR <= size <= high * FAR
 
 
-def _mixed(name: str, units: tuple[str, ...], spelling: Spelling, fix: str) -> Finding:
+def _mixed(name: str, units: tuple[str, ...], spelling: Spelling) -> str:
     if units == (BARE, PERCENT):
         percent = "12" if spelling.legacy else "0.12"
-        message = (
+        return (
             f"Column {name!r} mixes percentages with plain numbers. 12% is read as {percent}, and "
             "a plain number as it stands, so the two may be on different scales."
         )
-    elif spelling.kind == "text":
-        message = f"Column {name!r} mixes units ({_named(units)}), so it is not read as numbers."
-    else:
-        message = (
-            f"Column {name!r} mixes units ({_named(units)}). They are not converted, so its "
-            "numbers cannot be compared."
-        )
-    return Finding("mixed-units", "warning", message, fix, (name,))
+    if len(units) == 2 and BARE in units:
+        return f"Column {name!r} mixes numbers in {units[1]} with plain ones of another size."
+    if spelling.kind == "text":
+        return f"Column {name!r} mixes units ({_named(units)}), so it is not read as numbers."
+    return (
+        f"Column {name!r} mixes units ({_named(units)}). They are not converted, so its numbers "
+        "cannot be compared."
+    )
 
 
 def _limits(names: Sequence[str]) -> Finding:
     message = (
-        f"Limits in {listed(map(repr, names))} are read as the number next to them: <1 as 0.5, "
-        "<0.05 as 0.045, >100 as 100.5, and both ≤5 and 5+ as 5."
+        f"Cells such as <1 or 5+ in {listed(map(repr, names))} are read as numbers: <1 as 0.5 and "
+        ">100 as 100.5, just past the limit; ≤5 and 5+ as 5."
     )
     return Finding("converted-values", "note", message, columns=tuple(names))
 

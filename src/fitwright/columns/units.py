@@ -2,22 +2,33 @@
 
 import re
 
+import numpy as np
 import polars as pl
 
+from fitwright.io.numerals import UNIT
+
 PERCENT, BARE, DAYS = "%", "", "days"
+FAR = 5  # Sizes that differ by more than this factor may be on different scales.
 
 # Spellings of one unit are joined by a bar. They match in any case.
-_CURRENCIES = "$|usd|us$ €|eur £|gbp ¥|jpy ₹|inr chf cny cad aud nzd sek nok dkk pln brl mxn krw"
+_CURRENCIES = (
+    "$|USD|US$ €|EUR £|GBP ¥|JPY ₹|INR CHF CNY CAD|C$|CA$ AUD|A$|AU$ NZD|NZ$ HKD|HK$ SGD|S$ "
+    "SEK NOK DKK PLN BRL|R$ MXN|MX$ KRW"
+)
 _MEASURES = (
     "kg|kgs|kilograms g|gram|grams mg lb|lbs|pound|pounds oz t|tonnes "
     "km|kms m|metres|meters cm mm mi|mile|miles ft|feet in|inch|inches yd "
     "l|litre|litres|liter|liters ml cl gal cc m²|sqm ft²|sqft ha acres|acre "
-    "°c °f km/h|kph|kmh mph m/s kb mb gb tb mhz ghz w kw hp|bhp wh kwh kj kcal bar psi "
-    "k b|bn years|year|yr|yrs months|month weeks|week days|day|d h|hr|hrs|hour|hours "
+    "°C °F km/h|kph|kmh mph m/s KB MB GB TB Kbps Mbps Gbps MHz GHz "
+    "W kW hp|bhp Wh kWh kJ kcal bar psi "
+    "k b|bn years|year|yr|yrs months|month weeks|week|wk|wks days|day|d h|hr|hrs|hour|hours "
     "min|mins|minute|minutes s|sec|secs|second|seconds ms"
 )
 _SPELLINGS = [unit.split("|") for unit in f"{_CURRENCIES} {_MEASURES}".split()]
-_USUAL = {spelling: spellings[0] for spellings in _SPELLINGS for spelling in spellings}
+_USUAL = {it.lower(): spellings[0] for spellings in _SPELLINGS for it in spellings}
+# Units that only their case tells from another: a megabit is no megabyte.
+_CASED = ("Kb", "Mb", "Gb", "Tb", "KBps", "MBps", "GBps", "mM", "mHz", "mW", "MW", "mWh", "MWh")
+_CODES = "|".join(re.findall(r"\b[A-Z]{3}\b", _CURRENCIES))
 _SYMBOL = r"[A-Z]{0,3}\p{Sc}|%"
 _QUANTITY = (
     rf"^[-+−–(<>≤≥=\s]*(?<before>{_SYMBOL}|[A-Z]{{3}})?[-+(\s]*[.,]?\d[\d.,'’\s]*(?:[eE][-+]?\d+)?"
@@ -25,17 +36,20 @@ _QUANTITY = (
 )
 
 
+def usual_spelling(unit: str) -> str:
+    return unit if unit in _CASED else _USUAL.get(unit.lower(), unit)
+
+
 def units_of(cells: pl.Series) -> pl.Series:
     """Each trimmed cell's unit in its usual spelling; BARE for none, and null for no number."""
     cells = cells.str.replace("％", PERCENT)
-    parts = cells.str.extract_groups(_QUANTITY).struct.unnest()
     before, after = (
-        pl.col(side).str.to_lowercase().replace_strict(_USUAL, default=pl.col(side))
-        for side in parts.columns
+        side.replace({unit: usual_spelling(unit) for unit in side.drop_nulls().unique()})
+        for side in cells.str.extract_groups(_QUANTITY).struct.unnest()
     )
-    after = pl.when(after.ne_missing(before)).then(after)  # $5 USD
-    units = parts.select(pl.concat_str(before, after, ignore_nulls=True)).to_series()
-    return units.set(~cells.str.contains(_QUANTITY), None)
+    after = after.set(after.eq_missing(before), None)  # $5 USD
+    units = before.fill_null("") + after.fill_null("")
+    return units.set(~cells.str.contains(_QUANTITY), None).alias(cells.name)
 
 
 def shapes_of(cells: pl.Series) -> pl.Series:
@@ -49,8 +63,30 @@ def different_units(cells: pl.Series) -> tuple[str, ...]:
     return tuple(sorted(units if PERCENT in units else units - {BARE}))
 
 
+def units_in_use(cells: pl.Series, values: pl.Series) -> tuple[str, ...]:
+    """As `different_units`, but bare numbers also count if they are far from all that have one."""
+    units = different_units(cells)
+    if len(units) != 1 or BARE not in units_of(shapes_of(cells)):
+        return units
+    sizes, is_bare = values.abs().to_numpy(), (units_of(cells) == BARE).fill_null(False).to_numpy()
+    bare, others = sizes[is_bare & (sizes > 0)], sizes[~is_bare & (sizes > 0)]
+    if not len(bare) or not len(others):
+        return units
+    is_near = others.min() / FAR <= np.median(bare) <= others.max() * FAR
+    return units if is_near else (BARE, *units)
+
+
+def in_rarer_units(cells: pl.Series, units: tuple[str, ...]) -> pl.Series:
+    """Which trimmed cells are in one of these `units` other than the commonest. Zero suits any."""
+    own = units_of(cells)
+    counted = own.is_in(units).fill_null(False) & cells.str.contains("[1-9]").fill_null(False)
+    return counted & own.ne_missing(own.filter(counted).mode().min())
+
+
 def is_known(unit: str) -> bool:
-    return unit == PERCENT or unit.lower() in _USUAL
+    """An amount of money may have a unit too, as in €5M."""
+    measure = unit.lstrip("$€£¥₹") or unit
+    return unit == PERCENT or measure in _CASED or measure.lower() in _USUAL
 
 
 def are_measurements(cells: pl.Series) -> bool:
@@ -64,9 +100,13 @@ def are_measurements(cells: pl.Series) -> bool:
 
 
 def respelt(cells: pl.Series, unit: str) -> pl.Series:
-    """With `unit` in place of its other spellings, such as kg for KG and kgs."""
-    usual = _USUAL.get(unit.lower())
-    others = [re.escape(spelling) for spelling, it in _USUAL.items() if it == usual]
-    if not others or cells.str.ends_with(unit).all():
+    """With `unit` in place of its other spellings, such as kg for KG and kgs.
+
+    A currency also loses its country, as in HK$5 and CAD 5, so that the number can be read.
+    """
+    cells = cells.str.replace(rf"[A-Z]{{1,3}}(\p{{Sc}})|^(?:{_CODES}) ", "${1}")
+    if not unit or cells.str.ends_with(unit).all():
         return cells
-    return cells.str.replace(rf"(?i)([\d+] ?)(?:{'|'.join(others)})$", f"${{1}}{unit}")
+    written = shapes_of(cells).str.replace("+", "", literal=True).str.extract(UNIT).drop_nulls()
+    same = {re.escape(it) for it in written if usual_spelling(it) == usual_spelling(unit)}
+    return cells.str.replace(rf"([\d+] ?)(?:{'|'.join({*same, unit})})$", f"${{1}}{unit}")

@@ -82,6 +82,8 @@ def roles_of_new_rows(
     if data.weight != present.weight:
         message = f"These rows have no weight column {data.weight!r}, so each counts the same."
         findings.append(Finding("no-weights", "warning", message, "Add the column to the file."))
+    if target.task == "regression":
+        findings += schema.target_findings(frame)
     if target.classes and (unseen := int((roles.y == UNKNOWN).sum())):
         findings.append(_unseen_classes(unseen, roles, target))
     return roles, findings

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 import numpy as np
+import polars as pl
 
 from fitwright.columns.kinds import OWN_REASONS
 from fitwright.columns.left_out import left_out_findings
@@ -45,14 +46,14 @@ def require_inputs(schema: Schema) -> None:
 
 
 def reading_findings(
-    schema: Schema, target: Target, predictive: Collection[str] = ()
+    frame: pl.DataFrame, schema: Schema, target: Target, predictive: Collection[str] = ()
 ) -> list[Finding]:
-    """`predictive` are the columns that hold what the model's inputs lack: see `lost_signal`."""
+    """`frame` is the whole file. `predictive` is what `lost_signal` found."""
     spellings = {it.name: it.spelling for it in schema.columns if it.reason != "dropped"}
     spellings |= dict(zip(target.names, target.spellings, strict=False))
     optional = {it.name for it in schema.columns if it.used or it.reason in OWN_REASONS}
     return [
         *target_findings(target),
-        *unit_findings(spellings, target.names, optional.difference(target.names)),
+        *unit_findings(frame, spellings, target.names, optional.difference(target.names)),
         *left_out_findings(schema, predictive),
     ]

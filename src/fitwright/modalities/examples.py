@@ -168,7 +168,7 @@ def _prepare(
         sentence = f"{'The test set is sealed, and all' if test else 'All'} {sentence}"
     if train.ends is not None:
         sentence += " At each cut, windows that share steps with the later side are left out."
-    findings += [*collection.findings, *reading_findings(schema, target)]
+    findings += [*collection.findings, *reading_findings(collection.table, schema, target)]
     return Prepared(train, test, findings, sentence, one_network)
 
 

@@ -81,7 +81,7 @@ def prepare_forecast(
         sentence += " The test file is sealed."
     sentence += f" Training has {describe_folds(train, validation)}."
     return Prepared(
-        train, test, windows.findings + reading_findings(schema, table.target), sentence
+        train, test, windows.findings + reading_findings(frame, schema, table.target), sentence
     )
 
 

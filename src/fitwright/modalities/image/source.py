@@ -34,6 +34,10 @@ class ImageSet:
     per_step = False
 
     @property
+    def table(self) -> pl.DataFrame:
+        return self.frame
+
+    @property
     def example(self) -> np.ndarray:
         return np.arange(len(self.pixels))
 

@@ -40,7 +40,14 @@ def from_table(frame: pl.DataFrame, data: DataOptions, saved: Schema | None) -> 
     describe = partial(_describe, spellings=spellings, data=data)
     rows, step_of_row = (frame, np.argsort(order)) if per_step else (steps[labelled], None)  # type: ignore[index]
     return SequenceSet(
-        rows, steps, lengths, step_of_row, names, describe, (), ids[: 1 + 2 * per_step]
+        rows,
+        steps,
+        lengths,
+        step_of_row,
+        names,
+        describe,
+        ids=ids if per_step else ids[:1],
+        long_table=frame,
     )
 
 

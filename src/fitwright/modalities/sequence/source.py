@@ -28,6 +28,7 @@ class SequenceSet:
     findings: tuple[Finding, ...] = ()
     ids: tuple[str, ...] = ()  # The columns of `frame` that say which row it is.
     missing: tuple[str, ...] = ()  # The user's own missing values, for arrays.
+    long_table: pl.DataFrame | None = None
     kind = "sequences"
 
     def __post_init__(self) -> None:
@@ -36,6 +37,11 @@ class SequenceSet:
                 f"A sequence has {longest:,} steps, over the limit of {MAX_STEPS:,}. Cut it into "
                 "shorter ones, or average neighbouring steps."
             )
+
+    @property
+    def table(self) -> pl.DataFrame:
+        """The rows of the user's file."""
+        return self.frame if self.long_table is None else self.long_table
 
     @property
     def per_step(self) -> bool:

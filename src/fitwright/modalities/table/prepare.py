@@ -52,7 +52,7 @@ def prepare(
     roles, findings = read_roles(frame, spellings, target, data)
     require_variety(roles.y, target)
     require_rows(len(roles.y), fewest)
-    frame = _rows_of(frame, roles.rows)
+    whole, frame = frame, _rows_of(frame, roles.rows)
 
     schema = infer_schema(frame, spellings, data)
     inputs = schema.inputs(frame)
@@ -78,7 +78,7 @@ def prepare(
     if test_frame is not None:
         _require_columns(test_frame, train)
     predictive = lost_signal(frame, schema, inputs, roles, data)
-    findings += reading_findings(schema, target, predictive) + structure
+    findings += reading_findings(whole, schema, target, predictive) + structure
     sentence = _describe_split(train, test, test_frame is not None, data, validation)
     return Prepared(train, test, findings, sentence)
 
