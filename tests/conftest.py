@@ -7,6 +7,10 @@ from hypothesis import settings
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
+# Arrays of different ranks never broadcast by accident: here, or in a process that a test starts.
+jax.config.update("jax_numpy_rank_promotion", "raise")
+os.environ["JAX_NUMPY_RANK_PROMOTION"] = "raise"
+
 
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):

@@ -80,7 +80,7 @@ class Target(Record):
 
     def clipped(self, values: Any, xp: Any = np) -> Any:
         """Values [rows, targets, ...] within their bounds. `xp` is NumPy or `jax.numpy`."""
-        shape = (-1, *[1] * (values.ndim - 2))
+        shape = (1, -1, *[1] * (values.ndim - 2))
         if any(low is not None for low, _ in self.bounds):
             lows = [-np.inf if low is None else low for low, _ in self.bounds]
             values = xp.maximum(values, np.reshape(lows, shape))

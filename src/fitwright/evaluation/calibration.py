@@ -15,7 +15,7 @@ class Calibration(NamedTuple):
     def __call__(self, logits: Any) -> Any:
         if not self.offset:
             return logits * self.slope
-        return logits * self.slope + np.array([0, self.offset])
+        return logits * self.slope + np.array([[0, self.offset]])
 
 
 def softmax(logits: Any, xp: Any = np) -> Any:

@@ -90,7 +90,7 @@ class FeatureLayout:
         """The numbers with their calendar waves, NaN for any missing value; and the flags."""
         flags = [xp.isnan(numbers[:, self.blank_flags])] if len(self.blank_flags) else []
         if len(self._coded):
-            coded = numbers == self.missing_codes
+            coded = numbers == self.missing_codes[None]
             numbers = xp.where(coded, np.nan, numbers)
             flags.append(coded[:, self._coded])
         if len(self.waves):
@@ -162,16 +162,21 @@ class Encoder:
     def _ranks(self) -> Ranks:
         return Ranks(self.knots)
 
+    @cached_property
+    def _as_rows(self) -> tuple[np.ndarray, ...]:
+        return np.atleast_2d(self.fill, self.centre, self.factor, self.level_starts)
+
     def features(self, numbers: Any, codes: Any, xp: Any = np) -> Features:
         wide, flags = self.layout.expand(numbers, xp)
-        wide = xp.where(xp.isnan(wide), self.fill, xp.clip(wide, -LARGEST_CELL, LARGEST_CELL))
-        scaled = xp.clip((wide - self.centre) * self.factor, -LARGEST_SCALED, LARGEST_SCALED)
+        fill, centre, factor, level_starts = self._as_rows
+        wide = xp.where(xp.isnan(wide), fill, xp.clip(wide, -LARGEST_CELL, LARGEST_CELL))
+        scaled = xp.clip((wide - centre) * factor, -LARGEST_SCALED, LARGEST_SCALED)
         if self.squashed:
             scaled = scaled / xp.sqrt(1 + scaled * scaled / SQUASH**2)
         return Features(
             values=xp.concatenate([part.astype(np.float32) for part in (scaled, *flags)], axis=1),
             ranks=self._ranks(wide[:, self.layout.curved], xp).astype(np.float32),
-            levels=xp.asarray(self.level_slots)[codes + self.level_starts],
+            levels=xp.asarray(self.level_slots)[codes + level_starts],
         )
 
     def all_features(self, inputs: TableInputs) -> Features:
@@ -195,7 +200,7 @@ class Encoder:
         """Class numbers as they are; numbers standardised."""
         if y.ndim == 1:
             return y
-        return ((y - self.target_centre) / self.target_scale).astype(np.float32)
+        return ((y - self.target_centre[None]) / self.target_scale[None]).astype(np.float32)
 
 
 def _is_spiky(values: np.ndarray) -> bool:

@@ -23,7 +23,7 @@ class Ranks:
         starts[:, : self.bins + 1] = knots
         np.divide(1, widths, out=slopes[:, : self.bins], where=widths > _NARROWEST_BIN)
         self.starts, self.slopes = starts.ravel(), slopes.ravel()
-        self.first = np.arange(curves).reshape(shape) * size
+        self.first = np.atleast_2d(np.arange(curves).reshape(shape)) * size
 
     def __call__(self, cells: Any, xp: Any) -> Any:
         if not self.first.size:

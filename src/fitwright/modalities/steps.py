@@ -80,6 +80,8 @@ class Spans(NamedTuple):
     def take(self, rows: Any) -> Batch:
         starts, lengths = rows_of(self.starts, rows)[:, None], rows_of(self.lengths, rows)
         # Padding repeats the last step, so nothing of another sequence is ever in a row.
-        offsets = self.offsets if lengths is None else self.offsets.clip(max=lengths[:, None] - 1)
-        history = None if self.past is None else rows_of(self.history, starts + self.past)
+        offsets = self.offsets[None]
+        if lengths is not None:
+            offsets = offsets.clip(max=lengths[:, None] - 1)
+        history = None if self.past is None else rows_of(self.history, starts + self.past[None])
         return Batch(self.cells.take(starts + offsets), lengths, history, rows_of(self.at, rows))

@@ -33,7 +33,9 @@ def test_values_and_gradients(name):
 
 
 def test_prelu_holds_for_slopes_past_one_and_below_zero():
-    assert_matches_torch(applied("prelu"), F.prelu, X, [-1, 0, 0.25, 1, 1.5, 3])
+    assert_matches_torch(
+        applied("prelu"), lambda x, a: F.prelu(x, a[0]), X, [[-1, 0, 0.25, 1, 1.5, 3]]
+    )
 
 
 def test_swish_takes_a_set_or_a_learned_alpha():
@@ -41,7 +43,7 @@ def test_swish_takes_a_set_or_a_learned_alpha():
     assert_matches_torch(applied("swish", swish_alpha=2), lambda x: F.silu(2 * x) / 2, X)
     alphas = np.array([-1, 0.1, 0.5, 1, 2, 5])
     learned = applied("swish", swish_alpha="learned")
-    assert_matches_torch(learned, lambda x, alpha: F.silu(alpha * x) / alpha, X, alphas)
+    assert_matches_torch(learned, lambda x, alpha: F.silu(alpha * x) / alpha, X, [alphas])
 
 
 def test_maxout_takes_the_largest_of_k_pieces():

@@ -56,7 +56,8 @@ def _by_row(noise: Noise, x: Array) -> Array:
 
 
 def _places(x: Array, axis: int) -> Array:
-    return jnp.arange(x.shape[axis]).reshape(-1, *[1] * (x.ndim - 1 - axis))
+    others = [other for other in range(x.ndim) if other != axis]
+    return jnp.expand_dims(jnp.arange(x.shape[axis]), others)
 
 
 def _shifted(x: Array, noise: Noise, share: Array, lengths: Array | None) -> Array:

@@ -28,13 +28,14 @@ class LossSettings(NamedTuple):
     label_smoothing: Any
     huber_delta: Any
     tweedie_power: Any = 1.5
-    mean: Any = 1.0  # Of each target in its standard deviations, so that zero is at -mean.
+    mean: Any = 1.0  # [1, targets], in standard deviations, so that zero is at -mean.
 
     @classmethod
     def of(cls, recipe: Recipe, mean: np.ndarray | float = 1.0) -> "LossSettings":
         train = recipe.train
-        values = recipe.regularize.label_smoothing, train.huber_delta, train.tweedie_power, mean
-        return cls(*(np.asarray(value, np.float32) for value in values))
+        values = recipe.regularize.label_smoothing, train.huber_delta, train.tweedie_power
+        smoothing, delta, power = (np.asarray(value, np.float32) for value in values)
+        return cls(smoothing, delta, power, np.array(mean, np.float32, ndmin=2))
 
 
 class Mixture(NamedTuple):

@@ -30,8 +30,8 @@ def raw_scores(head: Head, encoder: Encoder, outputs: Any, xp: Any = np) -> Any:
     outputs = outputs.astype(np.float64)
     if head.classes:
         return all_logits(outputs, xp)
-    values = head.values(outputs, encoder.target_mean, xp)
-    return values * encoder.target_scale + encoder.target_centre
+    values = head.values(outputs, encoder.target_mean[None], xp)
+    return values * encoder.target_scale[None] + encoder.target_centre[None]
 
 
 def as_predictions(target: Target, scores: Any, xp: Any = np) -> Any:

@@ -21,7 +21,8 @@ from fitwright.learners.network.skeleton import Weights
 from fitwright.learners.network.trainer import Trainer
 from fitwright.recipe.options import Recipe
 
-MOST_IN_A_BATCH, SAMPLED_ROWS, WATCHED_ROWS, INSPECTED_PLACES = 2_048, 4_096, 1_024, 2_048
+MOST_ROWS, MOST_IN_A_BATCH, SAMPLED_ROWS = 50_000, 2_048, 4_096
+WATCHED_ROWS, INSPECTED_PLACES = 1_024, 2_048
 
 
 class ProbeSizes(NamedTuple):
@@ -32,7 +33,7 @@ class ProbeSizes(NamedTuple):
     @classmethod
     def of(cls, problem: Problem) -> "ProbeSizes":
         has_many_positions = problem.architecture.positions > 1
-        return cls(1_500, 128, 32) if has_many_positions else cls(50_000, WATCHED_ROWS, 256)
+        return cls(1_500, 128, 32) if has_many_positions else cls(MOST_ROWS, WATCHED_ROWS, 256)
 
 
 class Reading(NamedTuple):

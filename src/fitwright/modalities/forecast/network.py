@@ -152,10 +152,8 @@ class Forecaster(eqx.Module):
         ]
         parts = [jnp.einsum("hw,rwt->rht", it.astype(np.float32), relative) for it in picks]
         zeros = jnp.zeros_like(parts[0])
-        far = (
-            zeros[..., :1]
-            + (2 * np.log1p(ahead) / np.log1p(horizon) - 1).astype(np.float32)[:, None]
-        )
+        distance = (2 * np.log1p(ahead) / np.log1p(horizon) - 1).astype(np.float32)
+        far = zeros[..., :1] + distance[None, :, None]
         squashed = zeros + jnp.tanh(level / 2)
         return jnp.concatenate([*parts, squashed, far, *self._read(1, batch, None)], axis=-1)
 
@@ -171,7 +169,8 @@ class Forecaster(eqx.Module):
         centred = jnp.where(blank, 0, batch.history - level)
         if self.relative != "spread":
             return centred, level, jnp.ones_like(level)
-        spread = jnp.sqrt(mean(centred * centred) + np.square(self.forecast.calm, dtype=np.float32))
+        floor = np.square(self.forecast.calm, dtype=np.float32).reshape(1, 1, -1)
+        spread = jnp.sqrt(mean(centred * centred) + floor)
         return centred / spread, level, spread
 
 

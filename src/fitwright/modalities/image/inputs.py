@@ -77,5 +77,6 @@ class Pixels(NamedTuple):
         return self.scaled(rows_of(self.pixels, rows_of(self.example, rows)))
 
     def scaled(self, pixels: Any) -> Batch:
-        values = (pixels.astype(np.float32) - self.centre) * self.factor
+        centre, factor = self.centre[None, None, None], self.factor[None, None, None]
+        values = (pixels.astype(np.float32) - centre) * factor
         return Batch(Features(values, None, None))

@@ -43,8 +43,8 @@ def traced(predictor: Predictor) -> onnx.ModelProto:
 
 
 def converted(function: Callable[..., Any], types: dict[str, Any]) -> onnx.ModelProto:
-    try:
-        with jax.enable_x64():
+    try:  # The converter's own rules for `vmap` broadcast across ranks.
+        with jax.enable_x64(), jax.numpy_rank_promotion("allow"):
             model = jax2onnx.to_onnx(
                 function, [*types.values()], opset=OPSET, input_names=[*types], return_mode="ir"
             )
@@ -100,7 +100,7 @@ def with_blanks(schema: Schema, numbers: Array) -> Array:
     blank = jnp.abs(numbers) == np.inf
     own = [missing_values(column) for column in schema.numbers]
     for value in sorted(set().union(*own)):
-        blank |= numbers == np.array([value if value in values else np.nan for values in own])
+        blank |= numbers == np.array([[value if value in values else np.nan for values in own]])
     return jnp.where(blank, np.nan, numbers)
 
 

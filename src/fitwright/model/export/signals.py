@@ -80,7 +80,7 @@ def _encoded(schema: Schema, encoder: Encoder, step: Array) -> list[Array]:
     if schema.categories:
         places, sizes = (
             step[None, count:],
-            np.array([len(it.levels) for it in schema.categories], float),
+            np.array([[len(it.levels) for it in schema.categories]], float),
         )
         codes = jnp.where((places >= 0) & (places < sizes), places + 1, 0).astype(np.int32)
     parts = [it for it in encoder.features(numbers, codes, jnp) if it.size]

@@ -34,8 +34,8 @@ class Entry(eqx.Module):
         self, x: Array, training: Training | None, mask: Array | None
     ) -> tuple[Array, Array, None]:
         x = self.linear(x, training)
-        units = np.arange(x.shape[-1])
-        speeds = (LONGEST_WAVE ** (-(units - units % 2) / len(units))).astype(np.float32)
+        units = np.arange(x.shape[-1]).reshape(1, 1, -1)
+        speeds = (LONGEST_WAVE ** (-(units - units % 2) / units.size)).astype(np.float32)
         phases = (units % 2 * np.pi / 2).astype(np.float32)
         steps = jax.lax.broadcasted_iota(jnp.int32, (1, x.shape[1], 1), 1).astype(jnp.float32)
         x = x + jnp.sin(steps * speeds + phases)

@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.lax import broadcast_to_rank
 from numpy.random import Generator
 
 from fitwright.learners.network.layers.initialisers import draw_weights
@@ -46,7 +47,7 @@ class Convolution(eqx.Module):
         axes, reach = len(self.kernel), (self.kernel[0] - 1) * self.dilation
         before = reach if self.causal else reach // 2
         filters = connected(self.weight, training).reshape(*self.kernel, x.shape[-1], -1)
-        return self.bias + jax.lax.conv_general_dilated(
+        return broadcast_to_rank(self.bias, x.ndim) + jax.lax.conv_general_dilated(
             x,
             jnp.asarray(filters),
             window_strides=(self.stride,) * axes,

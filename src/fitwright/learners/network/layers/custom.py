@@ -41,7 +41,7 @@ class CustomBody(eqx.Module):
         """With a label for each step, every step is one of the module's rows."""
         module = eqx.nn.inference_mode(self.module, training is None)
         key = jax.random.key(training.noise.seed) if training else None
-        outputs = _apply(module, x.reshape(-1, x.shape[-1]), key, self.batched) + self.bias
+        outputs = _apply(module, x.reshape(-1, x.shape[-1]), key, self.batched) + self.bias[None]
         return ForwardPass(outputs.reshape(*x.shape[:-1], len(self.bias)))
 
 

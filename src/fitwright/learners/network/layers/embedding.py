@@ -6,6 +6,7 @@ import equinox as eqx
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.lax import broadcast_to_rank
 from numpy.random import Generator
 
 from fitwright.features.block import Features, Slots
@@ -70,14 +71,18 @@ class Embedding(eqx.Module):
         if not embedded.all():
             column = np.repeat(np.flatnonzero(~embedded), counts[~embedded])
             level = np.concatenate([np.arange(1, n + 1, dtype=np.int32) for n in counts[~embedded]])
-            parts.append((features.levels[..., column] == level).astype(jnp.float32))
+            is_level = features.levels[..., column] == broadcast_to_rank(
+                level, features.levels.ndim
+            )
+            parts.append(is_level.astype(jnp.float32))
         if self.vectors is not None:
             levels = features.levels[..., np.flatnonzero(embedded)]
             first = (np.cumsum(counts[embedded]) - counts[embedded]).astype(np.int32)
-            found = _look_up(self.vectors, jnp.maximum(levels - 1, 0) + first)
+            rows = jnp.maximum(levels - 1, 0) + broadcast_to_rank(first, levels.ndim)
+            found = _look_up(self.vectors, rows)
             parts.append(_side_by_side(jnp.where(levels[..., None] > 0, found, 0)))
         x = jnp.concatenate(parts, axis=-1)
-        return x if self.gate is None else x * self.gate
+        return x if self.gate is None else x * broadcast_to_rank(self.gate, x.ndim)
 
     def _heights(self, rises: np.ndarray) -> Array:
         """Each curve at its knots. Summed rises learn smooth shapes, and spikes the rest."""
@@ -100,7 +105,8 @@ def _curves(heights: Array, ranks: Array) -> Array:
     table = jnp.concatenate([starts, ends - starts], axis=-1).reshape(curves * bins, 2 * size)
     place = ranks * bins
     whole = jnp.minimum(place.astype(jnp.int32), bins - 1)
-    found = _look_up(table, whole + bins * np.arange(curves, dtype=np.int32))
+    first = bins * np.arange(curves, dtype=np.int32)
+    found = _look_up(table, whole + broadcast_to_rank(first, whole.ndim))
     return _side_by_side(found[..., :size] + (place - whole)[..., None] * found[..., size:])
 
 

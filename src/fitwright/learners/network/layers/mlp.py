@@ -8,6 +8,7 @@ import equinox as eqx
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.lax import broadcast_to_rank
 from numpy.random import Generator
 
 from fitwright.learners.network.layers.activations import ACTIVATIONS
@@ -36,7 +37,7 @@ class Linear(eqx.Module):
     def __call__(
         self, x: Array, training: Training | None = None, mask: Array | None = None
     ) -> Array:
-        return x @ connected(self.weight, training) + self.bias
+        return x @ connected(self.weight, training) + broadcast_to_rank(self.bias, x.ndim)
 
 
 def _with_unit_variance(linear: Any, x: Array) -> Any:
@@ -86,7 +87,8 @@ class Hidden(eqx.Module):
         if self.norm is not None and before:
             z, moments = self.norm(z, real)
         activate = ACTIVATIONS[self.options.activation].apply
-        h = active = activate(z, self.learned, self.options) if self.activated else z
+        learned = None if self.learned is None else broadcast_to_rank(self.learned, z.ndim)
+        h = active = activate(z, learned, self.options) if self.activated else z
         if self.norm is not None and not before and not self.residual:
             h, moments = self.norm(h, real)
         if training:

@@ -5,6 +5,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.lax import broadcast_to_rank
 from jax.typing import ArrayLike
 
 EPSILON = 1e-5
@@ -24,7 +25,8 @@ class LayerNorm(eqx.Module):
     def __call__(self, x: Array, real: Array | None) -> tuple[Array, None]:
         centred = x - x.mean(-1, keepdims=True)
         variance = jnp.square(centred).mean(-1, keepdims=True)
-        return centred * jax.lax.rsqrt(variance + EPSILON) * self.gain + self.shift, None
+        gain, shift = (broadcast_to_rank(it, x.ndim) for it in (self.gain, self.shift))
+        return centred * jax.lax.rsqrt(variance + EPSILON) * gain + shift, None
 
 
 class BatchNorm(eqx.Module):
@@ -46,12 +48,14 @@ class BatchNorm(eqx.Module):
         real, flat = real.ravel(), x.reshape(-1, x.shape[-1])
         rows = real.sum()
         mean = real @ flat / rows
-        variance = real @ jnp.square(flat - mean) / rows
+        variance = real @ jnp.square(flat - mean[None]) / rows
         unbiased = variance * rows / jnp.maximum(rows - 1, 1)
         return self._normalise(x, mean, variance), (mean, unbiased)
 
     def _normalise(self, x: Array, mean: ArrayLike, variance: ArrayLike) -> Array:
-        return (x - mean) * (jax.lax.rsqrt(variance + EPSILON) * self.gain) + self.shift
+        scale = jax.lax.rsqrt(variance + EPSILON) * self.gain
+        mean, scale, shift = (broadcast_to_rank(it, x.ndim) for it in (mean, scale, self.shift))
+        return (x - mean) * scale + shift
 
     def updated(self, moments: Moments) -> "BatchNorm":
         running = (self.running_mean, self.running_variance)

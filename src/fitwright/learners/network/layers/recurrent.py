@@ -63,7 +63,7 @@ class Cell:
         return tuple(jnp.where(real > 0, new, old) for new, old in zip(moved, state, strict=True))
 
     def _by_unit(self, z: Array) -> np.ndarray:
-        return np.repeat(np.array(self.scales, np.float32), z.shape[-1] // len(self.scales))
+        return np.repeat(np.array([self.scales], np.float32), z.shape[-1] // len(self.scales), 1)
 
 
 CELLS = {
@@ -95,8 +95,8 @@ class Direction(eqx.Module):
         weight, bias, fed = connected(self.fed.weight, training), self.fed.bias, None
         if cell.scales[-1] == AS_IT_IS:  # Its term from the input must stay apart.
             joined = np.arange(len(bias)) < len(bias) - len(self.own.weight)
-            fed = x @ weight[:, joined.sum() :] + bias[joined.sum() :]
-            weight, bias = weight * joined, bias * joined
+            fed = x @ weight[:, joined.sum() :] + bias[None, None, joined.sum() :]
+            weight, bias = weight * joined[None], bias * joined
         own = connected(self.own.weight, training and training.apart(1))
         # One product a step, of the input and the last output side by side.
         both = jnp.concatenate([weight, own]), bias + self.own.bias
@@ -134,7 +134,7 @@ def _reversed(x: Array) -> Array:
 def _forward(cell: Cell, weight: Array, bias: Array, x: Array, fed: Any, real: Any) -> Any:
     def step(state: JobState, given: Any) -> tuple[JobState, Any]:
         read = jnp.concatenate([given[0], state[0]], axis=1)
-        gates = cell.gates(read @ weight + bias)
+        gates = cell.gates(read @ weight + bias[None])
         moved = cell.advance(gates, state, *given[1:])
         return moved, (moved[0], read, gates, state[1:])
 
