@@ -36,6 +36,10 @@ def refusal(cli, words, out):
         ("dates.csv", b"id,prediction_date\n1,2020-01-01\n"),
         ("labels.csv", b"text,prediction\ngood,positive\n"),
         ("reviewed.csv", b"id,prediction,p_no,p_yes,checked\n1,no,0.9,0.1,ok\n"),
+        ("scored.csv", b"id,x,z,prediction\n1,2,3,0.5\n"),
+        ("checked.csv", b"id,actual,prediction\n1,2,2.5\n"),
+        ("genes.csv", b"gene,prediction,p_value\na,up,0.01\n"),
+        ("other_model.csv", b"prediction,p_a b,p_c\na b,0.6,0.4\n"),
         ("notes.txt", b'A "prediction\n'),
         ("wide.csv", "a;b\nŁódź;2\n".encode("utf-16")),
         ("cut.parquet", b"PAR1\x00\x01"),
@@ -71,7 +75,8 @@ def test_the_training_table_is_refused_even_if_it_looks_like_predictions(cli):
     words = ["stack.csv", "--target", "prediction", "--out", "stacked", *as_options(SHORT)]
     assert cli("train", *words).status == 0
     for name in ("stack.csv", "copy.parquet"):
-        assert "earlier predictions" in refusal(cli, "predict stacked data.csv --out", name)
+        words = "predict stacked data.csv --keep x0 --keep x1 --out"
+        assert "training data" in refusal(cli, words, name)
     keep = [f"--keep={name}" for name in rows.columns]
     for _ in range(2):
         assert cli("predict", "stacked", "stack.csv", "--out", "out.csv", *keep).status == 0
@@ -81,29 +86,21 @@ def test_the_training_table_is_refused_even_if_it_looks_like_predictions(cli):
 def test_predict_writes_over_an_empty_file_and_its_own_output(cli, name):
     Path(name).touch()
     keep_all = [f"--keep={column}" for column in pl.read_csv("new.csv").columns]
-    sizes = []
-    for keep in ([], keep_all, []):
-        assert cli(*PREDICT.split(), name, *keep).status == 0
-        sizes.append(Path(name).stat().st_size)
-    assert 0 < sizes[2] < sizes[1]
+    assert [cli(*PREDICT.split(), name, *keep_all).status for _ in range(2)] == [0, 0]
+    assert "delete it" in refusal(cli, PREDICT, name)  # The kept columns would be lost.
+    Path(name).unlink()
+    assert cli(*PREDICT.split(), name).status == 0
 
 
-@pytest.mark.parametrize(
-    "earlier",
-    [
-        "prediction\n1.5\n",
-        "id,prediction\n",
-        "id,input_low,prediction,low,high,q_0.5\n7,1,2,1,3,2\n",
-        "prediction,p_a b,p_c\na b,0.6,0.4\n",
-        "prediction_a,low_a,high_a,prediction_b,low_b,high_b\n2,1,3,2,1,3\n",
-        "prediction_a,p_a,prediction_b,p_b\n1,0.9,0,0.1\n",
-        "store,day,step,prediction\nnorth,2020-01-01,1,3.5\n",
-    ],
-)
-def test_predict_writes_over_another_models_predictions(cli, earlier):
-    Path("out.csv").write_text(earlier)
+def test_predictions_with_a_column_added_are_refused(cli):
     assert cli(*PREDICT.split(), "out.csv").status == 0
-    assert pl.read_csv("out.csv").height == 20
+    pl.read_csv("out.csv").with_columns(p_checked=1).write_csv("out.csv")
+    assert "this command writes" in refusal(cli, PREDICT, "out.csv")
+
+
+def test_a_name_that_is_escaped_for_spreadsheets_is_still_ours(cli):
+    pl.read_csv("new.csv").with_columns(pl.lit(1).alias("=a,b")).write_csv("new.csv")
+    assert [cli(*PREDICT.split(), "out.csv", "--keep", "=a,b").status for _ in range(2)] == [0, 0]
 
 
 def test_once_the_file_is_deleted_export_writes_there_and_then_over_its_own(cli):

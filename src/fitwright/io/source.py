@@ -29,6 +29,7 @@ _FOREIGN = re.compile(
     rb"(?<![A-Za-z\xa1-\xff])([\xa1-\xff])\1*+[\xa1-\xff]++(?![A-Za-z])|[\x81-\x83\x87-\x90\x9d]"
 )
 _SAMPLE_BYTES = 1 << 16
+DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 
 
 @contextmanager
@@ -41,7 +42,7 @@ def naming_damage(path: Path) -> Iterator[None]:
             f"{path} is not text in one encoding ({error}). If it is a table, name its encoding, "
             "as in --set data.encoding=cp1252."
         ) from error
-    except (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
+    except DAMAGE as error:
         cause = getattr(error, "strerror", None) or f"it is damaged or cut short ({error})"
         raise InputError(f"Cannot read {path}: {cause}.") from error
 

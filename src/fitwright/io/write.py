@@ -3,15 +3,17 @@
 import gzip
 import sys
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import IO, Any
+from typing import BinaryIO
+from io import BufferedIOBase
 
 import polars as pl
 import polars.selectors as cs
 
 from fitwright.errors import InputError
 from fitwright.io.files import written_aside
+from fitwright.io.source import DAMAGE, open_bytes
 
 _FORMULA = r"^(\s*[=@]|\s*[-+].|[\t\r])"
 _SIGNED_NUMBER = r"^\s*[-+]\p{Sc}?(\d[\d.,' ]*|[.,]\d+)([eE][-+]?\d+)? ?[%\p{Sc}]?\s*$"
@@ -33,34 +35,38 @@ def write_batches(batches: Iterable[pl.DataFrame], path: Path | None) -> None:
         if suffix in _PARQUET:
             _write_parquet(batches, scratch)
         else:
-            opener: Any = gzip.open if suffix == ".gz" else open
-            with opener(scratch, "wb") as file:
+            with gzip.open(scratch, "wb") if suffix == ".gz" else scratch.open("wb") as file:
                 _write_csv(batches, file, _separator(path))
 
 
-def first_row(path: Path) -> pl.DataFrame | None:
-    """Of a file in the form that `write_batches` gives to this name. None for any other."""
+def has_columns(path: Path, names: Sequence[str]) -> bool:
+    """Whether the file starts as `write_batches` would start it for these columns."""
     try:
-        with path.open("rb") as file:
-            if path.suffix.lower() in _PARQUET:
-                return pl.scan_parquet(file).head(1).collect()
-            rows = pl.scan_csv(file, separator=_separator(path), infer_schema=False)
-            return rows.head(1).collect()
-    except (OSError, pl.exceptions.PolarsError):
-        return None
+        if path.suffix.lower() in _PARQUET:
+            with path.open("rb") as file:
+                return list(pl.read_parquet_schema(file)) == list(names)
+        header = _header(names, _separator(path))
+        with open_bytes(path) as text:
+            return text.read(len(header)) == header
+    except (*DAMAGE, InputError, pl.exceptions.PolarsError):
+        return False
+
+
+def _header(names: Sequence[str], separator: str) -> bytes:
+    row = pl.DataFrame([names], orient="row").select(_as_text(cs.string()))
+    return row.write_csv(include_header=False, separator=separator).encode()
 
 
 def _separator(path: Path) -> str:
     return "\t" if ".tsv" in path.name.lower() else ","
 
 
-def _write_csv(batches: Iterable[pl.DataFrame], file: IO[bytes], separator: str) -> None:
+def _write_csv(batches: Iterable[pl.DataFrame], file: BinaryIO | BufferedIOBase, separator: str) -> None:
     for number, batch in enumerate(batches):
         if nested := [name for name, dtype in batch.schema.items() if dtype.is_nested()]:
             raise InputError(f"Column {nested[0]!r} holds lists or records. Write Parquet instead.")
         if number == 0:
-            header = pl.DataFrame([batch.columns], orient="row").select(_as_text(cs.string()))
-            file.write(header.write_csv(include_header=False, separator=separator).encode())
+            file.write(_header(batch.columns, separator))
         words = (cs.string() | cs.categorical() | cs.enum()).cast(pl.String)
         times = cs.datetime(time_zone=None).dt.to_string("%FT%T%.f")  # No empty fraction.
         rows = batch.with_columns(words, times).with_columns(_as_text(cs.string()))

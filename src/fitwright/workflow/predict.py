@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -48,8 +49,6 @@ def predict_file(
     coverage: float | None,
 ) -> tuple[int, list[Finding]]:
     """Write a row for each row of `path`. Gives their number, and what was odd about them."""
-    if out:
-        require_place_for_predictions(out, path, predictor)
     levels, schema, seen = predictor.levels(quantiles, coverage), predictor.schema, _Seen()
     target = predictor.target
     most_rows = _OUTPUT_CELLS // max(len(target.classes), len(target.names) * (1 + len(levels)))
@@ -65,7 +64,11 @@ def predict_file(
                 clashes = {name: f"input_{name}" for name in kept if name in results.columns}
                 yield batch[rows, kept].rename(clashes).hstack(results) if kept else results
 
-    write_batches(batches(), out)
+    results = batches()
+    first = next(results)
+    if out:
+        require_place_for_predictions(out, path, predictor, first.columns)
+    write_batches(chain([first], results), out)
     drift = predictor.profile.drift(schema, seen.sample(), seen.examples)
     return seen.rows, drift + unfamiliar_findings(seen.unfamiliar) + [*dict.fromkeys(seen.findings)]
 
