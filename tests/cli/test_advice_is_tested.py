@@ -26,6 +26,9 @@ APPLIED_BY = {
     "test_a_trend_is_named_as_extrapolation_and_the_advice_follows_it": "extrapolation",
     "test_the_advice_on_a_guessed_kind_ends_the_guess": "guessed-kind",
     "test_a_left_out_column_that_predicts_is_a_warning_whose_advice_works": "unused-column",
+    "test_an_index_with_repeats_is_no_input_unless_the_advice_is_followed": "unnamed-index",
+    "test_the_sheet_that_has_the_target_is_read_and_named": "guessed-sheet",
+    "test_a_guessed_encoding_is_noted_until_one_is_named": "guessed-encoding",
     "test_mixed_units_are_a_warning_whose_advice_works": "mixed-units",
 }
 

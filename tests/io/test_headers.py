@@ -174,6 +174,57 @@ def test_a_merged_cell_fills_its_rows_and_a_merged_title_is_no_header(tmp_path):
     assert frame["farm"].to_list() == ["east", "east", None, "west", "west"]
 
 
+@pytest.mark.parametrize("target", [(), "crop", "wide"])
+@pytest.mark.parametrize("lower", [["high", "wide", "wet", "dry"], ["2018", "wide", "2020", "dry"]])
+def test_a_header_of_two_rows_gives_the_lower_names_and_those_merged_down(lower, target, tmp_path):
+    def write(made):
+        rows = [["", *lower], *[["pq"[at % 2], at, 2.5, at % 3, 4, at + 0.5] for at in range(20)]]
+        sheet = sheet_of(made, "plots", rows, top=1)
+        for cells in ("A1:A2 farm", "B1:C1 Size", "D1:E1 Weather", "F1:F2 crop"):
+            sheet.merge_range(*cells.split())
+
+    path, names = saved(tmp_path, book(write)), ["farm", *lower, "crop"]
+    frame = typed(path, target=target).frame
+    assert (frame.columns, frame.height) == (names, 20)
+    assert next(stream_table(path, DataOptions(target="crop"), names)).equals(frame)
+
+
+@pytest.mark.parametrize("target", [(), "crop", "wide"])
+def test_a_header_of_two_rows_is_read_from_text_too(target, tmp_path):
+    rows = "".join(f"{'pq'[at % 2]},{at},2.5,3,4,5,{at}.5\n" for at in range(20))
+    path = saved(tmp_path, "farm,Size,,,Weather,,crop\n,high,wide,deep,wet,dry,\n" + rows)
+    frame = typed(path, target=target).frame
+    assert (frame.columns, frame.height) == (
+        ["farm", "high", "wide", "deep", "wet", "dry", "crop"],
+        20,
+    )
+    upper = ["farm", "Size", "3", "4", "Weather", "6", "crop"]
+    found = next(stream_table(path, DataOptions(target="crop"), upper))
+    assert (found.columns, found.height) == (upper, 20)
+
+
+def test_the_sheet_that_has_the_target_is_read_and_named(tmp_path):
+    def write(made):
+        sheet_of(made, "codes", [["code", "label"], *[[5, "five"]] * 50])
+        sheet_of(made, "plots", [["size", "Crop"], [1, 2], [3, 4]])
+
+    path = saved(tmp_path, book(write))
+    opened = open_source(path, DataOptions(target="crop"))
+    assert opened.source.height == 2 and "'plots', and not 'codes'" in opened.findings[0].message
+    assert next(stream_table(path, DataOptions(target="Crop"), ["size", "Crop"])).height == 2
+    with pytest.raises(InputError, match=r"'codes'.*no column 'crap'.*data\.sheet=plots"):
+        typed(path, target="crap")
+    assert not open_source(path, DataOptions(sheet="plots")).findings
+
+
+def test_a_guessed_encoding_is_noted_until_one_is_named(tmp_path):
+    path = saved(tmp_path, "town,n\nPlzeň,1\nBrno,2\n".encode("cp1250"))
+    (finding,) = open_source(path, DataOptions()).findings
+    assert "1252" in finding.message and "data.encoding=cp1250" in finding.fix
+    opened = open_source(path, DataOptions(encoding="cp1250"))
+    assert opened.source[0, 0] == "Plzeň" and not opened.findings
+
+
 WORDS = {
     "cp1252": [
         *("£{}", "{}€", "€ {}", "{}\xa0€", "¥{}", "{}°", "{}°C", "{}µm", "{} µg/m³", "±{}", "{}½"),
@@ -230,9 +281,49 @@ def test_an_unnamed_index_stays_for_an_option_or_a_model_that_names_it(sampled, 
     assert used(path, target="kind", kinds={"1": "numeric"}) == ["1", "size"]
 
 
-def test_a_first_column_of_amounts_without_a_name_is_an_input(tmp_path):
-    content = ",size,kind\n" + "".join(f"{at * 5 % 7},{at}.5,k{at % 2}\n" for at in range(60))
+def test_an_index_with_repeats_is_no_input_unless_the_advice_is_followed(sampled, tmp_path):
+    sampled.sample(400, replace=True, random_state=0).to_csv(path := tmp_path / "table")
+    assert used(path, target="kind") == ["size"]
+    (finding,) = open_source(path, DataOptions()).findings
+    assert finding.code == "unnamed-index" and '{"1": numeric}' in finding.fix
+    assert not open_source(path, DataOptions(kinds={"1": "numeric"})).findings
+    assert used(path, target="kind", kinds={"1": "numeric"}) == ["1", "size"]
+
+
+def test_an_index_of_two_levels_or_one_saved_twice_is_no_input(sampled, tmp_path):
+    pd.concat({3: sampled, 8: sampled}).assign(same=1).to_csv(path := tmp_path / "table")
+    assert used(path, target="kind") == ["size"]
+    pd.concat({"p": sampled, "q": sampled}, names=["side"]).to_csv(path)
+    assert used(path, target="kind") == ["side", "size"]
+    sampled.to_csv(path)
+    pd.read_csv(path).to_csv(path)
+    assert used(path, target="kind") == ["size"]
+
+
+def test_a_first_column_of_fractions_or_of_a_table_without_names_is_an_input(tmp_path):
+    rows = "".join(f"{at * 5 % 7},{at % 11}.5,k{at % 2}\n" for at in range(60))
+    assert used(saved(tmp_path, rows), target="3") == ["1", "2"]
+    content = ",size,kind\n" + rows.replace(",", ".25,").replace(".5.25", ".5")
     assert used(saved(tmp_path, content), target="kind") == ["1", "size"]
+
+
+def test_an_unnamed_index_of_dates_is_noted_and_the_advice_reads_it(sampled, tmp_path):
+    dated = sampled.set_axis(pd.date_range("2001", periods=len(sampled)))
+    dated.to_parquet(path := tmp_path / "table")
+    (finding,) = open_source(path, DataOptions()).findings
+    assert "--time-column __index_level_0__" in finding.fix
+    opened = open_source(path, DataOptions(time_column="__index_level_0__"))
+    assert opened.source.width == 3 and not opened.findings
+
+
+def test_a_frames_named_index_is_a_column_and_an_unnamed_one_is_not(sampled):
+    def columns(frame):
+        return open_source(frame, DataOptions()).source.to_dict(as_series=False)
+
+    for drop in (True, False):
+        assert columns(sampled.set_index("size", drop=drop)) == columns(sampled)
+    assert columns(sampled.set_index("size", append=True)) == columns(sampled)
+    assert list(columns(sampled)) == ["size", "kind"]
 
 
 def test_a_named_index_that_pandas_saves_as_a_range_is_a_column(tmp_path):

@@ -77,7 +77,7 @@ def test_folders_that_only_resemble_splits_are_classes(classes, within, tmp_path
 @pytest.mark.parametrize("tops", [["north", "south"], ["extra", "test", "train"]], ids=str)
 def test_top_folders_with_the_same_folders_within_are_refused_with_two_ways_out(tops, tmp_path):
     fill(root := tmp_path / "photos", tops)
-    with pytest.raises(InputError, match="within them, 'cat', 'dog'"):
+    with pytest.raises(InputError, match="If the classes are 'cat', 'dog'"):
         opened(root)
     (outer := tmp_path / "outer").mkdir()
     root.rename(outer / "train")
@@ -93,6 +93,28 @@ def test_a_training_folder_beside_loose_images_is_no_class(tmp_path):
     save(PICTURE, tmp_path / "unlabelled/1.png")
     with pytest.raises(InputError, match="rename 'unlabelled'"):
         opened(tmp_path)
+
+
+def test_a_class_with_no_readable_image_is_named(tmp_path):
+    fill(tmp_path, [""])
+    for name in ("owl/1.HEIC", "notes/labels.txt"):
+        (tmp_path / name).parent.mkdir()
+        (tmp_path / name).write_text("not decoded")
+    (lost,) = (it for it in opened(tmp_path).source.findings if it.severity == "warning")
+    assert "'owl'" in lost.message and "notes" not in lost.message
+    (tmp_path / "owl/1.HEIC").unlink()
+    save(PICTURE, tmp_path / "owl/1.png")
+    assert [it.code for it in opened(tmp_path).source.findings] == ["other-files"]
+
+
+@pytest.mark.parametrize("name", ["test/1.png", "test/cat/1.heic"])
+def test_a_test_folder_that_cannot_be_used_is_named(name, tmp_path):
+    fill(tmp_path, ["train"])
+    assert not opened(tmp_path).source.findings
+    save(PICTURE, tmp_path / name, format="PNG")
+    found = opened(tmp_path)
+    (finding,) = found.source.findings
+    assert found.test is None and finding.code == "unused-folder" and "'test'" in finding.message
 
 
 def spoil(folder):

@@ -12,7 +12,16 @@ import polars.selectors as cs
 
 from fitwright import limits
 from fitwright.errors import InputError
-from fitwright.io.header import COMMENT, HEAD_ROWS, SPACED_COMMENT, Row, TableLayout, find_layout
+from fitwright.io.header import (
+    COMMENT,
+    HEAD_ROWS,
+    PROSE_COMMENT,
+    SPACED_COMMENT,
+    Row,
+    TableLayout,
+    find_layout,
+)
+from fitwright.io.notes import ReadingNotes
 from fitwright.io.numerals import are_plain_fractions
 from fitwright.recipe.data import DataOptions
 
@@ -24,7 +33,11 @@ _SNIFF_CHARACTERS = 1 << 13
 
 
 def read_delimited(
-    text: IO[str], options: DataOptions, trained: Sequence[str], parse_fractions: bool
+    text: IO[str],
+    options: DataOptions,
+    trained: Sequence[str],
+    parse_fractions: bool,
+    notes: ReadingNotes,
 ) -> tuple[TableLayout, Iterator[pl.DataFrame]]:
     """Cells come as text. With `parse_fractions`, plain decimal features come as floats."""
     csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_CELL_CHARACTERS))
@@ -44,7 +57,7 @@ def read_delimited(
     skipped = ends[layout.first_row]
     first_block = "".join(taken[skipped:]) + lines.read()
     fractions = _fractions(head, layout, options) if parse_fractions else []
-    return layout, _blocks(first_block, text, separator, layout, skipped, fractions)
+    return layout, _blocks(first_block, text, separator, layout, skipped, fractions, notes)
 
 
 def _fractions(head: list[Row], layout: TableLayout, options: DataOptions) -> list[str]:
@@ -99,6 +112,7 @@ def _blocks(
     layout: TableLayout,
     lines_before: int,
     floats: list[str],
+    notes: ReadingNotes,
 ) -> Iterator[pl.DataFrame]:
     schema = dict.fromkeys(layout.names, pl.String)
     while block := block or read_lines(text, BLOCK_CHARACTERS):
@@ -114,10 +128,12 @@ def _blocks(
             lines = itertools.chain(io.StringIO(block), iter(lambda: read_line(text), ""))
             rows = []
             for number, row in _rows(lines, separator, lines_before):
-                if len(row) != len(schema) or len(row) == 1:
-                    row = _fitted(row, number, layout)
-                if row and not (separator == " " and _HASHES.fullmatch(row[0])):
+                if _is_comment(row, len(schema), separator):
+                    notes.skip("comment", row)
+                elif len(row) == len(schema):
                     rows.append(row)
+                elif len(schema) == 1 or "".join(row).strip():  # In one column, a blank is a cell.
+                    rows.append(_fitted(row, number, layout))
                 if number >= last_line:
                     last_line = number
                     break
@@ -146,14 +162,22 @@ def _read_regular(block: str, separator: str, schema: dict) -> pl.DataFrame | No
     return frame
 
 
+def _is_comment(row: Row, width: int, separator: str) -> bool:
+    """A line that starts as #7 or #a1 do, with further cells, may be a record that has lost one."""
+    if not row or not COMMENT.match(row[0]):
+        return False
+    first = row[0].lstrip()
+    if len(row) == width:
+        return separator == " " and bool(_HASHES.fullmatch(first))
+    if len(row) == 1 or separator == " ":
+        return not re.fullmatch(r"#\d+", first)
+    return bool(PROSE_COMMENT.match(first)) or not any(map(str.isalnum, first))
+
+
 def _fitted(row: Row, line: int, layout: TableLayout) -> Row:
-    """A row of another width, made to fit. Empty if the line is blank or a comment."""
+    """A row of another width, if only blanks are missing or spare."""
     width = len(layout.names)
-    if width == 1 and len(row) <= 1:
-        return row or [""]
-    if not "".join(row).strip() or COMMENT.match(row[0]):
-        return []
-    if len(row) < layout.fewest_cells or "".join(row[width:]).strip():
+    if 0 < len(row) < layout.fewest_cells or "".join(row[width:]).strip():
         raise InputError(
             f"Line {line} has {len(row)} cells where the table has {width} columns; it starts "
             f"{row[0][:40]!r}. Mend or remove it. If the table is misread, give "

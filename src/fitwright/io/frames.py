@@ -40,6 +40,15 @@ def as_frame(data: Any) -> pl.DataFrame:
     return _from_matrix(np.asarray(data))
 
 
+def with_named_index(data: Any) -> Any:
+    """The named levels of a pandas index become the last columns, as in a Parquet file."""
+    if not (hasattr(data, "iloc") and data.ndim == 2):
+        return data
+    names = [name for name in data.index.names if name is not None and name not in data.columns]
+    levels = {str(name): data.index.get_level_values(name) for name in names}
+    return data.assign(**levels) if levels else data
+
+
 def _from_pandas(data: Any) -> pl.DataFrame:
     names = unique_names(map(str, data.columns.tolist()))
     if len(data) <= _FEW_ROWS:

@@ -18,9 +18,18 @@ Row = list[str]
 HEAD_ROWS = 200
 COMMENT = re.compile(r"\s*(#|//|;;;|%|```)")
 SPACED_COMMENT = re.compile(r"(#+|//|;;;|%)\s")  # Unlike #5 or #N/A, this is never a cell.
-_LONE_MARK = re.compile(r"#+|//|;;;|%")  # What is left of that where spaces separate cells.
+PROSE_COMMENT = re.compile(r"(#+|//|;;;|%)(\s|[^\W\d]+:?\s)")
+_LONE_MARK = re.compile(r"#+|//|;;;|%")  # A comment's first cell, where spaces separate cells.
 _HEADING_LINES = 3  # Names in a comment may have units and a rule below them.
-_VALUE = re.compile(r"[\W_]*\d([\W\d]|[eE][-+]?\d|T\d|Z$)*")  # A number or a date, however spelt.
+VALUE = re.compile(r"[\W_]*\d([\W\d]|[eE][-+]?\d|T\d|Z$)*")  # A number or a date, however spelt.
+_UNIT = re.compile(
+    r"[(\[].+[)\]]|.*[%‰°µμ²³^$€£¥Ω].*|(?![a-z]/[a-z]$).+/.+|[mg]/[sl]|[kcmnu]?[gmls]|[kmg]?(wh?|hz|pa|b)"
+    r"|[km]?[vajn]|[cfkht]|ft|in|mi|lbs?|oz|ha|min|sec|hrs?|deg ?[cf]?|pp[mbt]|[rb]pm|[mk]ph|psi"
+    r"|m?bar|hpa|mmhg|db|kcal|m?mol|usd|eur|gbp|chf|jpy|pcs|(kilo|centi|milli)?(gram|met(er|re))s?"
+    r"|(piece|unit|count|year|month|week|day|hour|minute|second|degree|dollar|euro|percent)s?"
+    r"|int(eger)?|float|double|real|numeric|number|continuous|y+-m+-d+",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -29,6 +38,9 @@ class TableLayout:
     names: tuple[str, ...]
     unnamed: frozenset[str]
     fewest_cells: int  # A shorter row has lost a cell, so its columns may have shifted.
+    header: Row  # The names as they were written. Empty if there is no header.
+    header_row: int | None
+    skipped: tuple[tuple[str, Row], ...]  # Above the data: what each row is, and its cells.
 
 
 def tidy_name(name: str) -> str:
@@ -81,7 +93,7 @@ def find_layout(head: list[Row], options: DataOptions, trained: Sequence[str]) -
     body = body[len(body) // 2 :]
     width = Counter(map(len, body)).most_common(1)[0][0]
     body = [row for row in body if len(row) == width]
-    typed = [at for at, cells in enumerate(zip(*body, strict=True)) if _mostly_values(cells[-20:])]
+    typed = [at for at, cells in enumerate(zip(*body, strict=True)) if mostly_values(cells[-20:])]
     filled = max(sum(map(bool, row)) for row in body)
     if not options.header:
         rows = _without_preamble(rows, width, filled) or rows
@@ -101,15 +113,22 @@ def find_layout(head: list[Row], options: DataOptions, trained: Sequence[str]) -
         data = [row for at, row in rows.items() if at >= first]
         used = max(map(_extent, [row for row in data if not COMMENT.match(row[0])] or data))
         names = _numbered(width, used, trained, options.target)
-        return TableLayout(first, tuple(names), frozenset(names) - set(trained), min(used, width))
-    return _below_header(header, rows, typed, width)
+        unnamed = frozenset(names) - set(trained)
+        titles = _titles(rows, first)
+        return TableLayout(first, tuple(names), unnamed, min(used, width), [], None, titles)
+    return _below_header(header, rows, typed, width, trained)
+
+
+def _titles(rows: dict[int, Row], end: int) -> tuple[tuple[str, Row], ...]:
+    above = (row for at, row in rows.items() if at < end)
+    return tuple(("title row", row) for row in above if not COMMENT.match(row[0]))
 
 
 def _without_preamble(rows: dict[int, Row], width: int, filled: int) -> dict[int, Row]:
     """Of the comments above a table, only those remain that could hold its names."""
     preamble = list(takewhile(lambda at: COMMENT.match(rows[at][0]), rows))
     split = [at for at in preamble if _LONE_MARK.fullmatch(rows[at][0]) and _filled(rows[at]) > 1]
-    have_numbers = all(any(map(_VALUE.fullmatch, rows[at])) for at in split)
+    have_numbers = all(any(map(VALUE.fullmatch, rows[at])) for at in split)
     if all(len(rows[at]) == width for at in split) and (len(split) == 1 or have_numbers):
         split = []  # A column that is called # or %, or that holds such cells.
     kept = dict(rows)
@@ -138,12 +157,14 @@ def _period_header(rows: dict[int, Row], typed: list[int]) -> int | None:
     if not rows or are_numbered(rows[top := min(rows)]):
         return None
     # Some years have no values yet, or only marks for missing ones.
-    columns = sorted({*typed, *(at for at, cell in enumerate(rows[top]) if _VALUE.fullmatch(cell))})
+    columns = sorted({*typed, *(at for at, cell in enumerate(rows[top]) if VALUE.fullmatch(cell))})
     first, *below = ([row[at] if at < len(row) else "" for at in columns] for row in rows.values())
     return top if heads_columns(first, below) else None
 
 
-def _below_header(header: int, rows: dict[int, Row], typed: list[int], width: int) -> TableLayout:
+def _below_header(
+    header: int, rows: dict[int, Row], typed: list[int], width: int, trained: Sequence[str]
+) -> TableLayout:
     cells = list(rows[header])
     cells[0] = re.sub(r"^# (?!of )", "", cells[0])  # NumPy's comment mark, but not "# of rooms".
     if cells[0] == "#" and len(cells) == width + 1:
@@ -153,17 +174,49 @@ def _below_header(header: int, rows: dict[int, Row], typed: list[int], width: in
         cells.insert(0, "")  # R writes row names without a heading.
     fewest = _extent(cells)
     cells += [""] * (min(width, len(below[0]) if below else 0) - len(cells))
-    names = unique_names(cells)
-    unnamed = frozenset(name for name, cell in zip(names, cells, strict=True) if not cell)
-    has_units = _are_units(rows.get(header + 1, []), typed)
-    return TableLayout(header + 1 + has_units, tuple(names), unnamed, fewest)
+    upper, lower = rows.get(header - 1, []), rows.get(header + 1, [])
+    first_row, skipped, names = header + 1, _titles(rows, header), cells
+    if _may_be_heading(lower, below[1:], typed) and _fills_gaps(cells, lower):
+        first_row, names = header + 2, _stacked(cells, lower)
+    elif _may_be_heading(lower, below[1:], typed) and _are_units(lower, typed):
+        first_row, skipped = header + 2, (*skipped, ("units row", lower))
+    elif _fills_gaps(upper, cells) and not COMMENT.match(upper[0]):
+        skipped, names = _titles(rows, header - 1), _stacked(upper, cells)[: len(cells)]
+    # A model may have been trained on the names of one of the two rows.
+    names = max(names, cells, key=lambda it: len(set(trained).intersection(unique_names(it))))
+    unique = unique_names(names)
+    unnamed = frozenset(name for name, cell in zip(unique, names, strict=True) if not cell)
+    return TableLayout(first_row, tuple(unique), unnamed, fewest, cells, header, skipped)
+
+
+def _may_be_heading(row: Row, below: list[Row], typed: list[int]) -> bool:
+    """It has no number where others have, and none of its words comes again in its column."""
+    if not typed or any(map(VALUE.fullmatch, row)):
+        return False
+    others = [other for other in below if other != row]
+    columns = zip_longest(row, *others, fillvalue="")
+    return not any(is_word(cell) and cell in cells for cell, *cells in columns)
+
+
+def _fills_gaps(upper: Row, lower: Row) -> bool:
+    """Whether `upper` has group names, each followed by blanks that `lower` has names for."""
+    if len(upper) != len(lower) or _filled(upper) < 2:
+        return False
+    groups = [at for at in range(len(upper) - 1) if upper[at] and not upper[at + 1]]
+    groups = [at for at in groups if lower[at] or lower[at + 1]]
+    is_title = _extent(upper) == _filled(upper) and any(map(VALUE.fullmatch, upper))
+    return bool(groups) and not is_title and all(lower[at] and lower[at + 1] for at in groups)
+
+
+def _stacked(upper: Row, lower: Row) -> Row:
+    return [low or high for high, low in zip(upper, lower, strict=True)]
 
 
 def _are_units(row: Row, typed: list[int]) -> bool:
-    """No number, and words over two columns of numbers, or a lone word over one of several."""
-    words = _words(row, typed)
-    is_alone = words == sum(map(_is_word, row)) == 1 and len(typed) > 1
-    return (words >= 2 or is_alone) and not any(map(_VALUE.fullmatch, row))
+    """Other words over columns of numbers, such as ND or "pending", are cells of a record."""
+    words = [row[at] for at in typed if at < len(row) and is_word(row[at])]
+    units = sum(bool(_UNIT.fullmatch(word)) for word in words)
+    return units > 0 and 2 * units >= len(words) and (len(typed) > 1 or _filled(row) == 1)
 
 
 def _find_header(
@@ -249,19 +302,19 @@ def _ends_filled(rows: list[Row], width: int) -> bool:
     return filled > 0
 
 
-def _is_word(cell: str) -> bool:
-    return cell.casefold() not in MISSING_WORDS and not _VALUE.fullmatch(cell)
+def is_word(cell: str) -> bool:
+    return cell.casefold() not in MISSING_WORDS and not VALUE.fullmatch(cell)
 
 
-def _mostly_values(cells: Sequence[str]) -> bool:
-    return sum(bool(_VALUE.fullmatch(cell)) for cell in cells) > 4 * sum(map(_is_word, cells))
+def mostly_values(cells: Sequence[str]) -> bool:
+    return sum(bool(VALUE.fullmatch(cell)) for cell in cells) > 4 * sum(map(is_word, cells))
 
 
 def _words(row: Row, typed: list[int], width: int = 0) -> int:
     """How many words stand in columns of numbers or dates."""
-    if len(row) == width - 1 and all(map(_is_word, row)):
+    if len(row) == width - 1 and all(map(is_word, row)):
         return len(row)
-    return sum(_is_word(row[at]) for at in typed if at < len(row))
+    return sum(is_word(row[at]) for at in typed if at < len(row))
 
 
 def _counts_up(row: Row) -> bool:

@@ -65,10 +65,10 @@ def _require_plain_classes(path: Path, inner: dict[Path, list[str]], splits: lis
     if shared:
         others = listed(repr(folder.name) for folder in inner if folder not in splits)
         raise InputError(
-            f"The classes in {path} could be its folders {listed(repr(it.name) for it in inner)}, "
-            f"or the folders within them, {listed(map(repr, shared))}. For the first, move them "
-            f"into a new folder named 'train'. For the second, rename {others} to end in '_train' "
-            "or '_test', or move out what is neither."
+            f"It is unclear which folders in {path} are the classes. If the classes are "
+            f"{listed(map(repr, shared))}, rename {others} to end in '_train' or '_test', or move "
+            f"out what is neither. If the classes are {listed(repr(it.name) for it in inner)}, "
+            "move those folders into a new folder named 'train'."
         )
 
 

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import IO, Any
 
 import polars as pl
@@ -13,6 +13,7 @@ from fitwright.io.delimited import BLOCK_CHARACTERS, read_lines
 from fitwright.io.frames import from_objects
 from fitwright.io.header import COMMENT, unique_names
 from fitwright.io.memory import check_cells_fit
+from fitwright.io.names import parts_by_whole
 
 Record = dict[str, Any]
 
@@ -28,10 +29,10 @@ def is_json(text: IO[str]) -> bool:
     return _start(text) is not None
 
 
-def read_json(text: IO[str]) -> Iterator[pl.DataFrame]:
+def read_json(text: IO[str], trained: Sequence[str]) -> Iterator[pl.DataFrame]:
     """Columns of text, or of Python objects where some value is a list or an object."""
     start = _start(text)
-    blocks = _array(text, start.end() + 1) if start and start["array"] else _lines(text)
+    blocks = _array(text, start.end() + 1) if start and start["array"] else _lines(text, trained)
     keys: dict[str, None] = {}
     for records in blocks:
         for record in records:
@@ -51,15 +52,28 @@ def _start(text: IO[str]) -> re.Match[str] | None:
     return _START.match(start)
 
 
-def _lines(text: IO[str]) -> Iterator[list[Record]]:
-    number = 0
+def _lines(text: IO[str], trained: Sequence[str]) -> Iterator[list[Record]]:
+    number = count = 0
     while block := read_lines(text, BLOCK_CHARACTERS):
         records = []
         for line in block.removesuffix("\n").split("\n"):
             number += 1
             if (line := line.strip("\ufeff \t,")) and not COMMENT.match(line):
                 records.append(_record(line, number))
+        count += len(records)
+        if count == len(records) == 1 and _is_whole_table(records[0], trained):
+            raise InputError(f"The file is one JSON object, not an object for each row. {_RECORDS}")
         yield records
+
+
+def _is_whole_table(record: Record, trained: Sequence[str]) -> bool:
+    """For a file's only object. One row can be predicted for, but not trained on."""
+    nested = [isinstance(value, list | dict) for value in record.values()]
+    if not parts_by_whole(trained).keys().isdisjoint(record):
+        return False
+    if set(trained).isdisjoint(record):
+        return any(nested)
+    return len(nested) > 1 and all(nested)
 
 
 def _record(line: str, number: int) -> Record:

@@ -1,15 +1,15 @@
 """Reading a table from a file, whole for training or in batches for prediction."""
 
-import math
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import polars as pl
 import polars.selectors as cs
 
 from fitwright import limits
 from fitwright.errors import InputError
+from fitwright.findings import Finding
 from fitwright.io.arff import is_arff, read_arff
 from fitwright.io.delimited import read_delimited
 from fitwright.io.frames import from_objects
@@ -17,105 +17,138 @@ from fitwright.io.header import TableLayout
 from fitwright.io.json_lines import is_json, read_json
 from fitwright.io.memory import check_cells_fit
 from fitwright.io.nested import spread
-from fitwright.io.numerals import bare, to_numbers
+from fitwright.io.notes import ReadingNotes
 from fitwright.io.parquet import holds_parquet, read_parquet
 from fitwright.io.row_labels import unnamed_index, without_saved_index
+from fitwright.io.rows import (
+    blank_rows,
+    is_blank,
+    without_comments,
+    without_repeated_headers,
+    without_summaries,
+)
 from fitwright.io.source import file_format, naming_damage, open_text
 from fitwright.recipe.data import DataOptions
 
 _LARGE_BYTES = 8_000_000
 _CELLS_PER_OBJECT = 3  # A value that Python holds takes the room of this many in a frame.
-_TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
 
 
-def read_table(path: Path, options: DataOptions, trained: Sequence[str] = ()) -> pl.DataFrame:
-    """Every row, with its cells as spelt. Empty rows, and a last row of totals, are not data.
+class Table(NamedTuple):
+    frame: pl.DataFrame
+    saved_index: list[str]  # The columns that only number the rows.
+    findings: list[Finding]  # What was skipped or guessed.
+
+
+class _Batch(NamedTuple):
+    frame: pl.DataFrame
+    layout: TableLayout | None  # Only for a grid that people may have typed in.
+
+
+def read_table(path: Path, options: DataOptions) -> pl.DataFrame:
+    return open_table(path, options, ()).frame
+
+
+def open_table(path: Path, options: DataOptions, trained: Sequence[str]) -> Table:
+    """Every row of data, with its cells as spelt. `trained` are a model's columns, if there is one.
 
     In a large text file, features that are plain decimals throughout come as floats, which halves
-    their memory and the time to type them. `trained` are the columns of a model's training file.
+    their memory and the time to type them.
     """
-    return read_indexed_table(path, options, trained)[0]
-
-
-def read_indexed_table(
-    path: Path, options: DataOptions, trained: Sequence[str]
-) -> tuple[pl.DataFrame, str | None]:
-    """As `read_table`, with the name of the column that only numbers the rows, if one does."""
-    batches, cells, layout = [], 0, None
-    for batch, layout in _batches(path, options, trained, limits.MAX_TABLE_BYTES):  # noqa: B007
-        cells += batch.height * batch.width + _CELLS_PER_OBJECT * _values_in_objects(batch)
+    frames, cells, layout, notes = [], 0, None, ReadingNotes()
+    for frame, layout in _batches(path, options, trained, notes, whole=True):  # noqa: B007
+        cells += frame.height * frame.width + _CELLS_PER_OBJECT * _values_in_objects(frame)
         check_cells_fit(path, cells)
-        batches.append(batch)
-    frame = _joined(batches)
-    if layout and (blank := _blank_rows(frame)).any():
+        frames.append(frame)
+    frame = _joined(frames)
+    if layout and (blank := blank_rows(frame)).any():
         frame = frame.filter(~blank)
     if frame.is_empty():
         raise InputError(f"{path} has no rows of data.")
     if layout is None:
-        return as_columns(frame, options, trained), None
-    frame = _without_total(frame.drop(_void(frame, layout, trained)))
-    return frame, unnamed_index(frame, layout)
+        return Table(as_columns(frame, options, trained, notes), [], notes.findings)
+    frame = without_summaries(frame.drop(_empty_columns(frame, layout, trained)), notes)
+    index = [] if trained else unnamed_index(frame, layout, options, notes)
+    return Table(frame, index, notes.findings)
 
 
-def as_columns(frame: pl.DataFrame, options: DataOptions, trained: Sequence[str]) -> pl.DataFrame:
+def as_columns(
+    frame: pl.DataFrame, options: DataOptions, trained: Sequence[str], notes: ReadingNotes
+) -> pl.DataFrame:
     """A frame that a program made, with lists and objects spread and without its saved index."""
-    return spread(without_saved_index(frame, options, trained), options.drop, trained)
+    return spread(without_saved_index(frame, options, trained, notes), options.drop, trained)
 
 
-def stream_table(path: Path, options: DataOptions, names: Sequence[str]) -> Iterator[pl.DataFrame]:
-    """Batches of a file to predict for. `names` are the columns of the training file.
+def stream_table(
+    path: Path, options: DataOptions, trained: Sequence[str], notes: ReadingNotes | None = None
+) -> Iterator[pl.DataFrame]:
+    """Batches of a file to predict for. `notes` gains what is skipped or guessed.
 
     A row of blank cells keeps its place, so that predictions line up with the file. Only the run
     of them that a spreadsheet leaves at the end is dropped.
     """
-    void, held, rows = None, 0, 0
-    for batch, layout in _batches(path, options, names, None):
+    notes = notes or ReadingNotes()
+    empty_columns, blanks_held, rows = None, 0, 0
+    for batch, layout in _batches(path, options, trained, notes, whole=False):
         if layout:
-            if void is None:
-                void = _void(batch, layout, names)
-            batch = batch.drop(void)
-            filled = (~_blank_rows(batch)).arg_true()
+            if empty_columns is None:
+                empty_columns = _empty_columns(batch, layout, trained)
+            batch = batch.drop(empty_columns)
+            filled = (~blank_rows(batch)).arg_true()
             end = filled[-1] + 1 if len(filled) else 0
-            if end and held:
-                yield batch.clear(held)
-            held = batch.height - end + (0 if end else held)
+            if end and blanks_held:
+                yield batch.clear(blanks_held)
+            blanks_held = batch.height - end + (0 if end else blanks_held)
             batch = batch.head(end)
         else:
-            batch = as_columns(batch, options, names)
+            batch = as_columns(batch, options, trained, notes)
         rows += batch.height
         if batch.height:
             yield batch
-    if not rows and held != 1:
-        raise InputError(f"{path} has no rows of data.")
-    if held == 1:
+    if blanks_held == 1:
         yield batch.clear(1)
+    elif not rows:
+        raise InputError(f"{path} has no rows of data.")
 
 
 def _batches(
-    path: Path, options: DataOptions, trained: Sequence[str], max_bytes: int | None
-) -> Iterator[tuple[pl.DataFrame, TableLayout | None]]:
-    """Batches, with the layout if the file is a grid that people may have typed in."""
+    path: Path, options: DataOptions, trained: Sequence[str], notes: ReadingNotes, whole: bool
+) -> Iterator[_Batch]:
+    """`whole` is for a table that will be held in memory all at once."""
     with naming_damage(path):
         form = "parquet" if holds_parquet(path) else file_format(path)
         if form == "parquet":
-            yield from ((batch, None) for batch in read_parquet(path, whole=max_bytes is not None))
-        elif form == "workbook":
+            yield from (_Batch(frame, None) for frame in read_parquet(path, whole))
+            return
+        if form == "workbook":
             from fitwright.io.workbook import read_workbook
 
-            layout, sheet = read_workbook(path, options, trained)
-            yield sheet, layout
-        else:
-            with open_text(path, options.encoding, max_bytes) as text:
-                if is_json(text):
-                    yield from ((_checked(batch), None) for batch in read_json(text))
-                elif is_arff(text):
-                    yield from (
-                        (_checked(batch), None) for batch in read_arff(text, options, trained)
-                    )
-                else:
-                    is_large = max_bytes is not None and path.stat().st_size > _LARGE_BYTES
-                    layout, blocks = read_delimited(text, options, trained, is_large)
-                    yield from ((_checked(block), layout) for block in blocks)
+            layout, sheet = read_workbook(path, options, trained, notes)
+            yield from _grid_batches([sheet], layout, notes)
+            return
+        with open_text(path, options.encoding, limits.MAX_TABLE_BYTES if whole else None) as text:
+            if options.encoding is None and not text.encoding.lower().startswith("utf"):
+                message = f"The file is not UTF-8, and is read as {text.encoding}."
+                fix = "If its letters look wrong, name the encoding: --set data.encoding=cp1250."
+                notes.add(Finding("guessed-encoding", "note", message, fix))
+            if is_json(text):
+                yield from (_Batch(_checked(it), None) for it in read_json(text, trained))
+            elif is_arff(text):
+                yield from (_Batch(_checked(it), None) for it in read_arff(text, options, trained))
+            else:
+                is_large = whole and path.stat().st_size > _LARGE_BYTES
+                layout, blocks = read_delimited(text, options, trained, is_large, notes)
+                yield from _grid_batches(map(_checked, blocks), layout, notes)
+
+
+def _grid_batches(
+    frames: Iterable[pl.DataFrame], layout: TableLayout, notes: ReadingNotes
+) -> Iterator[_Batch]:
+    for kind, row in layout.skipped:
+        notes.skip(kind, row)
+    for frame in frames:
+        frame = without_repeated_headers(frame, layout.header, notes)
+        yield _Batch(without_comments(frame, notes), layout)
 
 
 def _objects(batch: pl.DataFrame) -> list[str]:
@@ -153,42 +186,7 @@ def _checked(batch: pl.DataFrame) -> pl.DataFrame:
     return batch
 
 
-def _blank(column: pl.Series) -> pl.Series:
-    if column.dtype == pl.String:
-        return column.str.strip_chars().fill_null("") == ""
-    return column.is_null()
-
-
-def _blank_rows(batch: pl.DataFrame) -> pl.Series:
-    rows = pl.Series(range(batch.height), dtype=pl.UInt32)
-    for number, column in enumerate(batch.iter_columns()):
-        if not len(rows := rows.filter(_blank(column.gather(rows) if number else column))):
-            break
-    return pl.repeat(False, batch.height, eager=True).scatter(rows, True)
-
-
-def _void(frame: pl.DataFrame, layout: TableLayout, trained: Sequence[str]) -> list[str]:
-    """Columns with neither a name nor a value."""
+def _empty_columns(frame: pl.DataFrame, layout: TableLayout, trained: Sequence[str]) -> list[str]:
+    """Columns with neither a name nor a value. The first cell mostly settles it."""
     unnamed = (frame[name] for name in layout.unnamed.difference(trained))
-    return [column.name for column in unnamed if not _first_cell(column) and _blank(column).all()]
-
-
-def _first_cell(column: pl.Series) -> str:
-    return "" if column.is_empty() or column[0] is None else str(column[0]).strip()
-
-
-def _without_total(frame: pl.DataFrame) -> pl.DataFrame:
-    for column in frame.select(cs.string()).iter_columns():
-        if label := _first_cell(column.tail(1)):
-            is_total = _TOTAL.fullmatch(label) and (column == column[-1]).sum() == 1
-            return frame.head(-1) if is_total and any(map(_ends_in_sum, frame)) else frame
-    return frame
-
-
-def _ends_in_sum(column: pl.Series) -> bool:
-    cells = bare(column.cast(pl.String), "")
-    readings = (to_numbers(cells, "point"), to_numbers(cells, "comma"))
-    return any(
-        values[-1] and math.isclose(values[-1], values.head(-1).sum(), rel_tol=1e-3)
-        for values in readings
-    )
+    return [it.name for it in unnamed if is_blank(it.head(1)).all() and is_blank(it).all()]

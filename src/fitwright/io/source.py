@@ -72,7 +72,7 @@ def too_large(path: Path, limit: int, fix: str) -> InputError:
     return InputError(f"{path} holds over {limit / 1e9:g} GB uncompressed, the limit. {fix}")
 
 
-def open_text(path: Path, encoding: str | None, max_bytes: int | None) -> IO[str]:
+def open_text(path: Path, encoding: str | None, max_bytes: int | None) -> io.TextIOWrapper:
     """The file's text, with every kind of line end as a line feed."""
     sample = _survey(path, max_bytes)
     if encoding is None and sample:

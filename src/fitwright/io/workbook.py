@@ -1,7 +1,6 @@
 """A sheet of a workbook as a table."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
@@ -14,39 +13,41 @@ from python_calamine import (
 )
 
 from fitwright.errors import InputError, nearest_hint
+from fitwright.findings import Finding
 from fitwright.io.frames import as_text, from_objects
-from fitwright.io.header import HEAD_ROWS, TableLayout, find_layout, unique_names
+from fitwright.io.header import HEAD_ROWS, TableLayout, find_layout, tidy_name
 from fitwright.io.memory import check_cells_fit
-from fitwright.phrases import setting
+from fitwright.io.notes import ReadingNotes
+from fitwright.phrases import listed, setting
 from fitwright.recipe.data import DataOptions
+
+_TITLE_ROWS = 20
 
 
 def read_workbook(
-    path: Path, options: DataOptions, trained: Sequence[str]
+    path: Path, options: DataOptions, trained: Sequence[str], notes: ReadingNotes
 ) -> tuple[TableLayout, pl.DataFrame]:
     try:
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
-            sheet = _choose_sheet(book, path, options.sheet)
+            sheets = _filled_sheets(book, path, options.sheet)
     except CalamineError as error:
         raise InputError(
             f"Cannot read the workbook {path}: {error}. Copy the table alone to a new workbook, or "
             "save it as CSV."
         ) from error
-    # Empty rows at the top count, so that data.header is the number that the user sees.
-    above: list[list] = [[]] * (sheet.start[0] if sheet.start else 0)
-    rows = sheet.to_python()
-    head = [[as_text(cell) for cell in row] for row in above + rows[:HEAD_ROWS]]
-    layout = find_layout(head, options, trained)
-    first = max(layout.first_row - len(above), 0)
-    names = list(layout.names)
-    for top, bottom, column in _merged_down(sheet):
-        if top >= first:
-            for row in rows[top + 1 : bottom + 1]:
-                row[column] = rows[top][column]
-        elif bottom == first - 1 and names[column] in layout.unnamed.difference(trained):
-            names[column] = as_text(rows[top][column])  # A name that spans a header of two rows.
-    layout, rows = replace(layout, names=tuple(unique_names(names))), rows[first:]
-    layout = replace(layout, unnamed=layout.unnamed.intersection(layout.names))
+    wanted = [name for name in trained if name not in options.target] or options.target
+    sheet = _choose_sheet(sheets, path, wanted)
+    check_cells_fit(path, sheet.height * sheet.width)
+    layout, rows = _table(sheet, options, trained)
+    if others := [it.name for it in sheets if it is not sheet]:
+        message = f"Read the sheet {sheet.name!r}, and not {listed(map(repr, others))}."
+        fix = f"To read another, give {setting('data.sheet', others[0])}."
+        notes.add(Finding("guessed-sheet", "note", message, fix))
+        known = {name.casefold() for name in layout.names}
+        absent = [it for it in options.target if tidy_name(it).casefold() not in known]
+        if absent and not trained and not absent[0].isdecimal():
+            hint = nearest_hint(absent[0], layout.names)
+            raise InputError(f"{message} It has no column {absent[0]!r}. {hint} {fix}")
     columns = [
         from_objects(name, [_native(row[at]) for row in rows])
         for at, name in enumerate(layout.names)
@@ -54,8 +55,32 @@ def read_workbook(
     return layout, pl.DataFrame(columns)
 
 
-def _choose_sheet(book: CalamineWorkbook, path: Path, name: str | None) -> CalamineSheet:
-    """The one that is named, or else the largest that the user can see."""
+def _table(
+    sheet: CalamineSheet, options: DataOptions, trained: Sequence[str]
+) -> tuple[TableLayout, list[list]]:
+    """The layout, and the rows of data."""
+    # Empty rows at the top count, so that data.header is the number that the user sees.
+    above: list[list] = [[]] * (sheet.start[0] if sheet.start else 0)
+    rows, merged = above + sheet.to_python(), _merged_down(sheet)
+    layout = find_layout(_head(rows[: len(above) + HEAD_ROWS]), options, trained)
+    for top, bottom, column in merged:
+        for row in rows[top + 1 : bottom + 1]:
+            row[column] = rows[top][column]
+    header = layout.header_row
+    ends = [bottom for top, bottom, _ in merged if header is not None and top <= header <= bottom]
+    if ends and not (trained and set(trained) <= set(layout.names)):
+        # A name that is merged down shows where a header of several rows ends.
+        lowest = options.model_copy(update={"header": max(ends) + 1})
+        layout = find_layout(_head(rows[: len(above) + HEAD_ROWS]), lowest, trained)
+    return layout, rows[max(layout.first_row, len(above)) :]
+
+
+def _head(rows: list[list]) -> list[list[str]]:
+    return [[as_text(cell) for cell in row] for row in rows]
+
+
+def _filled_sheets(book: CalamineWorkbook, path: Path, name: str | None) -> list[CalamineSheet]:
+    """The one that is named, or else those that the user can see."""
     if name is not None and name not in book.sheet_names:
         raise InputError(f"{path} has no sheet {name!r}. {nearest_hint(name, book.sheet_names)}")
     hidden = [it.name for it in book.sheets_metadata if it.visible != SheetVisibleEnum.Visible]
@@ -68,8 +93,19 @@ def _choose_sheet(book: CalamineWorkbook, path: Path, name: str | None) -> Calam
         )
     if not sheets:
         raise InputError("The file is empty.")
-    sheet, *others = sorted(sheets, key=lambda sheet: -sheet.height * sheet.width)
-    check_cells_fit(path, sheet.height * sheet.width)
+    return sheets
+
+
+def _choose_sheet(sheets: list[CalamineSheet], path: Path, wanted: Sequence[str]) -> CalamineSheet:
+    """The largest of those whose top rows name the most of the `wanted` columns."""
+    names = {name.casefold() for name in wanted if not name.isdecimal()}
+
+    def rank(sheet: CalamineSheet) -> tuple[int, int]:
+        top = _head(sheet.to_python(nrows=_TITLE_ROWS))
+        named = max(len(names & {tidy_name(cell).casefold() for cell in row}) for row in top)
+        return named, sheet.height * sheet.width
+
+    sheet, *others = sorted(sheets, key=rank, reverse=True)
     if others and others[0].to_python(nrows=1) == sheet.to_python(nrows=1):
         raise InputError(
             f"The sheets {sheet.name!r} and {others[0].name!r} of {path} start alike. "
@@ -86,14 +122,14 @@ def _load(book: CalamineWorkbook, name: str) -> CalamineSheet:
 
 
 def _merged_down(sheet: CalamineSheet) -> list[tuple[int, int, int]]:
-    """The first row, last row and first column of merged cells, counted from the first value."""
+    """The first row, last row and first column of merged cells, counted as `_table` does."""
     try:
         ranges = sheet.merged_cell_ranges
     except MergedCellsNotSupported:
         return []
     down, across = sheet.start or (0, 0)
     return [
-        (top - down, bottom - down, left - across)
+        (top, bottom, left - across)
         for (top, left), (bottom, _) in ranges
         if top < bottom and 0 <= top - down < sheet.height and 0 <= left - across < sheet.width
     ]

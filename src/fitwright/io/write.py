@@ -4,9 +4,9 @@ import gzip
 import sys
 import tempfile
 from collections.abc import Iterable, Sequence
+from io import BufferedIOBase
 from pathlib import Path
 from typing import BinaryIO
-from io import BufferedIOBase
 
 import polars as pl
 import polars.selectors as cs
@@ -61,7 +61,9 @@ def _separator(path: Path) -> str:
     return "\t" if ".tsv" in path.name.lower() else ","
 
 
-def _write_csv(batches: Iterable[pl.DataFrame], file: BinaryIO | BufferedIOBase, separator: str) -> None:
+def _write_csv(
+    batches: Iterable[pl.DataFrame], file: BinaryIO | BufferedIOBase, separator: str
+) -> None:
     for number, batch in enumerate(batches):
         if nested := [name for name, dtype in batch.schema.items() if dtype.is_nested()]:
             raise InputError(f"Column {nested[0]!r} holds lists or records. Write Parquet instead.")

@@ -12,12 +12,13 @@ import polars as pl
 
 from fitwright.columns.schema import Schema
 from fitwright.errors import InputError
+from fitwright.findings import Finding
 from fitwright.io import array_files, image_folders, ts_file
-from fitwright.io.frames import as_frame
+from fitwright.io.frames import as_frame, with_named_index
 from fitwright.io.hashes import row_hashes
-from fitwright.io.names import named_columns
+from fitwright.io.notes import ReadingNotes
 from fitwright.io.parquet import holds_parquet
-from fitwright.io.read import as_columns, read_indexed_table
+from fitwright.io.read import as_columns, open_table
 from fitwright.io.source import naming_damage, open_bytes
 from fitwright.modalities.arrays import (
     Collection,
@@ -41,14 +42,16 @@ class Opened:
     test: Source | None = None  # Where the data brings its own split.
     labels: tuple[str, ...] = ()  # The target, where the data says what that is,
     task: str | None = None  # and the task.
-    index: str | None = None  # A column that only numbers the rows.
+    index: tuple[str, ...] = ()  # Columns that only number the rows.
+    findings: tuple[Finding, ...] = ()  # What was skipped or guessed in reading a table.
 
     def settled(self, data: DataOptions) -> DataOptions:
         """The options, with what the data itself has settled."""
         task = self.task if self.task and data.task == "auto" else data.task
-        if self.index and named_columns(data).isdisjoint([self.index, "1"]):
-            data = data.model_copy(update={"kinds": data.kinds | {self.index: "id"}})
-        return data.model_copy(update={"target": self.labels or data.target, "task": task})
+        update: dict[str, object] = {"target": self.labels or data.target, "task": task}
+        if self.index:
+            update["kinds"] = dict.fromkeys(self.index, "id") | data.kinds
+        return data.model_copy(update=update)
 
     def modality(self, data: DataOptions) -> type[Modality[Any, Any]]:
         if not isinstance(self.source, pl.DataFrame):
@@ -60,7 +63,8 @@ class Opened:
         like = None
         if not isinstance(self.source, pl.DataFrame):
             like = self.source.schema(np.arange(self.source.frame.height))
-        return replace(self, test=open_source(given, self.settled(data), like).newest)
+        test = open_source(given, self.settled(data), like)
+        return replace(self, test=test.newest, findings=self.findings + test.findings)
 
     @property
     def digests(self) -> list[str]:
@@ -84,11 +88,14 @@ def open_source(given: Any, data: DataOptions, saved: Schema | None = None) -> O
     elif not hasattr(given, "columns") and (axes_of(given) > 2 or _wants_arrays(data, saved)):
         opened = _from_arrays([{"x": given}], data, saved, False)
     else:
-        opened = Opened(as_columns(as_frame(given), data, _trained(saved)))
+        notes = ReadingNotes()
+        frame = as_columns(as_frame(with_named_index(given)), data, _trained(saved), notes)
+        opened = Opened(frame, findings=tuple(notes.findings))
     if isinstance(opened.source, pl.DataFrame) and data.sequence is not None:
         if data.horizon:
             raise InputError("A forecast names its series with --group, not with --sequence.")
-        return Opened(from_table(opened.source, opened.settled(data), saved), opened.test)
+        sequences = from_table(opened.source, opened.settled(data), saved)
+        return Opened(sequences, opened.test, findings=opened.findings)
     _require_kind(opened.source, data, saved)
     return opened
 
@@ -136,8 +143,8 @@ def _open_path(path: Path, data: DataOptions, saved: Schema | None) -> Opened:
         case "ts":
             arrays, task = ts_file.read_ts(path, data.encoding)
             return replace(_from_arrays([arrays], data, saved, False), task=task)
-    frame, index = read_indexed_table(path, data, _trained(saved))
-    return Opened(frame, index=None if saved else index)
+    table = open_table(path, data, _trained(saved))
+    return Opened(table.frame, index=tuple(table.saved_index), findings=tuple(table.findings))
 
 
 def _trained(saved: Schema | None) -> list[str]:
@@ -152,9 +159,9 @@ def _from_arrays(
 
     def read(arrays: dict[str, Any], data: DataOptions, may_be_images: bool) -> Source:
         found = collect(arrays, data, spec, may_be_images)
-        return (
-            as_columns(found, data, _trained(saved)) if isinstance(found, pl.DataFrame) else found
-        )
+        if isinstance(found, pl.DataFrame):
+            return as_columns(found, data, _trained(saved), ReadingNotes())
+        return found
 
     source = read(parts[0], data, may_be_images)
     if not isinstance(source, pl.DataFrame):  # The test part is read as the training part was.

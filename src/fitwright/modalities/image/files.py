@@ -33,6 +33,7 @@ _GREY = {"1", "L", "LA"}
 _DEEP = {*SIXTEEN_BIT, *UNSCALED}
 _USUAL_WHITES = {"F": (1, 255, 65_535), "I": (255, 65_535, 2**31 - 1, 2**32 - 1)}
 _OVERSHOOT = {"F": 1.5, "I": 1.001}  # Filters and noise push floats past white.
+_UNREAD_SUFFIXES = {".heic", ".heif", ".avif", ".jxl", ".jp2", ".svg", ".dcm", ".dng", ".cr2"}
 _CLUTTER = {"thumbs.db", "desktop.ini"}
 _THREADS = 4
 
@@ -45,7 +46,7 @@ def read_pictures(
 ) -> tuple[ImageSet, list[str | None]]:
     """The images, and the name of each one's class folder. `saved` sets their size and mode."""
     root_of = {file: root for root in roots for file in files_in(root)}
-    skipped = [file.name for file in root_of if file.suffix.lower() not in SUFFIXES]
+    skipped = [file for file in root_of if file.suffix.lower() not in SUFFIXES]
     files = [file for file in root_of if file.suffix.lower() in SUFFIXES]
     if not files:
         raise InputError(
@@ -63,15 +64,16 @@ def read_pictures(
     spec, modes = saved.spec if saved else None, np.array([it.mode for it in headers.values()])
     float_white = _scale(pixels, modes, "F", spec.float_white if spec else None)
     integer_white = _scale(pixels, modes, "I", spec.integer_white if spec else None)
-    places = [Path(it.name) if it == root_of[it] else it.relative_to(root_of[it]) for it in headers]
-    names = [_text(place.as_posix()) for place in places]
-    labels = [_text(place.parts[0]) if len(place.parts) > 1 else None for place in places]
+    places = {it: it.relative_to(it.parent if it == root else root) for it, root in root_of.items()}
+    names = [_text(places[it].as_posix()) for it in headers]
+    labels = [_label(places[it]) for it in headers]
+    lost_classes = {_label(places[it]) for it in filter(_is_image, root_of)} - {None, *labels}
     images = ImageSet(
         pl.DataFrame({"file": names}),
         pixels,
         WHITE,
         np.array(names, object),
-        _findings(skipped, broken, len(files)),
+        _findings(skipped, broken, len(files)) + _class_findings(lost_classes),
         ("file",),
         float_white,
         integer_white,
@@ -145,6 +147,22 @@ def _scale(pixels: np.ndarray, modes: np.ndarray, mode: str, white: float | None
     return white
 
 
+def _label(place: Path) -> str | None:
+    return _text(place.parts[0]) if len(place.parts) > 1 else None
+
+
+def _is_image(file: Path) -> bool:
+    """Of any format, readable or not."""
+    return file.suffix.lower() in SUFFIXES | _UNREAD_SUFFIXES
+
+
+def _class_findings(lost: set[str | None]) -> tuple[Finding, ...]:
+    names = listed(sorted(map(repr, lost)))
+    message = f"No image in the folder {names} can be read, so that class is left out."
+    fix = "Save its images as PNG or JPEG."
+    return (Finding("unused-folder", "warning", message, fix),) if lost else ()
+
+
 def _text(name: str) -> str:
     return unicodedata.normalize("NFC", name.encode(errors="replace").decode())
 
@@ -156,14 +174,14 @@ def _by_reason(broken: dict[str, str]) -> str:
     return "; ".join(f"{', '.join(own)} ({reason})" for reason, own in names.items())
 
 
-def _findings(skipped: list[str], broken: dict[str, str], count: int) -> tuple[Finding, ...]:
+def _findings(skipped: list[Path], broken: dict[str, str], count: int) -> tuple[Finding, ...]:
     findings = []
     if broken:
         message = (
             f"Left out as unreadable, {len(broken):,} of {count:,} images: {_by_reason(broken)}."
         )
         findings.append(Finding(UNREADABLE, "warning", message, "Replace or remove them."))
-    if others := [name for name in skipped if name.lower() not in _CLUTTER]:
+    if others := [file.name for file in skipped if file.name.lower() not in _CLUTTER]:
         message = f"Left out as not images: {listed(map(repr, others), 3)}."
         findings.append(Finding("other-files", "note", message, "Save any images as PNG or JPEG."))
     return tuple(findings)
