@@ -28,11 +28,11 @@ def data(shape, count):
 
 
 def ours(kind, shape, layers, batch):
+    from fitwright.learners.network.cross_fit import cross_fit
     from fitwright.learners.network.executors import local_executor
     from fitwright.learners.network.runner import Runner
     from fitwright.modalities.opening import open_source
     from fitwright.recipe.keys import build
-    from fitwright.selection.out_of_fold import cross_fit
     from fitwright.workflow.setup import Custom, set_up
 
     steps, epochs = (8, 1) if kind == "conv" else (16, 8 if batch < 64 else 2)

@@ -37,11 +37,11 @@ def steps_a_second(train, steps, wait=lambda: None):
 def ours():
     import polars as pl
 
+    from fitwright.learners.network.cross_fit import cross_fit
     from fitwright.learners.network.executors import local_executor
     from fitwright.learners.network.runner import Runner
     from fitwright.modalities.opening import Opened
     from fitwright.recipe.keys import build
-    from fitwright.selection.out_of_fold import cross_fit
     from fitwright.workflow.setup import Custom, set_up
 
     X, y = table(ROWS * FOLDS // (FOLDS - 1))

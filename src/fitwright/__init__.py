@@ -8,9 +8,8 @@ from fitwright import forks  # noqa: F401  It has to see every fork from now on.
 if TYPE_CHECKING:
     from fitwright.errors import InputError, TrainingError
     from fitwright.estimators import NetClassifier, NetRegressor
-    from fitwright.model.file import load
     from fitwright.model.inside import gradient_by_step, look_inside
-    from fitwright.model.predictor import Predictor
+    from fitwright.model.predictor import Predictor, load
     from fitwright.recipe.options import Recipe
     from fitwright.workflow.api import Run, check, cv, run, train, tune
 
@@ -37,9 +36,8 @@ _HOMES = {
     **dict.fromkeys(["InputError", "TrainingError"], "errors"),
     **dict.fromkeys(["NetClassifier", "NetRegressor"], "estimators"),
     **dict.fromkeys(["Run", "check", "cv", "run", "train", "tune"], "workflow.api"),
-    "load": "model.file",
     **dict.fromkeys(["gradient_by_step", "look_inside"], "model.inside"),
-    "Predictor": "model.predictor",
+    **dict.fromkeys(["Predictor", "load"], "model.predictor"),
     "Recipe": "recipe.options",
 }
 

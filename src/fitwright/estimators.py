@@ -15,20 +15,23 @@ from sklearn.utils import Tags, check_array, check_consistent_length, check_rand
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
+from fitwright.checks.outcome import divergence_findings
 from fitwright.columns.inputs import Inputs
 from fitwright.errors import InputError
 from fitwright.forks import refuse_broken_fork
 from fitwright.io.frames import as_frame
+from fitwright.learners.budget import Budget, seconds_of
+from fitwright.learners.network.executors import local_executor
 from fitwright.learners.network.layers.custom import Factory
 from fitwright.learners.network.losses import CustomLoss
+from fitwright.learners.network.runner import Runner
 from fitwright.modalities.arrays import axes_of
 from fitwright.modalities.opening import Opened, Source, frame_of, open_source
 from fitwright.modalities.sequence.source import SequenceSet
 from fitwright.recipe.data import DataOptions
 from fitwright.recipe.keys import Values, build
 from fitwright.recipe.text import RecipeSource, read_values
-from fitwright.workflow.clock import seconds_of
-from fitwright.workflow.fit import fit
+from fitwright.workflow.fit_model import Search, fit_model
 from fitwright.workflow.setup import Custom, set_up
 
 _ROW = "row of X"
@@ -94,12 +97,13 @@ class _Net(BaseEstimator):
         opened = open_source(source, recipe.data) if is_table else Opened(source)
         problem, prepared = set_up(opened, recipe, custom, seal=False, seconds=seconds)
         del source, opened  # The parsed arrays take their place in memory.
-        fitted = fit(problem, recipe, self.n_jobs, began + seconds)
-        self.predictor_ = fitted.predictor
-        self.recipe_ = fitted.predictor.recipe
-        self.validation_score_ = fitted.score
-        self.history_ = fitted.history
-        self.findings_ = prepared.findings + fitted.findings
+        runner = Runner(problem, local_executor(self.n_jobs), budget=Budget(began + seconds))
+        final = fit_model(runner, recipe, Search.if_asked(runner, recipe))
+        self.predictor_ = final.predictor
+        self.recipe_ = final.predictor.recipe
+        self.validation_score_ = final.out_of_fold.score
+        self.history_ = [pl.DataFrame(state.history) for state in final.fits[0].states]
+        self.findings_ = prepared.findings + divergence_findings(problem, final.fits)
         for finding in self.findings_:
             if finding.severity != "note":
                 warnings.warn(f"{finding.message} {finding.fix}", stacklevel=3)

@@ -10,9 +10,9 @@ from made_tables import table, with_code
 from made_work import context_on, settings_in
 
 from fitwright.learners.network import probe, programs
+from fitwright.learners.network.cross_fit import cross_fit
 from fitwright.learners.network.probe import Probe
 from fitwright.recipe.text import overridden
-from fitwright.selection.out_of_fold import cross_fit
 from fitwright.workflow.steps.first_epochs import first_epochs
 from fitwright.workflow.steps.overfit import overfit
 

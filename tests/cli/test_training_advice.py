@@ -16,11 +16,11 @@ from fitwright.checks.scores import check_selection_gap
 from fitwright.errors import InputError
 from fitwright.evaluation.intervals import Interval
 from fitwright.evaluation.metrics import METRICS
+from fitwright.learners.network.final import diverged
 from fitwright.model.export import _or_fewer_networks
 from fitwright.recipe.keys import build, in_effect
 from fitwright.recipe.shorthands import with_shorthands
 from fitwright.recipe.text import overridden, read_assignments
-from fitwright.selection.final import diverged
 from fitwright.selection.search.journal import Trial
 from fitwright.selection.search.plan import Plan
 from fitwright.workflow.steps.test import _more_search

@@ -7,11 +7,11 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
 from fitwright.evaluation.calibration import Calibration, fit_calibration
+from fitwright.learners.network.cross_fit import cross_fit, fold_jobs
 from fitwright.learners.network.executors import Threads
 from fitwright.learners.network.runner import Runner
 from fitwright.modalities.opening import Opened
 from fitwright.recipe.keys import build
-from fitwright.selection.out_of_fold import cross_fit, fold_jobs
 from fitwright.workflow.setup import Custom, set_up
 
 

@@ -9,7 +9,7 @@ from fitwright.dataset.target import Target
 from fitwright.errors import InputError
 from fitwright.evaluation.curves import MOST_POINTS, classification_curves
 from fitwright.evaluation.metrics import METRICS, choose_metric, custom_metric, implied_task
-from fitwright.selection.threshold import tune_threshold
+from fitwright.evaluation.threshold import tune_threshold
 
 pytestmark = pytest.mark.filterwarnings("error")
 BINARY = Target(names=("y",), task="binary", classes=("a", "b"), positive=1)

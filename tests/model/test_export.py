@@ -14,7 +14,7 @@ from onnx_runs import TOLERANCE, assert_onnx_agrees, onnx_gap, run_onnx
 
 import fitwright
 from fitwright.features.ranks import Ranks
-from fitwright.learners.network.member import blend
+from fitwright.learners.network.trained import blend
 from fitwright.model import export
 from fitwright.model.export import arithmetic, export_onnx
 

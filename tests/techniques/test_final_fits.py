@@ -7,10 +7,11 @@ from made_tables import days, table
 from techniques.fitting import FRESH, TABLES, TINY, answers, fitted
 
 from fitwright.learners.network.executors import local_executor
+from fitwright.learners.network.final import LOWEST_RATE_SHARE
 from fitwright.learners.network.runner import Runner
 from fitwright.modalities.opening import Opened
 from fitwright.recipe.keys import build
-from fitwright.selection.final import LOWEST_RATE_SHARE, fit_final
+from fitwright.selection.final import fit_final
 from fitwright.workflow.setup import Custom, set_up
 
 

@@ -8,9 +8,9 @@ from made_tables import days, table
 from short_runs import NEW_ROWS, ROWS, short
 
 import fitwright
+from fitwright.learners.budget import seconds_of
 from fitwright.modalities.opening import Opened
 from fitwright.recipe.keys import build
-from fitwright.workflow.clock import seconds_of
 from fitwright.workflow.setup import Custom, set_up
 
 

@@ -9,8 +9,9 @@ from short_runs import NEW_ROWS, RATES, ROWS, SHORT, journal, same_weights
 from sklearn.metrics import roc_auc_score
 
 import fitwright
+from fitwright.learners.network.cross_fit import cross_fit
 from fitwright.learners.network.jobs import Job
-from fitwright.selection.out_of_fold import cross_fit, score_out_of_fold
+from fitwright.learners.out_of_fold import score_out_of_fold
 from fitwright.workflow.steps.baselines import score_baselines
 from fitwright.workflow.steps.final_fit import fit
 

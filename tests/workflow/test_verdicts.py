@@ -13,7 +13,7 @@ from short_runs import short
 import fitwright
 from fitwright.dataset.seen import SeenRows
 from fitwright.findings import Finding
-from fitwright.selection.out_of_fold import cross_fit
+from fitwright.learners.network.cross_fit import cross_fit
 from fitwright.selection.search import tuning
 from fitwright.selection.search.journal import Journal
 from fitwright.selection.search.plan import Plan

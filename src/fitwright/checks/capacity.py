@@ -8,8 +8,8 @@ from fitwright.checks.advice import advise
 from fitwright.checks.layers import auto_init
 from fitwright.evaluation.calibration import softmax
 from fitwright.findings import Finding
+from fitwright.learners.member import as_predictions
 from fitwright.learners.network.losses import Head, all_logits
-from fitwright.learners.network.member import as_predictions
 from fitwright.learners.network.probe import Probe
 
 ROWS, CANDIDATES = 16, 256

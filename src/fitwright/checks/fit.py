@@ -10,20 +10,17 @@ from fitwright.checks.advice import advise
 from fitwright.dataset.dataset import Dataset
 from fitwright.dataset.split import Fold
 from fitwright.findings import Finding
+from fitwright.learners.budget import effort
+from fitwright.learners.network.cross_fit import CrossFit, cross_fit
 from fitwright.learners.network.jobs import JobState, comparable_errors
 from fitwright.learners.network.problem import Problem
 from fitwright.learners.network.runner import Runner
+from fitwright.learners.out_of_fold import decision_threshold
 from fitwright.modalities.registry import modality_of
 from fitwright.phrases import figure
 from fitwright.recipe.options import Recipe
 from fitwright.selection.final import Final
-from fitwright.selection.out_of_fold import (
-    CrossFit,
-    cross_fit,
-    decision_threshold,
-    paired_change,
-    training_score,
-)
+from fitwright.selection.out_of_fold import paired_change, training_score
 
 # By what share one error exceeds another.
 CLEARLY, FAR = 0.1, 0.5
@@ -77,13 +74,13 @@ def check_more_data(runner: Runner, fit: CrossFit) -> list[Finding]:
     folds = [Fold(_half(problem.dataset, it.train, rng), it.valid) for it in problem.folds[:count]]
     cost = sum(state.history[-1].seconds for state in fit.states[:count])
     hurried = any(state.ending == "out of time" for state in fit.states)
-    if isfinite(runner.deadline) and (hurried or runner.seconds_left < 2 * cost + 1):
+    if runner.budget.is_limited and (hurried or runner.budget.seconds_left < 2 * cost + 1):
         return []
     if (
         problem.dataset.target_time is not None
     ):  # A forecast's first folds are its shortest, and say little.
         return []
-    if modality_of(problem.dataset.schema).is_costly and problem.effort(recipe) > MOST_EFFORT:
+    if modality_of(problem.dataset.schema).is_costly and effort(problem, recipe) > MOST_EFFORT:
         return []
     if fit.out_of_fold is None or min(len(fold.train) for fold in folds) < FEWEST_TO_HALVE:
         return []

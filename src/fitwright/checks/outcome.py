@@ -13,13 +13,14 @@ from fitwright.checks.trend import check_trend
 from fitwright.errors import InputError
 from fitwright.evaluation.metrics import METRICS, Metric
 from fitwright.findings import Finding
+from fitwright.learners.network.cross_fit import CrossFit
 from fitwright.learners.network.problem import Problem
 from fitwright.learners.network.runner import Runner
 from fitwright.phrases import figure, setting
 from fitwright.recipe.keys import Values, build, flatten
 from fitwright.recipe.options import Recipe, SearchOptions
 from fitwright.selection.final import Final
-from fitwright.selection.out_of_fold import CrossFit, paired_change
+from fitwright.selection.out_of_fold import paired_change
 
 BEST_OF_FOUR = 1.25  # Widens a 95% interval, since the best of four baselines is the one tested.
 FIRST_LOOK_ROWS = 2_000

@@ -38,7 +38,7 @@ def check(arguments: Namespace) -> int:
 
 
 def cv(arguments: Namespace) -> None:
-    from fitwright.workflow.validate import cross_validate
+    from fitwright.workflow.cross_validation import cross_validate
 
     with _request(arguments) as request:
         result = cross_validate(request)
@@ -139,7 +139,7 @@ def _request(arguments: Namespace) -> Iterator["Request"]:
 
 
 def _model(arguments: Namespace) -> "Predictor":
-    from fitwright.model.file import load
+    from fitwright.model.predictor import load
     from fitwright.workflow.predict import with_settings
 
     return with_settings(load(arguments.model), _values(arguments))

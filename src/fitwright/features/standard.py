@@ -1,6 +1,10 @@
-"""A table as scikit-learn's models take them, with statistics from one fold's training rows."""
+"""A table as scikit-learn's models take it, with statistics from one fold's training rows.
+
+`xp` is NumPy or `jax.numpy`, so that export traces the very same code.
+"""
 
 from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
@@ -16,88 +20,118 @@ _FARTHEST = 30  # In standard deviations. One wild cell must not decide a score.
 _SUMMARY_CELLS = 1_000_000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class StandardFeatures:
     centre: np.ndarray
     scale: np.ndarray
-    has_blanks: np.ndarray
-    ranks: list[np.ndarray]  # For each category, a code's place by frequency. Rare ones share one.
+    with_blanks: np.ndarray  # The numbers that training saw blank.
+    ranks: np.ndarray  # Each level's place by frequency, category after category.
+    rank_starts: np.ndarray  # [categories]
+    rank_counts: np.ndarray  # [categories]. Levels that occur once share a rank.
     strongest: np.ndarray  # The columns that trees and neighbours use: numbers, then categories.
 
     @classmethod
-    def of(cls, train: Dataset[TableInputs]) -> "StandardFeatures":
+    def of(cls, train: Dataset[TableInputs]) -> Self:
         features = cls.of_all(train.schema, train.inputs)
         if len(features.strongest) <= MOST_TREE_COLUMNS:
             return features
         return replace(features, strongest=_strongest(features, train))
 
     @classmethod
-    def of_all(cls, schema: Schema, inputs: TableInputs) -> "StandardFeatures":
-        numbers, codes = inputs.numbers, inputs.codes
-        width = numbers.shape[1] + codes.shape[1]
+    def of_all(cls, schema: Schema, inputs: TableInputs) -> Self:
+        numbers = inputs.numbers
         sample = numbers[:: max(1, numbers.size // _SUMMARY_CELLS)]
         low, centre, high = _quantiles(sample)
         with np.errstate(over="ignore"):
             deviation = np.nan_to_num(sample - centre).std(axis=0)
         scale = np.where(high > low, (high - low) / 4.65, deviation)  # Alike for a normal column.
+        ranks = [
+            _ranks(codes, len(column.levels) + 1)
+            for codes, column in zip(inputs.codes.T, schema.categories, strict=True)
+        ]
         return cls(
             centre=np.nan_to_num(centre),
             scale=np.where(scale > 0, scale, 1),
-            has_blanks=np.isnan(numbers).any(axis=0),
-            ranks=[
-                _ranks(column, len(described.levels) + 1)
-                for column, described in zip(codes.T, schema.categories, strict=True)
-            ],
-            strongest=np.arange(width),
+            with_blanks=np.flatnonzero(np.isnan(numbers).any(axis=0)),
+            ranks=np.concatenate([np.zeros(0, np.int32), *ranks], dtype=np.int32),
+            rank_starts=np.cumsum([0, *map(len, ranks)], dtype=np.int32)[:-1],
+            rank_counts=np.array([it.max() + 1 for it in ranks], np.int32),
+            strongest=np.arange(inputs.table_width),
         )
 
     @property
     def is_category(self) -> np.ndarray:
         return self.strongest >= len(self.centre)
 
-    def for_trees(self, inputs: TableInputs) -> np.ndarray:
+    def for_trees(self, inputs: TableInputs, xp: Any = np) -> Any:
         """Numbers with NaN for missing, and categories as ranks."""
-        numbers = self.strongest[~self.is_category]
-        ranks = [np.minimum(self._rank(inputs, slot), TREE_LEVELS - 1) for slot in self._categories]
-        return np.column_stack([self._standardised(inputs, numbers), *ranks])
+        ranks = xp.minimum(self._ranks(inputs, self._strong_categories, xp), TREE_LEVELS - 1)
+        numbers = self._standardised(inputs, self.strongest[~self.is_category], xp)
+        return _joined([numbers, ranks], np.float64, xp)
 
-    def for_neighbours(self, inputs: TableInputs) -> np.ndarray:
-        numbers = self._standardised(inputs, self.strongest[~self.is_category])
-        one_hot = self._one_hot(inputs, self._categories, MOST_TREE_COLUMNS).toarray()
-        return np.hstack([np.nan_to_num(numbers).clip(-4, 4), one_hot], dtype=np.float32)
+    def for_neighbours(self, inputs: TableInputs, xp: Any = np) -> Any:
+        numbers = self._standardised(inputs, self.strongest[~self.is_category], xp)
+        counts = self._kept_levels(self._strong_categories, MOST_TREE_COLUMNS)
+        owners = np.repeat(np.arange(len(counts)), counts)
+        places = self._one_hot_places(inputs, self._strong_categories, MOST_TREE_COLUMNS, xp)
+        one_hot = places[:, owners] == np.arange(len(owners))[None]
+        return _joined([xp.clip(_filled(numbers, xp), -4, 4), one_hot], np.float32, xp)
 
     def for_linear(self, inputs: TableInputs, most_levels: int) -> np.ndarray | sparse.csr_array:
-        numbers = self._standardised(inputs, slice(None))
-        dense = np.hstack([np.nan_to_num(numbers), np.isnan(numbers[:, self.has_blanks])])
-        one_hot = self._one_hot(inputs, np.arange(len(self.ranks)), most_levels)
-        if one_hot.shape[1] <= 2 * dense.shape[1]:
+        dense, places = self._linear_parts(inputs, most_levels, np)
+        width = self._kept_levels(np.arange(places.shape[1]), most_levels).sum()
+        starts = np.arange(len(inputs) + 1, dtype=np.int32) * places.shape[1]
+        cells = np.ones(places.size, np.float32)
+        one_hot = sparse.csr_array((cells, places.ravel(), starts), shape=(len(inputs), width))
+        if width <= 2 * dense.shape[1]:
             return np.hstack([dense, one_hot.toarray()])
         return sparse.hstack([sparse.csr_array(dense), one_hot], format="csr")
 
+    def times(self, weights: np.ndarray, inputs: TableInputs, most_levels: int, xp: Any) -> Any:
+        """`for_linear(inputs, most_levels) @ weights`, with no sparse array, which ONNX lacks."""
+        dense, places = self._linear_parts(inputs, most_levels, xp)
+        of_numbers, of_levels = np.split(weights, [dense.shape[1]])
+        terms = [xp.asarray(of_levels)[places[:, slot]] for slot in range(places.shape[1])]
+        return sum(terms, dense @ of_numbers if dense.size else np.zeros((1, weights.shape[1])))
+
+    def _linear_parts(self, inputs: TableInputs, most_levels: int, xp: Any) -> tuple[Any, Any]:
+        numbers = self._standardised(inputs, np.arange(len(self.centre)), xp)
+        blanks = xp.isnan(numbers[:, self.with_blanks])
+        places = self._one_hot_places(inputs, np.arange(len(self.rank_counts)), most_levels, xp)
+        return _joined([_filled(numbers, xp), blanks], np.float64, xp), places
+
     @property
-    def _categories(self) -> np.ndarray:
+    def _strong_categories(self) -> np.ndarray:
         return self.strongest[self.is_category] - len(self.centre)
 
-    def _rank(self, inputs: TableInputs, slot: int) -> np.ndarray:
-        return self.ranks[slot][inputs.codes[:, slot]]
+    def _ranks(self, inputs: TableInputs, slots: np.ndarray, xp: Any) -> Any:
+        return xp.asarray(self.ranks)[inputs.codes[:, slots] + self.rank_starts[None, slots]]
 
-    def _standardised(self, inputs: TableInputs, slots: np.ndarray | slice) -> np.ndarray:
+    def _standardised(self, inputs: TableInputs, slots: np.ndarray, xp: Any) -> Any:
         with np.errstate(over="ignore"):
-            numbers = (inputs.numbers[:, slots] - self.centre[slots]) / self.scale[slots]
-        return numbers.clip(-_FARTHEST, _FARTHEST, out=numbers)
+            centred = xp.take(inputs.numbers, slots, axis=1) - self.centre[None, slots]
+            return xp.clip(centred / self.scale[None, slots], -_FARTHEST, _FARTHEST)
 
-    def _one_hot(
-        self, inputs: TableInputs, slots: np.ndarray, most_levels: int
-    ) -> sparse.csr_array:
-        each = max(5, most_levels // max(1, len(slots)))
-        columns, width = np.empty((len(inputs), len(slots)), np.int32), 0
-        for at, slot in enumerate(slots):
-            levels = min(each, self.ranks[slot].max() + 1)
-            columns[:, at] = width + np.minimum(self._rank(inputs, slot), levels - 1)
-            width += levels
-        starts = np.arange(len(inputs) + 1, dtype=np.int32) * len(slots)
-        cells = np.ones(columns.size, np.float32)
-        return sparse.csr_array((cells, columns.ravel(), starts), shape=(len(inputs), width))
+    def _kept_levels(self, slots: np.ndarray, most_levels: int) -> np.ndarray:
+        return np.minimum(self.rank_counts[slots], max(5, most_levels // max(1, len(slots))))
+
+    def _one_hot_places(
+        self, inputs: TableInputs, slots: np.ndarray, most_levels: int, xp: Any
+    ) -> Any:
+        """For each of these categories, the one-hot column that is 1."""
+        counts = self._kept_levels(slots, most_levels)
+        starts = np.cumsum(counts, dtype=np.int32) - counts
+        return starts[None] + xp.minimum(self._ranks(inputs, slots, xp), counts[None] - 1)
+
+
+def _filled(numbers: Any, xp: Any) -> Any:
+    return xp.where(xp.isnan(numbers), 0.0, numbers)
+
+
+def _joined(parts: list[Any], dtype: type, xp: Any) -> Any:
+    """Parts without columns are left out, since the ONNX converter fails on some."""
+    kept = [part for part in parts if part.shape[1]] or parts[:1]
+    return xp.concatenate([part.astype(dtype) for part in kept], axis=1)
 
 
 def _quantiles(numbers: np.ndarray) -> np.ndarray:

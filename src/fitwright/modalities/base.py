@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import numpy as np
 import polars as pl
@@ -14,7 +14,6 @@ from fitwright.columns.schema import Schema
 from fitwright.dataset.dataset import Dataset, Prepared
 from fitwright.dataset.target import Target
 from fitwright.features.encoder import CalendarOnly, FeatureLayout
-from fitwright.learners.baselines import OwnBaseline
 from fitwright.learners.network.architecture import Architecture
 from fitwright.learners.network.probe import Inspection
 from fitwright.recipe.data import DataOptions
@@ -22,6 +21,10 @@ from fitwright.recipe.moves import Move
 from fitwright.recipe.options import Recipe
 from fitwright.record import Json
 
+if TYPE_CHECKING:
+    from fitwright.learners.folds import Yardstick
+
+BASELINES = ("constant", "linear", "nearest_neighbours", "tree", "boosted_trees")
 Source = TypeVar("Source")  # The data as it was read.
 Parsed = TypeVar("Parsed", bound=Inputs)
 
@@ -62,7 +65,7 @@ class Modality(Architecture, ABC, Generic[Source, Parsed]):
     regularisers: ClassVar[tuple[str, ...]]  # Of `REGULARISERS`, in the order of the ablation.
     moves: ClassVar[Sequence[Move]]  # Of the default search, the most promising first.
     searched_keys: ClassVar[tuple[str, ...]]
-    own_baselines: ClassVar[Mapping[str, OwnBaseline]] = {}
+    baselines: ClassVar[tuple[str, ...]] = BASELINES  # Of the registry's learners.
 
     @property
     def spec(self) -> InputSpec:
@@ -114,9 +117,9 @@ class Modality(Architecture, ABC, Generic[Source, Parsed]):
     def training_cost(self, recipe: Recipe, one_network: bool) -> float:
         """Of one example, as the number of weights in a dense network that costs the same."""
 
-    @abstractmethod
-    def predicting_seconds(self, rows: int) -> float:
-        """Beyond what parsing a table of as many rows and columns takes."""
+    def yardsticks(self) -> Mapping[str, "Yardstick"]:
+        """Baselines of its own."""
+        return {}
 
     def leak_suspects(self, dataset: Dataset[Parsed]) -> LeakSuspects | None:
         """For data that has named columns, but no records."""

@@ -6,16 +6,18 @@ from math import ceil, log2
 from typing import ClassVar
 
 import numpy as np
+from jax import Array, ShapeDtypeStruct
 from numpy.random import Generator
 
 from fitwright.features.block import Slots
-from fitwright.features.encoder import FeatureLayout
+from fitwright.features.encoder import Encoder, FeatureLayout
 from fitwright.learners.network.architecture import Outputs
 from fitwright.learners.network.layers.custom import Factory
+from fitwright.learners.network.layers.embedding import Batch
 from fitwright.learners.network.layers.trunk import Grid, LayerSize
-from fitwright.learners.network.member import Member
 from fitwright.learners.network.network import GridNetwork, Network
 from fitwright.learners.network.outputs import BLOCKS
+from fitwright.learners.network.trained import TrainedNetwork
 from fitwright.limits import MAX_STEPS
 from fitwright.modalities.base import Modality, Parsed, Source
 from fitwright.recipe.keys import Values, applies
@@ -30,6 +32,7 @@ _SECONDS_A_POSITION, _COMPILING_SECONDS = 4e-7, 1
 class GridModality(Modality[Source, Parsed]):
     usual_network: ClassVar[str] = "conv"
     cost_of_a_position: ClassVar[int]
+    may_have_blanks: ClassVar[bool] = True
     searched_keys = (
         *(
             "train.lr",
@@ -69,10 +72,10 @@ class GridModality(Modality[Source, Parsed]):
         return GridNetwork.layer_sizes(self.grid, slots, outputs, options)
 
     @abstractmethod
-    def outputs_of(self, member: Member, inputs: Parsed) -> np.ndarray: ...
+    def outputs_of(self, network: TrainedNetwork, inputs: Parsed) -> np.ndarray: ...
 
-    def outputs(self, members: Sequence[Member], inputs: Parsed) -> Outputs:
-        whole = [self.outputs_of(member, inputs) for member in members]
+    def outputs(self, networks: Sequence[TrainedNetwork], inputs: Parsed) -> Outputs:
+        whole = [self.outputs_of(network, inputs) for network in networks]
         for first in range(0, len(inputs), BLOCKS[-1]):
             rows = slice(first, first + BLOCKS[-1])
             yield [own[rows] for own in whole], rows
@@ -169,6 +172,24 @@ class GridModality(Modality[Source, Parsed]):
 
     def facts(self) -> Json:
         return {"kind": self.spec.kind, "unit": self.unit}
+
+    # Export
+
+    @abstractmethod
+    def graph_types(self, networks: Sequence[TrainedNetwork]) -> dict[str, ShapeDtypeStruct]:
+        """The graph's inputs by name. An axis that may have any size is named too."""
+
+    @property
+    def graph_axes(self) -> list[str | int]:
+        """The axes that every output of the graph begins with."""
+        return ["batch"]
+
+    @abstractmethod
+    def graph_batch(self, encoder: Encoder, x: Array, lengths: Array | None) -> Batch: ...
+
+    @abstractmethod
+    def from_graph(self, x: np.ndarray, lengths: np.ndarray) -> Parsed:
+        """What `predict` would be given for these inputs of the graph."""
 
 
 def batches_and_epochs(

@@ -4,12 +4,17 @@ from abc import abstractmethod
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
+import jax.numpy as jnp
 import numpy as np
+from jax import Array
 
 from fitwright.columns.inputs import Inputs, Rows, TableInputs
+from fitwright.columns.schema import Schema
 from fitwright.features.block import Features, rows_of
+from fitwright.features.encoder import Encoder
 from fitwright.learners.network.layers.embedding import Batch
 from fitwright.modalities.sampling import MOST_CELLS
+from fitwright.modalities.tracing import mapped, with_blanks
 
 COUNTED_LEVELS = 8  # Of a category, in a summary.
 
@@ -85,3 +90,28 @@ class Spans(NamedTuple):
             offsets = offsets.clip(max=lengths[:, None] - 1)
         history = None if self.past is None else rows_of(self.history, starts + self.past[None])
         return Batch(self.cells.take(starts + offsets), lengths, history, rows_of(self.at, rows))
+
+
+def traced_numbers(schema: Schema, steps: Array) -> Any:
+    count = len(schema.numbers)
+    return with_blanks(schema, steps[:, :count]) if count else np.zeros((1, 0))
+
+
+def traced_features(schema: Schema, encoder: Encoder, x: Array) -> Features:
+    """In a graph, a category is its place among the column's levels. Any other is unknown."""
+    sizes = np.array([[len(column.levels) for column in schema.categories]], float)
+
+    def encode(steps: Array) -> Features:
+        codes: Any = np.zeros((1, 0), np.int32)
+        if schema.categories:
+            places = steps[:, len(schema.numbers) :]
+            codes = jnp.where((places >= 0) & (places < sizes), places + 1, 0).astype(np.int32)
+        features = encoder.features(traced_numbers(schema, steps), codes, jnp)
+        return Features(*(part if part.size else None for part in features))
+
+    return mapped(encode, [x.astype(np.float64)])
+
+
+def graph_steps(schema: Schema, x: np.ndarray) -> TableInputs:
+    flat, count = x.reshape(-1, x.shape[-1]).astype(np.float64), len(schema.numbers)
+    return TableInputs(flat[:, :count], np.nan_to_num(flat[:, count:] + 1).astype(np.int32))

@@ -29,7 +29,7 @@ class Layer:
 
 def look_inside(model: Predictor, data: Any, y: Any = None, member: int = 0) -> list[Layer]:
     """The layers of one of the model's networks, the output layer last. Gradients need `y`."""
-    own, inputs = model.members[member], model.inputs(data)
+    own, inputs = model.networks.networks[member], model.inputs(data)
     body = own.skeleton.fill(own.weights).body
     if not isinstance(body, MLP) or not model.modality.has_records:
         raise InputError("look_inside knows the layers that fitwright builds for a table.")
@@ -47,7 +47,7 @@ def look_inside(model: Predictor, data: Any, y: Any = None, member: int = 0) -> 
 
 def gradient_by_step(model: Predictor, data: Any, y: Any, member: int = 0) -> np.ndarray:
     """[sequences, steps]: the size of each sequence's loss's gradient by each step's inputs."""
-    own, inputs, spec = model.members[member], model.inputs(data), model.schema.spec
+    own, inputs, spec = model.networks.networks[member], model.inputs(data), model.schema.spec
     if spec.kind != "sequences" or spec.per_step or "custom" in dict(own.head.terms):
         raise InputError("gradient_by_step needs one label a sequence, and a built-in loss.")
     targets: Any = own.encoder.targets(_answers(model, y, len(inputs)))

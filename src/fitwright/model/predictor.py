@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -20,14 +20,21 @@ from fitwright.errors import InputError
 from fitwright.evaluation.scores import decide
 from fitwright.findings import Finding
 from fitwright.io.read import stream_table
+from fitwright.learners.arrays import flatten, prefixed, under, unflatten
+from fitwright.learners.learner import learner_named
+from fitwright.learners.member import Member, Stored, as_predictions
+from fitwright.learners.network.layers.custom import Factory
+from fitwright.learners.network.learner import Networks
 from fitwright.learners.network.losses import Mixture
-from fitwright.learners.network.member import Member, blend, blend_mixtures
 from fitwright.modalities.base import Modality, Questions
 from fitwright.modalities.opening import Source, holds_a_table, open_source
 from fitwright.modalities.registry import modality_of
+from fitwright.model.file import opened_model, write_model
 from fitwright.phrases import listed
 from fitwright.recipe.data import DataOptions
+from fitwright.recipe.keys import build, in_effect
 from fitwright.recipe.options import Recipe
+from fitwright.record import Json
 
 FILE_LAYOUT = ("header", "separator", "encoding", "sheet")
 USUAL_COVERAGE = 0.9
@@ -46,7 +53,7 @@ class Predictor:
     schema: Schema
     target: Target
     recipe: Recipe
-    members: tuple[Member, ...]
+    members: dict[Member, float]  # With their shares, which sum to 1.
     threshold: float | None
     profile: Profile  # What the training columns looked like, to tell drift.
     seen: SeenRows | None = None  # Models of formats 1 and 2 have none.
@@ -54,7 +61,8 @@ class Predictor:
 
     def __repr__(self) -> str:
         names = ", ".join(map(repr, self.target.names))
-        return f"<Predictor of {names}: {self.target.task}, {len(self.members)} networks>"
+        learners = ", ".join(member.learner for member in self.members)
+        return f"<Predictor of {names}: {self.target.task}, by {learners}>"
 
     @cached_property
     def classes_(self) -> np.ndarray:
@@ -99,9 +107,47 @@ class Predictor:
         return self._of_mixture(inputs, lambda it, rows: it.log_likelihood(values[rows], np))
 
     def save(self, path: str | PathLike[str]) -> None:
-        from fitwright.model.file import save
+        description: Json = {
+            "schema": self.schema.model_dump(mode="json"),
+            "target": self.target.model_dump(mode="json"),
+            "recipe": in_effect(self.recipe),
+            "threshold": self.threshold,
+            "profile": self.profile.model_dump(mode="json"),
+            "learners": {},
+        }
+        arrays = {} if self.seen is None else prefixed(flatten(self.seen), "seen.")
+        for member, share in self.members.items():
+            stored = member.stored()
+            description["learners"][member.learner] = stored.description | {"share": share}
+            arrays |= prefixed(stored.arrays, f"{member.learner}.")
+        write_model(Stored(description, arrays), Path(path))
 
-        save(self, Path(path))
+    @classmethod
+    def restored(cls, stored: Stored, factory: Factory | None) -> Self:
+        description, arrays = stored
+        schema = Schema.model_validate(description["schema"])
+        target, members = Target.model_validate(description["target"]), {}
+        for name, saved in description["learners"].items():
+            own = Stored(saved, under(arrays, f"{name}."))
+            member = learner_named(name).restore(own, modality_of(schema), target, factory)
+            members[member] = saved["share"]
+        seen = under(arrays, "seen.")
+        return cls(
+            schema=schema,
+            target=target,
+            recipe=build(description["recipe"]),
+            members=members,
+            threshold=description["threshold"],
+            profile=Profile.model_validate(description["profile"]),
+            seen=unflatten(SeenRows, seen) if seen else None,
+        )
+
+    @property
+    def networks(self) -> Networks:
+        for member in self.members:
+            if isinstance(member, Networks):
+                return member
+        raise InputError("This model holds no network.")
 
     def forecast(self, data: Any) -> pl.DataFrame:
         """A row for each series and step ahead of its last known target, as `predict` writes."""
@@ -177,9 +223,8 @@ class Predictor:
 
     def predictions(self, inputs: Inputs) -> np.ndarray:
         """Probabilities [rows, classes], or values [rows, targets]."""
-        return self._in_blocks(
-            inputs, lambda outputs, rows: blend(self.members, self.target, outputs)
-        )
+        scores = sum(share * member.scores(inputs) for member, share in self.members.items())
+        return as_predictions(self.target, scores)
 
     def decisions(self, probabilities: Any, xp: Any = np) -> Any:
         """Each row's class number, or 0 or 1 for each of its labels."""
@@ -196,7 +241,7 @@ class Predictor:
 
     @property
     def has_mixture(self) -> bool:
-        return all(member.head.components for member in self.members)
+        return all(isinstance(it, Networks) and it.has_mixture for it in self.members)
 
     def _of_mixture(
         self, inputs: Inputs, function: Callable[[Mixture, slice], np.ndarray]
@@ -206,19 +251,16 @@ class Predictor:
                 "Quantiles, intervals and samples need a regression model that was trained with "
                 "--set train.loss=mixture."
             )
-        return self._in_blocks(
-            inputs, lambda outputs, rows: function(blend_mixtures(self.members, outputs), rows)
-        )
-
-    def _in_blocks(
-        self, inputs: Inputs, function: Callable[[list[np.ndarray], slice], np.ndarray]
-    ) -> np.ndarray:
-        return np.concatenate(
-            [function(*block) for block in self.modality.outputs(self.members, inputs)]
-        )
+        return self.networks.of_mixture(inputs, function)
 
     def _by_target(self, values: np.ndarray) -> np.ndarray:
         return values[:, 0] if len(self.target.names) == 1 else values
+
+
+def load(path: str | PathLike[str], factory: Factory | None = None) -> Predictor:
+    """Open a model file or a run folder. `factory` is the one that it was trained with, if any."""
+    with opened_model(Path(path)) as stored:
+        return Predictor.restored(stored, factory)
 
 
 def interval_ends(coverage: float) -> list[float]:

@@ -70,15 +70,16 @@ def _importance(
     deadline: float,
 ) -> Json | None:
     """How much the error rises when one column is shuffled. None if that would take too long."""
-    columns = rows.schema.used
-    weights = max(sum(array.size for array in it.weights) for it in predictor.members)
+    columns, networks = rows.schema.used, predictor.networks
+    weights = max(sum(array.size for array in it.weights) for it in networks.networks)
     # Rows that one network can predict for every column.
     affordable = BUDGET / (weights + COST_OF_A_CELL * len(columns)) / (len(columns) + 1)
     if affordable < min(len(rows), FEWEST_SHUFFLED / 4):
         return None
     wanted = min(len(rows), 5 * FEWEST_SHUFFLED)
-    predictor = _with_networks(predictor, max(1, int(affordable / wanted)))
-    count = int(np.clip(affordable / len(predictor.members), FEWEST_SHUFFLED, MOST_SHUFFLED))
+    networks = networks.largest(max(1, int(affordable / wanted)))
+    predictor = replace(predictor, members={networks: 1.0})
+    count = int(np.clip(affordable / len(networks.networks), FEWEST_SHUFFLED, MOST_SHUFFLED))
     repeats = int(np.clip(count // len(rows), 1, MOST_REPEATS))
     sample = rows.take(np.tile(rng.permutation(len(rows))[:count], repeats))
     order, errors = rng.permutation(len(sample)), []
@@ -99,14 +100,8 @@ def _importance(
         "columns": [columns[slot].name for slot in ranking],
         "rises": rises[ranking],
         "rows": len(sample) // repeats,
-        "networks": len(predictor.members),
+        "networks": len(networks.networks),
     }
-
-
-def _with_networks(predictor: Predictor, count: int) -> Predictor:
-    kept = sorted(predictor.members, key=lambda member: -member.share)[:count]
-    total = sum(member.share for member in kept)
-    return replace(predictor, members=tuple(replace(it, share=it.share / total) for it in kept))
 
 
 def _shuffled(inputs: TableInputs, slots: range, order: np.ndarray) -> TableInputs:

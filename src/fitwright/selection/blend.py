@@ -6,8 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from fitwright.learners.network.problem import Problem
+from fitwright.learners.out_of_fold import OutOfFold, score_out_of_fold
 from fitwright.recipe.options import Recipe
-from fitwright.selection.out_of_fold import OutOfFold, error_change, score_out_of_fold
+from fitwright.selection.out_of_fold import error_change
 
 PICKS_A_MEMBER = 2  # Picking a trial again raises its share.
 CLEAR_MARGIN = 1.0  # In standard errors of the paired difference.

@@ -20,8 +20,7 @@ import polars as pl
 from fitwright.learners.network.layers.custom import Factory
 from fitwright.learners.network.losses import CustomLoss
 from fitwright.modalities.arrays import axes_of
-from fitwright.model.file import load
-from fitwright.model.predictor import USUAL_COVERAGE, Predictor
+from fitwright.model.predictor import USUAL_COVERAGE, Predictor, load
 from fitwright.recipe.keys import build
 from fitwright.recipe.shorthands import with_shorthands
 from fitwright.recipe.text import RecipeSource, read_values
@@ -31,10 +30,10 @@ from fitwright.report.page import render_card
 from fitwright.report.progress import Progress
 from fitwright.report.terminal import summary_text
 from fitwright.workflow import pipeline
+from fitwright.workflow.cross_validation import cross_validate
 from fitwright.workflow.folder import SUMMARY, read_json
 from fitwright.workflow.request import Request
 from fitwright.workflow.setup import Custom
-from fitwright.workflow.validate import cross_validate
 
 Target = str | int | Sequence[Any] | np.ndarray | None  # Columns, or an array's labels.
 

@@ -3,15 +3,15 @@
 import platform
 import shutil
 import time
-from collections.abc import Iterator
 from dataclasses import replace
 from importlib.metadata import version
-from math import inf
 from pathlib import Path
 from typing import Literal
 
 from fitwright.dataset.dataset import Prepared
 from fitwright.io.files import write_text
+from fitwright.learners.budget import WRITING_SECONDS, scoring_seconds
+from fitwright.learners.fold_model import BagFit
 from fitwright.learners.network.checkpoints import Checkpoints
 from fitwright.learners.network.executors import usable_workers
 from fitwright.learners.network.runner import Runner
@@ -22,22 +22,23 @@ from fitwright.record import Json
 from fitwright.report.summary import FORMAT, STEP_NAMES, Step, summarise, to_json
 from fitwright.report.tensorboard import Board
 from fitwright.selection.final import Final
-from fitwright.selection.search.journal import Journal
+from fitwright.selection.search.journal import Journal, Trial
 from fitwright.selection.search.plan import Plan
+from fitwright.selection.search.tuning import SearchResult
 from fitwright.workflow import folder as files
-from fitwright.workflow.clock import SAFETY_SHARE, WRITING_SECONDS, testing_seconds
 from fitwright.workflow.context import RunContext, Watcher
+from fitwright.workflow.fit_model import Search, fit_model
 from fitwright.workflow.redraw import write_report
 from fitwright.workflow.request import Request
 from fitwright.workflow.steps import refit
-from fitwright.workflow.steps.baselines import ScoredBaseline, score_baselines
+from fitwright.workflow.steps.baselines import predicting_seconds, score_baselines
 from fitwright.workflow.steps.data import audit
-from fitwright.workflow.steps.final_fit import fit
+from fitwright.workflow.steps.final_fit import describe_final
 from fitwright.workflow.steps.first_epochs import first_epochs
 from fitwright.workflow.steps.network import build_network
 from fitwright.workflow.steps.overfit import overfit
 from fitwright.workflow.steps.regularize import ablate
-from fitwright.workflow.steps.search import tune
+from fitwright.workflow.steps.search import describe_search
 from fitwright.workflow.steps.test import open_test
 
 Command = Literal["run", "check", "train", "tune"]
@@ -47,6 +48,7 @@ STEPS_OF: dict[Command, tuple[str, ...]] = {
     "train": ("data", "network", "final-fit"),
     "tune": ("data", "network", "search", "final-fit"),
 }
+SAFETY_SHARE = 0.01  # Of a time limit.
 FEWEST_SECONDS_TO_CHECK = 5.0  # With less left, the time goes to the model, not to steps 4 and 5.
 
 
@@ -54,9 +56,14 @@ def check(request: Request) -> Json:
     """Steps 1 to 5, on the rows that `run` would train on. Nothing is written."""
     problem, prepared = request.set_up(seal=True)
     with request.executor() as executor:
-        runner = Runner(problem, executor, deadline=request.deadline)
-        context = _work(request, runner, None)
-        return _follow("check", request, _checks(context, prepared))[0]
+        context = _context(request, Runner(problem, executor, budget=request.budget()), None)
+        log = _StepLog("check", request)
+        log.add(audit(context, prepared.findings, prepared.split))
+        log.add(build_network(context))
+        log.add(score_baselines(context)[0])
+        log.add(first_epochs(context))
+        log.add(overfit(context))
+        return log.summary()
 
 
 def train(command: Command, request: Request) -> Path:
@@ -72,11 +79,12 @@ def train(command: Command, request: Request) -> Path:
         board = Board(folder / files.TENSORBOARD)
         checkpoints = Checkpoints(folder / files.CHECKPOINTS)
         watcher = Watcher(request.progress, board)
-        runner = Runner(problem, executor, checkpoints, watcher, request.deadline)
-        runner = runner.until(runner.after_share(1 - SAFETY_SHARE) - WRITING_SECONDS)
-        steps = _training(request, _work(request, runner, board), prepared, plan, folder)
-        summary, evidence = _follow(command, request, steps)
-        summary["folder"] = str(folder)
+        budget = request.budget().share(1 - SAFETY_SHARE).keeping(WRITING_SECONDS)
+        context = _context(request, Runner(problem, executor, checkpoints, watcher, budget), board)
+        log = _StepLog(command, request)
+        _take_steps(log, context, prepared, plan, folder)
+        summary = log.summary() | {"folder": str(folder)}
+        evidence = {step.name: step.evidence for step in log.steps}
         write_text(folder / files.EVIDENCE, to_json({"format": FORMAT, **evidence}))
         write_report(folder, summary)
         write_text(folder / files.SUMMARY, to_json(summary))  # Last: it marks the run as finished.
@@ -84,55 +92,97 @@ def train(command: Command, request: Request) -> Path:
     return folder
 
 
-def _checks(context: RunContext, prepared: Prepared) -> Iterator[Step]:
-    yield audit(context, prepared.findings, prepared.split)
-    yield build_network(context)
-    yield score_baselines(context)[0]
-    yield first_epochs(context)
-    yield overfit(context)
+class _StepLog:
+    """Times the steps and tells each. The next begins as soon as one is added."""
+
+    def __init__(self, command: Command, request: Request) -> None:
+        self.command, self.request = command, request
+        self.steps: list[Step] = []
+        self.seconds: dict[str, float] = {}
+        request.progress.step_began(STEPS_OF[command][0])
+
+    def add(self, step: Step) -> None:
+        seconds = time.monotonic() - self.request.began - sum(self.seconds.values())
+        self.steps.append(step)
+        self.seconds[step.name] = seconds
+        self.request.progress.step_ended(step, seconds)
+        if to_come := STEPS_OF[self.command][len(self.steps) :]:
+            self.request.progress.step_began(to_come[0])
+
+    def summary(self) -> Json:
+        versions = {name: version(name) for name in ("fitwright", "jax", "scikit-learn", "polars")}
+        head = {
+            "command": self.command,
+            "data": self.request.name,
+            "seed": self.request.recipe.seed,
+            "seconds": round(sum(self.seconds.values()), 1),
+            "versions": versions | {"python": platform.python_version()},
+        }
+        return summarise(head, self.steps, self.seconds)
 
 
-def _training(
-    request: Request, whole: RunContext, prepared: Prepared, plan: Plan | None, folder: Path
-) -> Iterator[Step]:
-    sealed, journal = prepared.test, Journal(folder / files.TRIALS)
-    context, recipe, trials = whole, whole.default, 0
-    baselines: dict[str, ScoredBaseline] = {}
+def _take_steps(
+    log: _StepLog, whole: RunContext, prepared: Prepared, plan: Plan | None, folder: Path
+) -> None:
+    sealed, journal, context = prepared.test, Journal(folder / files.TRIALS), whole
+    baselines: dict[str, BagFit] = {}
     helpful: Values = {}
-    yield audit(context, prepared.findings, prepared.split)
-    yield build_network(context)
+    log.add(audit(context, prepared.findings, prepared.split))
+    log.add(build_network(context))
     if sealed is not None:
         step, baselines = score_baselines(context)
-        if (deadline := context.runner.deadline) < inf:
-            models = [baseline.model for baseline in baselines.values()]
-            deadline -= testing_seconds(context.problem.dataset, len(sealed), models)
-            if prepared.seals_the_latest:
-                deadline -= refit.TIME_SHARE * context.runner.seconds_left
-            context = replace(context, runner=context.runner.until(deadline))
-        yield step
-        if context.runner.seconds_left > FEWEST_SECONDS_TO_CHECK:
-            yield first_epochs(context)
-            yield overfit(context)
+        context = _leaving_time_to_test(context, baselines, len(sealed), prepared.seals_the_latest)
+        log.add(step)
+        if context.runner.budget.seconds_left > FEWEST_SECONDS_TO_CHECK:
+            log.add(first_epochs(context))
+            log.add(overfit(context))
         else:
-            reason = "Skipped: the time limit left no room."
-            yield from (Step(name, reason, skipped=True) for name in ("first-epochs", "overfit"))
+            for name in ("first-epochs", "overfit"):
+                log.add(Step(name, "Skipped: the time limit left no room.", skipped=True))
         step, helpful = ablate(context)
-        yield step
-    if plan is not None:
-        step, recipe = tune(context, plan, journal, helpful)
-        trials = step.facts["search"]["trials"]
-        yield step
-    step, final = fit(context, recipe, baselines)
+        log.add(step)
+    search = None if plan is None else _search(log, context, plan, journal, helpful)
+    final = fit_model(context.runner, context.recipe, search)
+    step = describe_final(context, final, baselines)
     if not prepared.seals_the_latest:
-        _save(final, folder, timed=context.runner.deadline < inf)
-    yield step
+        _save(final, folder, context.runner.budget.is_limited)
+    log.add(step)
     if sealed is None:
         return
+    trials = len({trial.trial for trial in journal.trials})
     step = open_test(whole, sealed, final, baselines, trials, folder)
     if prepared.seals_the_latest:
-        step, final = refit.refit_on_all(whole, request.set_up(seal=False)[0], final, step)
-        _save(final, folder, timed=context.runner.deadline < inf)
-    yield step
+        step, final = refit.refit_on_all(whole, log.request.set_up(seal=False)[0], final, step)
+        _save(final, folder, context.runner.budget.is_limited)
+    log.add(step)
+
+
+def _leaving_time_to_test(
+    context: RunContext, baselines: dict[str, BagFit], rows: int, refits: bool
+) -> RunContext:
+    problem, budget = context.problem, context.runner.budget
+    if not budget.is_limited:
+        return context
+    seconds = scoring_seconds(problem, rows) + predicting_seconds(baselines, problem.dataset, rows)
+    if refits:
+        seconds += refit.TIME_SHARE * max(budget.seconds_left, 0)
+    return replace(context, runner=context.runner.within(budget.keeping(seconds)))
+
+
+def _search(
+    log: _StepLog, context: RunContext, plan: Plan, journal: Journal, helpful: Values
+) -> Search:
+    if journal.trials:
+        context.progress.say(f"Resuming after the {len(journal.trials)} results in the journal.")
+
+    def on_trial(trial: Trial) -> None:
+        if context.board:
+            context.board.add_trial(trial, plan)
+
+    def on_end(result: SearchResult) -> None:
+        log.add(describe_search(context, plan, result, helpful))
+
+    return Search(plan, journal, helpful, on_trial, on_end)
 
 
 def _save(final: Final, folder: Path, timed: bool) -> None:
@@ -140,40 +190,20 @@ def _save(final: Final, folder: Path, timed: bool) -> None:
     write_text(folder / files.RECIPE, _recipe_text(final, timed))
 
 
-def _work(request: Request, runner: Runner, board: Board | None) -> RunContext:
+def _context(request: Request, runner: Runner, board: Board | None) -> RunContext:
     recipe, workers = request.recipe, usable_workers(request.workers)
     return RunContext(
         runner, recipe, runner.problem.resolve(recipe), workers, request.progress, board
     )
 
 
-def _follow(command: Command, request: Request, steps: Iterator[Step]) -> tuple[Json, Json]:
-    """Take the steps one by one, telling each. Gives the summary and the evidence."""
-    done, seconds, began = [], {}, request.began
-    for name in STEPS_OF[command]:
-        request.progress.step_began(name)
-        done.append(step := next(steps))
-        seconds[name] = time.monotonic() - began
-        began += seconds[name]
-        request.progress.step_ended(step, seconds[name])
-    versions = {name: version(name) for name in ("fitwright", "jax", "scikit-learn", "polars")}
-    head = {
-        "command": command,
-        "data": request.name,
-        "seed": request.recipe.seed,
-        "seconds": round(began - request.began, 1),
-        "versions": versions | {"python": platform.python_version()},
-    }
-    return summarise(head, done, seconds), {step.name: step.evidence for step in done}
-
-
 def _recipe_text(final: Final, timed: bool) -> str:
     values = in_effect(final.predictor.recipe)
     values = {key: value for key, value in values.items() if not key.startswith("search.")}
     epochs = "; ".join(", ".join(map(str, own)) for own in final.epochs)
-    hurried = "# It trains in full whatever --time cut short, so that model may differ.\n" * timed
+    hurried = "# It trains in full whatever --time cut short, so that model may differ.\n"
     return (
         "# The same command with --recipe on this file trains the same model, without a search.\n"
-        f"{hurried}"
+        f"{hurried if timed else ''}"
         f"# The epoch whose weights each network kept: {epochs}.\n"
     ) + to_yaml(values | {"search.trials": 0})

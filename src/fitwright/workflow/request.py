@@ -13,6 +13,7 @@ from typing import Any
 
 from fitwright.dataset.dataset import Prepared
 from fitwright.errors import InputError
+from fitwright.learners.budget import Budget, seconds_of
 from fitwright.learners.network.executors import Executor, local_executor, usable_workers
 from fitwright.learners.network.problem import Problem
 from fitwright.modalities.opening import Opened, open_source
@@ -20,7 +21,6 @@ from fitwright.recipe.keys import given
 from fitwright.recipe.options import Recipe
 from fitwright.record import Json
 from fitwright.report.progress import Progress
-from fitwright.workflow.clock import seconds_of
 from fitwright.workflow.setup import Custom, set_up
 
 
@@ -46,9 +46,8 @@ class Request:
     def name(self) -> str:
         return Path(self.data).name if isinstance(self.data, str | PathLike) else "data"
 
-    @property
-    def deadline(self) -> float:
-        return self.began + seconds_of(self.time)
+    def budget(self) -> Budget:
+        return Budget(self.began + seconds_of(self.time))
 
     @cached_property
     def _opened(self) -> Opened:

@@ -8,6 +8,7 @@ from fitwright.dataset.dataset import Dataset, Prepared
 from fitwright.dataset.split import make_folds
 from fitwright.errors import InputError
 from fitwright.evaluation.metrics import choose_metric, custom_metric
+from fitwright.learners.network.final import member_recipes
 from fitwright.learners.network.layers.custom import Factory
 from fitwright.learners.network.losses import CustomLoss
 from fitwright.learners.network.problem import Problem
@@ -15,8 +16,7 @@ from fitwright.modalities.opening import Opened
 from fitwright.modalities.registry import modality_of
 from fitwright.recipe.defaults import suits_one_task, with_preset
 from fitwright.recipe.options import Recipe
-from fitwright.selection.final import member_recipes
-from fitwright.workflow.clock import within_time
+from fitwright.workflow.thinning import within_time
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 import numpy as np
 from numpy.random import Generator
 
+from fitwright.columns.schema import Schema
 from fitwright.features.block import Slots
 from fitwright.features.encoder import CalendarOnly, Encoder
 from fitwright.learners.network.layers.custom import Factory
@@ -16,9 +17,9 @@ from fitwright.recipe.options import ModelOptions
 from fitwright.recipe.shape import RecipeRules
 
 if TYPE_CHECKING:
-    from fitwright.learners.network.member import Member
+    from fitwright.learners.network.trained import TrainedNetwork
 
-Outputs = Iterator[tuple[list[np.ndarray], slice]]  # Each member's, a block of rows at a time.
+Outputs = Iterator[tuple[list[np.ndarray], slice]]  # Each network's, a block of rows at a time.
 
 
 class BatchSource(Protocol):
@@ -29,6 +30,8 @@ class BatchSource(Protocol):
 
 
 class Architecture(RecipeRules, Protocol):
+    schema: Schema
+
     @property
     def positions(self) -> int:
         """The steps or pixels of an example. A table's row has 1."""
@@ -50,4 +53,7 @@ class Architecture(RecipeRules, Protocol):
 
     def batches(self, encoder: Encoder, inputs: Any) -> BatchSource: ...
 
-    def outputs(self, members: Sequence["Member"], inputs: Any) -> Outputs: ...
+    def predicting_seconds(self, rows: int) -> float:
+        """Beyond what parsing a table of as many rows and columns takes."""
+
+    def outputs(self, networks: Sequence["TrainedNetwork"], inputs: Any) -> Outputs: ...

@@ -17,15 +17,13 @@ from fitwright.learners.network.layers.custom import Factory
 from fitwright.learners.network.layers.trunk import LayerSize
 from fitwright.learners.network.losses import CustomLoss, Head
 from fitwright.learners.network.settings import Settings
-from fitwright.learners.network.sizes import multiplications, require_buildable
+from fitwright.learners.network.sizes import require_buildable
 from fitwright.learners.network.skeleton import Skeleton, Weights
 from fitwright.recipe.conflicts import refuse_idle_keys
 from fitwright.recipe.defaults import resolve
 from fitwright.recipe.keys import Values
 from fitwright.recipe.options import Recipe
 from fitwright.recipe.shape import ProblemShape
-
-MULTIPLICATIONS_A_SECOND = 1.5e10  # Of the forward pass, with all else that a step does.
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,15 +97,6 @@ class Problem:
         self.stopping_metric(resolved)
         self._class_weights(resolved)
         return resolved
-
-    def effort(self, recipe: Recipe) -> float:
-        """To train the recipe on every fold, in units of about a second on two cores.
-
-        It follows from sizes and not from the clock, so that a seed still decides a run.
-        """
-        each = multiplications(self.layer_sizes(recipe), recipe.model)
-        examples = sum(len(self.examples.holding(fold.train)) for fold in self.folds)
-        return each * examples * recipe.train.epochs / MULTIPLICATIONS_A_SECOND
 
     def layer_sizes(self, recipe: Recipe) -> list[LayerSize]:
         slots, outputs = self.layout(recipe).slots, self.head(recipe).width

@@ -3,8 +3,8 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from math import inf
 
+from fitwright.learners.budget import Budget
 from fitwright.learners.network.checkpoints import Checkpoints
 from fitwright.learners.network.executors import Executor, Listener, Task
 from fitwright.learners.network.jobs import Job, JobState
@@ -14,32 +14,13 @@ from fitwright.learners.network.trainer import Trainer
 CHECKPOINT_SECONDS = 20.0
 
 
-@dataclass
-class Pace:
-    """What training has cost so far on the clock, by which a time limit is planned."""
-
-    seconds: float = 0.0
-    epochs: int = 0  # Summed over jobs.
-    slowest_start: float = 0.0  # To the end of a first epoch, compiling included.
-
-    def seconds_for(self, epochs: float) -> float:
-        return epochs * self.seconds / max(self.epochs, 1)
-
-    def add(self, seconds: float, tasks: Sequence[Task], states: Sequence[JobState]) -> None:
-        self.seconds += seconds
-        for task, state in zip(tasks, states, strict=True):
-            self.epochs += len(state.history) - (len(task.state.history) if task.state else 0)
-            self.slowest_start = max(self.slowest_start, state.history[0].seconds)
-
-
 @dataclass(frozen=True)
 class Runner:
     problem: Problem
     executor: Executor
     checkpoints: Checkpoints = field(default_factory=Checkpoints)
     watcher: Listener | None = None
-    deadline: float = inf  # A `time.monotonic` reading.
-    pace: Pace = field(default_factory=Pace)
+    budget: Budget = field(default_factory=Budget)
 
     def run(self, jobs: Sequence[Job]) -> list[JobState]:
         batch, tasks = _Batch(self), {}
@@ -54,24 +35,22 @@ class Runner:
                 tasks[job.key] = Task(job, state)
         if tasks:
             began, todo = time.monotonic(), list(tasks.values())
-            self.executor.run(self.problem, todo, self.deadline, batch)
-            self.pace.add(time.monotonic() - began, todo, [batch.states[key] for key in tasks])
+            self.executor.run(self.problem, todo, self.budget.deadline, batch)
+            pace = self.budget.pace
+            pace.seconds += time.monotonic() - began
+            for key, task in tasks.items():
+                history = batch.states[key].history
+                pace.epochs += len(history) - (len(task.state.history) if task.state else 0)
+                pace.slowest_start = max(pace.slowest_start, history[0].seconds)
         return [batch.states[job.key] for job in jobs]
 
     def apart(self, problem: Problem) -> "Runner":
         """A runner for other folds, whose states must not be taken for this one's."""
-        return replace(self, problem=problem, checkpoints=Checkpoints(), pace=Pace())
+        budget = Budget(self.budget.deadline)
+        return replace(self, problem=problem, checkpoints=Checkpoints(), budget=budget)
 
-    def until(self, deadline: float) -> "Runner":
-        return replace(self, deadline=min(deadline, self.deadline))
-
-    def after_share(self, share: float) -> float:
-        """The moment at which this share of the time that is left will have gone."""
-        return time.monotonic() + share * self.seconds_left
-
-    @property
-    def seconds_left(self) -> float:
-        return self.deadline - time.monotonic()
+    def within(self, budget: Budget) -> "Runner":
+        return replace(self, budget=budget)
 
 
 class _Batch:

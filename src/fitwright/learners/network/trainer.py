@@ -9,15 +9,16 @@ import jax
 import numpy as np
 
 from fitwright.evaluation.calibration import fit_calibration
+from fitwright.learners.member import as_predictions
 from fitwright.learners.network import loop, schedules
 from fitwright.learners.network.jobs import Ending, Epoch, Job, JobState, comparable_errors
 from fitwright.learners.network.loop import Blueprint, Carry, EpochPlan, EpochResult, Rows
-from fitwright.learners.network.member import as_predictions, raw_scores
 from fitwright.learners.network.network import Network
 from fitwright.learners.network.problem import Problem
 from fitwright.learners.network.programs import epoch_program
 from fitwright.learners.network.settings import Settings
 from fitwright.learners.network.skeleton import Skeleton, Weights, weights_of
+from fitwright.learners.network.trained import raw_scores
 
 MOST_CHECKED_AT_ONCE, MOST_CHECKED_POSITIONS = 1024, 1 << 16
 LSUV_ROWS = 512

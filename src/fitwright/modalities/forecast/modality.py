@@ -1,11 +1,12 @@
 """Forecasts: the next steps of each series in a table, from a window of its past."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
+from jax import Array, ShapeDtypeStruct
 from numpy.random import Generator
 
 from fitwright.columns.input_spec import ForecastSpec
@@ -15,14 +16,14 @@ from fitwright.features.block import Slots
 from fitwright.features.encoder import CalendarOnly, Encoder
 from fitwright.learners.network.examples import Examples
 from fitwright.learners.network.layers.custom import Factory
+from fitwright.learners.network.layers.embedding import Batch
 from fitwright.learners.network.layers.trunk import Grid, LayerSize
-from fitwright.learners.network.member import Member
 from fitwright.learners.network.network import Network
 from fitwright.learners.network.outputs import run_examples
 from fitwright.learners.network.probe import Inspection
+from fitwright.learners.network.trained import TrainedNetwork
 from fitwright.modalities.base import LeakSuspects, Questions, Reading
 from fitwright.modalities.forecast import gallery
-from fitwright.modalities.forecast.baselines import FORECASTERS
 from fitwright.modalities.forecast.continuation import continuation
 from fitwright.modalities.forecast.inputs import ForecastInputs, forecast_of
 from fitwright.modalities.forecast.network import ForecastNetwork
@@ -31,8 +32,9 @@ from fitwright.modalities.forecast.spacing import spoken
 from fitwright.modalities.forecast.windows import labelled_windows
 from fitwright.modalities.gallery import augmented_steps
 from fitwright.modalities.grid import GridModality, batches_and_epochs
-from fitwright.modalities.steps import Spans
+from fitwright.modalities.steps import Spans, graph_steps, traced_features, traced_numbers
 from fitwright.modalities.table.modality import TableModality
+from fitwright.modalities.tracing import mapped
 from fitwright.recipe.data import DataOptions
 from fitwright.recipe.defaults import with_preset
 from fitwright.recipe.keys import Values
@@ -41,9 +43,13 @@ from fitwright.recipe.options import ModelOptions, Recipe
 from fitwright.recipe.shape import ProblemShape
 from fitwright.record import Json
 
+if TYPE_CHECKING:
+    from fitwright.learners.folds import Yardstick
+
 
 class ForecastModality(GridModality[pl.DataFrame, ForecastInputs]):
-    usual_network, cost_of_a_position, own_baselines = "mlp", 4_000, FORECASTERS
+    usual_network, cost_of_a_position = "mlp", 4_000
+    baselines = ("constant", "boosted_trees")
     regularisers = ("dropout", "weight decay", "jitter")
     moves = (
         scaled("regularize.input_dropout", 2, 0.1, 0.5),
@@ -131,11 +137,11 @@ class ForecastModality(GridModality[pl.DataFrame, ForecastInputs]):
         """The targets among the steps' numbers, standardised."""
         return encoder.targets(numbers[:, np.array(self.forecast.targets)])
 
-    def outputs_of(self, member: Member, inputs: ForecastInputs) -> np.ndarray:
+    def outputs_of(self, network: TrainedNetwork, inputs: ForecastInputs) -> np.ndarray:
         examples, rows = Examples(inputs.places), np.arange(len(inputs))
-        source = self.batches(member.encoder, inputs)
+        source = self.batches(network.encoder, inputs)
         return examples.gather(
-            run_examples(member, source, examples.holding(rows), inputs.window), rows
+            run_examples(network, source, examples.holding(rows), inputs.window), rows
         )
 
     def network_defaults(self, recipe: Recipe, own: Values, shape: ProblemShape) -> Values:
@@ -153,6 +159,11 @@ class ForecastModality(GridModality[pl.DataFrame, ForecastInputs]):
     def training_defaults(self, chosen: Values, shape: ProblemShape) -> Values:
         values = {"train.lr": 0.015, "regularize.dropout": 0.4, "regularize.weight_decay": 0.3}
         return values | batches_and_epochs(chosen, shape.rows, 256, steps=400, most_epochs=200)
+
+    def yardsticks(self) -> Mapping[str, "Yardstick"]:
+        from fitwright.modalities.forecast.baselines import FORECASTERS  # Predicting needs none.
+
+        return FORECASTERS
 
     def leak_suspects(self, dataset: Dataset[ForecastInputs]) -> LeakSuspects:
         """Each target counts once, and only what is known ahead can give it away."""
@@ -196,3 +207,21 @@ class ForecastModality(GridModality[pl.DataFrame, ForecastInputs]):
 
     def augmented(self, inspection: Inspection) -> Json:
         return augmented_steps(inspection)
+
+    def graph_types(self, networks: Sequence[TrainedNetwork]) -> dict[str, ShapeDtypeStruct]:
+        shape = ("batch", self.positions + self.forecast.horizon, len(self.schema.used))
+        return {"windows": ShapeDtypeStruct(shape, np.float64)}
+
+    @property
+    def graph_axes(self) -> list[str | int]:
+        return ["batch", self.forecast.horizon]
+
+    def graph_batch(self, encoder: Encoder, x: Array, lengths: Array | None) -> Batch:
+        history = mapped(lambda it: self.history(encoder, traced_numbers(self.schema, it)), [x])
+        return Batch(traced_features(self.schema, encoder, x), None, history[:, : self.positions])
+
+    def from_graph(self, x: np.ndarray, lengths: np.ndarray) -> ForecastInputs:
+        rows = np.arange(len(x))
+        example, place = np.indices((len(x), self.forecast.horizon)).reshape(2, -1)
+        shared = graph_steps(self.schema, x), rows * x.shape[1], lengths, rows, example, place
+        return ForecastInputs(*shared, forecast=self.forecast, window=self.positions)

@@ -1,14 +1,17 @@
 """Images of one size, each with one label."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 from math import ceil
 
 import numpy as np
+from jax import Array, ShapeDtypeStruct
 
 from fitwright.features.encoder import Encoder
-from fitwright.learners.network.member import Member
+from fitwright.learners.network.layers.embedding import Batch
 from fitwright.learners.network.outputs import run_examples
 from fitwright.learners.network.probe import Inspection
+from fitwright.learners.network.trained import TrainedNetwork
 from fitwright.modalities import gallery
 from fitwright.modalities.examples import ExampleModality
 from fitwright.modalities.grid import batches_and_epochs, late_stopping
@@ -25,6 +28,7 @@ _AUGMENTED_IMAGES = 8
 
 class ImageModality(ExampleModality[ImageSet, ImageInputs]):
     noun, shown, cost_of_a_position = "image", gallery.IMAGES, 8_000
+    may_have_blanks = False
     regularisers = ("dropout", "weight decay", "shift", "flip", "cutout")
     moves = (
         together(longer(2), scaled("regularize.cutout", 1.3, 0.3, 0.6)),
@@ -41,9 +45,9 @@ class ImageModality(ExampleModality[ImageSet, ImageInputs]):
     def batches(self, encoder: Encoder, inputs: ImageInputs) -> Pixels:
         return Pixels.of(encoder, inputs.pixels, inputs.example.astype(np.int32))
 
-    def outputs_of(self, member: Member, inputs: ImageInputs) -> np.ndarray:
-        source = self.batches(member.encoder, inputs)
-        return run_examples(member, source, np.arange(len(inputs)), self.positions)
+    def outputs_of(self, network: TrainedNetwork, inputs: ImageInputs) -> np.ndarray:
+        source = self.batches(network.encoder, inputs)
+        return run_examples(network, source, np.arange(len(inputs)), self.positions)
 
     def convolutions(self, own: Values) -> Values:
         """The first layer leaves about 32 pixels a side, and each that is wider halves them."""
@@ -96,3 +100,13 @@ class ImageModality(ExampleModality[ImageSet, ImageInputs]):
         return {
             "gallery": [{"images": [gallery.as_png(it, *ends) for it in pair]} for pair in pairs]
         }
+
+    def graph_types(self, networks: Sequence[TrainedNetwork]) -> dict[str, ShapeDtypeStruct]:
+        shape = ("batch", *self.spec.size, len(self.schema.used))
+        return {"images": ShapeDtypeStruct(shape, np.float32)}
+
+    def graph_batch(self, encoder: Encoder, x: Array, lengths: Array | None) -> Batch:
+        return Pixels.of(encoder, None, None).scaled(x)
+
+    def from_graph(self, x: np.ndarray, lengths: np.ndarray) -> ImageInputs:
+        return ImageInputs(x, np.arange(len(x)), np.arange(len(x)))

@@ -1,24 +1,27 @@
 """Sequences, with a label for each sequence or for each of its steps."""
 
+from collections.abc import Sequence
 from math import ceil, log2
 from typing import Any
 
 import numpy as np
+from jax import Array, ShapeDtypeStruct
 
 from fitwright.dataset.dataset import Dataset
 from fitwright.errors import InputError
 from fitwright.features.encoder import Encoder
 from fitwright.learners.network.examples import Examples
-from fitwright.learners.network.member import Member
+from fitwright.learners.network.layers.embedding import Batch
 from fitwright.learners.network.outputs import run_examples
 from fitwright.learners.network.probe import Inspection
+from fitwright.learners.network.trained import TrainedNetwork
 from fitwright.modalities import gallery
 from fitwright.modalities.base import LeakSuspects
 from fitwright.modalities.examples import ExampleModality
 from fitwright.modalities.grid import batches_and_epochs, late_stopping
 from fitwright.modalities.sequence.inputs import SequenceInputs
 from fitwright.modalities.sequence.source import SequenceSet
-from fitwright.modalities.steps import Spans
+from fitwright.modalities.steps import Spans, graph_steps, traced_features
 from fitwright.phrases import counted
 from fitwright.recipe.keys import Values
 from fitwright.recipe.moves import longer, scaled, together, wider
@@ -27,6 +30,8 @@ from fitwright.recipe.shape import Conflict, ProblemShape
 from fitwright.record import Json
 
 _SHORTEST_PADDING, _SHOWN_CHANNELS = 16, 3
+# A centre this many standard deviations from 0 leaves float32 a precision of 1e-4 of one.
+_FARTHEST_IN_SINGLE = 1e3
 
 
 class SequenceModality(ExampleModality[SequenceSet, SequenceInputs]):
@@ -62,15 +67,15 @@ class SequenceModality(ExampleModality[SequenceSet, SequenceInputs]):
         cells = encoder.all_features(inputs.steps)
         return Spans.of(cells, inputs, int(inputs.lengths.max()), inputs.per_step)
 
-    def outputs_of(self, member: Member, inputs: SequenceInputs) -> np.ndarray:
+    def outputs_of(self, network: TrainedNetwork, inputs: SequenceInputs) -> np.ndarray:
         """Sequences that are padded to one length are run together."""
-        spans, examples = self.batches(member.encoder, inputs), Examples(inputs.places)
+        spans, examples = self.batches(network.encoder, inputs), Examples(inputs.places)
         own_lengths = spans.lengths
         if own_lengths is None:
             own_lengths = np.full(len(spans.starts), inputs.lengths[0], np.int32)
         lengths = inputs.lengths[inputs.example]
-        padded = self._padded(lengths, member.options)
-        result = np.empty((len(inputs), member.head.width), np.float32)
+        padded = self._padded(lengths, network.options)
+        result = np.empty((len(inputs), network.head.width), np.float32)
         for steps in np.unique(padded).tolist():
             rows = np.flatnonzero(padded == steps)
             is_full = (lengths[rows] == steps).all()
@@ -78,7 +83,7 @@ class SequenceModality(ExampleModality[SequenceSet, SequenceInputs]):
                 offsets=np.arange(steps), lengths=None if is_full else own_lengths
             )
             result[rows] = examples.gather(
-                run_examples(member, source, examples.holding(rows), steps), rows
+                run_examples(network, source, examples.holding(rows), steps), rows
             )
         return result
 
@@ -167,3 +172,30 @@ class SequenceModality(ExampleModality[SequenceSet, SequenceInputs]):
 
     def augmented(self, inspection: Inspection) -> Json:
         return gallery.augmented_steps(inspection)
+
+    def graph_types(self, networks: Sequence[TrainedNetwork]) -> dict[str, ShapeDtypeStruct]:
+        encoder = networks[0].encoder
+        is_far = (np.abs(encoder.centre * encoder.factor) > _FARTHEST_IN_SINGLE).any()
+        dtype = np.float64 if is_far or len(encoder.layout.dates) else np.float32
+        is_fixed = not self.spec.per_step and any(it.options.flattens for it in networks)
+        shape = ("batch", self.positions if is_fixed else "time", len(self.schema.used))
+        return {
+            "sequences": ShapeDtypeStruct(shape, dtype),
+            "lengths": ShapeDtypeStruct(("batch",), np.int64),
+        }
+
+    @property
+    def graph_axes(self) -> list[str | int]:
+        return ["batch", "time"] if self.spec.per_step else ["batch"]
+
+    def graph_batch(self, encoder: Encoder, x: Array, lengths: Array | None) -> Batch:
+        own = None if lengths is None else lengths.astype(np.int32)
+        return Batch(traced_features(self.schema, encoder, x), own)
+
+    def from_graph(self, x: np.ndarray, lengths: np.ndarray) -> SequenceInputs:
+        rows = np.arange(len(x))
+        example, place = rows, lengths - 1
+        if self.spec.per_step:
+            example, place = np.nonzero(np.arange(x.shape[1]) < lengths[:, None])
+        shared = graph_steps(self.schema, x), rows * x.shape[1], lengths, rows, example, place
+        return SequenceInputs(*shared, per_step=self.spec.per_step, longest=self.positions)

@@ -11,8 +11,8 @@ from fitwright.features.block import Features
 from fitwright.features.encoder import Encoder
 from fitwright.learners.network.architecture import Outputs
 from fitwright.learners.network.layers.embedding import Batch
-from fitwright.learners.network.member import Member
 from fitwright.learners.network.outputs import BLOCKS, forward
+from fitwright.learners.network.trained import TrainedNetwork
 
 MOST_COLUMNS = 500  # With more, the largest block would take hundreds of megabytes.
 
@@ -24,21 +24,21 @@ class TableBatches(NamedTuple):
         return Batch(self.cells.take(rows))
 
 
-def table_outputs(members: Sequence[Member], inputs: TableInputs) -> Outputs:
+def table_outputs(networks: Sequence[TrainedNetwork], inputs: TableInputs) -> Outputs:
     size = BLOCKS[-2 if inputs.table_width > MOST_COLUMNS else -1]
     for first in range(0, len(inputs) or 1, size):
         rows = slice(first, first + size)
-        yield _of_block(members, inputs.take(rows)), rows
+        yield _of_block(networks, inputs.take(rows)), rows
 
 
-def _of_block(members: Sequence[Member], inputs: TableInputs) -> list[np.ndarray]:
+def _of_block(networks: Sequence[TrainedNetwork], inputs: TableInputs) -> list[np.ndarray]:
     rows = len(inputs)
     padding = next(size for size in BLOCKS if size >= rows) - rows
     numbers, codes = (
         np.concatenate([array, np.zeros((padding, array.shape[1]), array.dtype)])
         for array in (inputs.numbers, inputs.codes)
     )
-    encoders = tuple(dict.fromkeys(member.encoder for member in members))
+    encoders = tuple(dict.fromkeys(network.encoder for network in networks))
     if len(numbers) == BLOCKS[0] and (joint := _abreast(encoders)):
         whole = joint.features(*(np.concatenate([it] * len(encoders)) for it in (numbers, codes)))
         parts = [
@@ -47,7 +47,7 @@ def _of_block(members: Sequence[Member], inputs: TableInputs) -> list[np.ndarray
     else:
         parts = [encoder.features(numbers, codes) for encoder in encoders]
     features = dict(zip(encoders, parts, strict=True))
-    pending = [forward(member, Batch(features[member.encoder])) for member in members]
+    pending = [forward(network, Batch(features[network.encoder])) for network in networks]
     return [np.asarray(outputs)[:rows] for outputs in pending]
 
 

@@ -19,9 +19,9 @@ from fitwright.learners.network.architecture import BatchSource, Outputs
 from fitwright.learners.network.layers.custom import Factory
 from fitwright.learners.network.layers.embedding import input_columns
 from fitwright.learners.network.layers.trunk import LayerSize
-from fitwright.learners.network.member import Member
 from fitwright.learners.network.network import DenseNetwork, Network, body_sizes
 from fitwright.learners.network.probe import Inspection
+from fitwright.learners.network.trained import TrainedNetwork
 from fitwright.modalities.base import Modality, Questions, Reading
 from fitwright.modalities.table import defaults
 from fitwright.modalities.table.batches import TableBatches, table_outputs
@@ -86,8 +86,8 @@ class TableModality(Modality[pl.DataFrame, TableInputs]):
     def batches(self, encoder: Encoder, inputs: TableInputs) -> BatchSource:
         return TableBatches(encoder.all_features(inputs))
 
-    def outputs(self, members: Sequence[Member], inputs: TableInputs) -> Outputs:
-        return table_outputs(members, inputs)
+    def outputs(self, networks: Sequence[TrainedNetwork], inputs: TableInputs) -> Outputs:
+        return table_outputs(networks, inputs)
 
     def network_defaults(self, recipe: Recipe, own: Values, shape: ProblemShape) -> Values:
         return {}

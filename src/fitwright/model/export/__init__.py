@@ -26,7 +26,7 @@ def _or_fewer_networks(recipe: Recipe) -> str:
 def export_onnx(predictor: Predictor, path: Path) -> float:
     """Gives the largest gap from `predict`, in probability or in the target's deviations."""
     require_onnx_extra()
-    weights = sum(array.size for member in predictor.members for array in member.weights)
+    weights = sum(array.size for it in predictor.members for array in it.stored().arrays.values())
     if weights > MAX_ONNX_WEIGHTS:
         raise InputError(
             f"The model has {weights:,} weights, and one ONNX file holds {MAX_ONNX_WEIGHTS:,}. "

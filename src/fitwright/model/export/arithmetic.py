@@ -1,6 +1,7 @@
-"""The encoders, networks and blend as ONNX, traced from the very code that predicts."""
+"""The members and their blend as ONNX, traced from the very code that predicts."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import jax
@@ -13,18 +14,53 @@ from jax import Array
 from jax.extend.core import jaxpr_as_fun
 from onnx_ir.passes import common as passes
 
-from fitwright.columns.cells import missing_dates, missing_numbers
-from fitwright.columns.schema import Column, Schema
+from fitwright.columns.inputs import TableInputs
 from fitwright.errors import InputError
+from fitwright.features.encoder import Encoder
+from fitwright.learners.member import GraphInputs, as_predictions
 from fitwright.learners.network.layers.embedding import Batch
-from fitwright.learners.network.member import blend
+from fitwright.modalities.grid import GridModality
+from fitwright.modalities.tracing import mapped, with_blanks
 from fitwright.model.predictor import Predictor
 
 OPSET = 21
 
 
-def traced(predictor: Predictor) -> onnx.ModelProto:
-    """From `Inputs`' arrays, without an empty one, to predictions and, for classes, decisions."""
+@dataclass(frozen=True)
+class _Row(GraphInputs):
+    """One row of a table. The whole graph is mapped over rows afterwards."""
+
+    cells: TableInputs
+
+    def table(self) -> TableInputs:
+        return self.cells
+
+    def batch(self, encoder: Encoder) -> Batch:
+        features = encoder.features(self.cells.numbers, self.cells.codes, jnp)
+        return Batch(jax.tree.map(_constant_if_empty, features))
+
+    def by_row(self, function: Callable[..., Any], arrays: Sequence[Array]) -> Any:
+        return function(*arrays)
+
+
+@dataclass(frozen=True)
+class _Examples(GraphInputs):
+    modality: GridModality[Any, Any]
+    x: Array
+    lengths: Array | None = None
+
+    def table(self) -> TableInputs:
+        raise InputError("Only networks can be exported for sequences, forecasts and images.")
+
+    def batch(self, encoder: Encoder) -> Batch:
+        return self.modality.graph_batch(encoder, self.x, self.lengths)
+
+    def by_row(self, function: Callable[..., Any], arrays: Sequence[Array]) -> Any:
+        return mapped(function, arrays)
+
+
+def of_table(predictor: Predictor) -> onnx.ModelProto:
+    """From the arrays of `TableInputs`, without an empty one, to the model's outputs."""
     schema = predictor.schema
     row: dict[str, np.ndarray] = {
         "numbers": np.zeros(len(schema.numbers), np.float64),
@@ -32,17 +68,39 @@ def traced(predictor: Predictor) -> onnx.ModelProto:
     }
     given = {name: cells for name, cells in row.items() if cells.size}
 
-    def predict(*cells: Array) -> list[Array]:
-        return _one_row(predictor, **row | dict(zip(given, cells, strict=True)))
+    def predict(*arrays: Any) -> list[Array]:
+        cells = row | dict(zip(given, arrays, strict=True))
+        numbers = with_blanks(schema, cells["numbers"][None])
+        outputs = _outputs(predictor, _Row(TableInputs(numbers, cells["codes"][None])))
+        return [jnp.asarray(output)[0] for output in outputs]
 
     with jax.enable_x64():
         # One row is traced and then mapped, so that no layer meets an open batch size.
         program = jax.make_jaxpr(predict)(*given.values())
     types = {name: jax.ShapeDtypeStruct(("rows", it.size), it.dtype) for name, it in given.items()}
-    return converted(jax.vmap(jaxpr_as_fun(program)), types)
+    return _converted(jax.vmap(jaxpr_as_fun(program)), types)
 
 
-def converted(function: Callable[..., Any], types: dict[str, Any]) -> onnx.ModelProto:
+def of_examples(predictor: Predictor, modality: GridModality[Any, Any]) -> onnx.ModelProto:
+    types = modality.graph_types(predictor.networks.networks)
+    return _converted(lambda *arrays: _outputs(predictor, _Examples(modality, *arrays)), types)
+
+
+def _outputs(predictor: Predictor, inputs: GraphInputs) -> list[Array]:
+    """The predictions and, for classes or labels, the decisions."""
+    target, shares = predictor.target, predictor.members.values()
+
+    def blended(*scores: Array) -> list[Array]:
+        total = sum(share * own for share, own in zip(shares, scores, strict=True))
+        predictions = as_predictions(target, total, jnp)
+        if target.task != "regression":
+            return [predictions, predictor.decisions(predictions, jnp)]
+        return [predictions[:, 0] if len(target.names) == 1 else predictions]
+
+    return inputs.by_row(blended, [member.traced_scores(inputs) for member in predictor.members])
+
+
+def _converted(function: Callable[..., Any], types: dict[str, Any]) -> onnx.ModelProto:
     try:  # The converter's own rules for `vmap` broadcast across ranks.
         with jax.enable_x64(), jax.numpy_rank_promotion("allow"):
             model = jax2onnx.to_onnx(
@@ -68,44 +126,6 @@ def _tidy(model: onnx_ir.Model) -> None:
             del model.graph.initializers[name]
 
 
-def _one_row(predictor: Predictor, numbers: Any, codes: Any) -> list[Array]:
-    members = predictor.members
-    numbers = with_blanks(predictor.schema, numbers[None])
-    encoders = dict.fromkeys(member.encoder for member in members)
-    features = {
-        encoder: jax.tree.map(_constant_if_empty, encoder.features(numbers, codes[None], jnp))
-        for encoder in encoders
-    }
-    with jax.enable_x64(False):
-        outputs = [it.skeleton.fill(it.weights)(Batch(features[it.encoder])) for it in members]
-    return answers(predictor, outputs)
-
-
-def answers(predictor: Predictor, outputs: Sequence[Array]) -> list[Array]:
-    """From each member's outputs for one row, its prediction and, for classes, its decision."""
-    target = predictor.target
-    predictions = blend(predictor.members, target, outputs, jnp)
-    if target.task != "regression":
-        return [predictions[0], predictor.decisions(predictions, jnp)[0]]
-    return [predictions[0, 0] if len(target.names) == 1 else predictions[0]]
-
-
 def _constant_if_empty(array: Array) -> Array | np.ndarray:
     """This cuts off the work that led to it, which the converter may not manage without cells."""
     return array if array.size else np.zeros(array.shape, array.dtype)
-
-
-def with_blanks(schema: Schema, numbers: Array) -> Array:
-    """Infinities and the user's own missing values as NaN, as reading a file makes them."""
-    blank = jnp.abs(numbers) == np.inf
-    own = [missing_values(column) for column in schema.numbers]
-    for value in sorted(set().union(*own)):
-        blank |= numbers == np.array([[value if value in values else np.nan for values in own]])
-    return jnp.where(blank, np.nan, numbers)
-
-
-def missing_values(column: Column) -> list[float]:
-    """What `--missing` named, as the graph's input would hold it."""
-    if column.kind == "date" and column.spelling.missing:
-        return (missing_dates(column.spelling).dt.epoch("us") / 1e6).to_list()
-    return missing_numbers(column.spelling.missing)

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-import onnxruntime
 import polars as pl
+from onnxruntime import InferenceSession
 
 from fitwright.columns.schema import Column
 from fitwright.dataset.drift import NumberProfile
 from fitwright.errors import TrainingError
-from fitwright.model.export import signals
-from fitwright.model.export.arithmetic import missing_values
+from fitwright.modalities.grid import GridModality
+from fitwright.modalities.tracing import missing_values
 from fitwright.model.export.graph import input_names
 from fitwright.model.predictor import Predictor
 
@@ -20,10 +20,11 @@ _ROWS = 128
 
 
 def require_agreement(predictor: Predictor, content: bytes) -> float:
-    session = onnxruntime.InferenceSession(content, providers=["CPUExecutionProvider"])
-    gap = np.max(
-        list((_table_gaps if predictor.modality.has_records else _signal_gaps)(predictor, session))
-    )
+    session = InferenceSession(content, providers=["CPUExecutionProvider"])
+    if isinstance(predictor.modality, GridModality):
+        gap = np.max([*_example_gaps(predictor, predictor.modality, session)])
+    else:
+        gap = np.max([*_table_gaps(predictor, session)])
     if not gap <= TOLERANCE:
         raise TrainingError(
             f"In onnxruntime the exported graph differs from `predict` by {gap:.2g}, over the "
@@ -32,7 +33,7 @@ def require_agreement(predictor: Predictor, content: bytes) -> float:
     return float(gap)
 
 
-def _table_gaps(predictor: Predictor, session: Any) -> Iterator[float]:
+def _table_gaps(predictor: Predictor, session: InferenceSession) -> Iterator[float]:
     schema, names = predictor.schema, input_names(predictor.schema)
     cells = _made_up_cells(predictor)
     frame = pl.DataFrame(
@@ -44,10 +45,12 @@ def _table_gaps(predictor: Predictor, session: Any) -> Iterator[float]:
         yield _gap(predictor, expected[rows], *outputs)
 
 
-def _signal_gaps(predictor: Predictor, session: Any) -> Iterator[float]:
+def _example_gaps(
+    predictor: Predictor, modality: GridModality[Any, Any], session: InferenceSession
+) -> Iterator[float]:
     """At several batch sizes and, where the graph takes any, several lengths."""
     schema, rng = predictor.schema, np.random.default_rng(0)
-    (name, kind), *others = signals.input_types(predictor).items()
+    (name, kind), *others = modality.graph_types(predictor.networks.networks).items()
     steps = [
         np.interp(rng.uniform(0, 10, _ROWS), range(11), profile.edges or [0.0] * 11)
         for profile in predictor.profile.numbers
@@ -58,9 +61,9 @@ def _signal_gaps(predictor: Predictor, session: Any) -> Iterator[float]:
         lengths = np.full(batch, schema.spec.positions)
         if "time" in kind.shape:
             lengths = np.append(time, rng.integers(1, time + 1, batch - 1))
-        if schema.spec.kind != "images":
+        if modality.may_have_blanks:
             x[rng.random(x.shape) < 0.05] = np.nan
-        inputs = signals.as_inputs(schema, x, lengths)
+        inputs = modality.from_graph(x, lengths)
         outputs = session.run(None, {name: x} | {other: lengths for other, _ in others})
         if (own := inputs.places) is not None:
             outputs = [output[own.example, own.place] for output in outputs]
@@ -74,8 +77,8 @@ def _gap(
     probabilities: np.ndarray | None = None,
 ) -> float:
     if probabilities is None:
-        deviation = predictor.members[0].encoder.target_scale
-        return np.max(np.abs(prediction.reshape(expected.shape) - expected) / deviation)
+        gaps = np.abs(prediction.reshape(expected.shape) - expected)
+        return np.max(gaps / next(iter(predictor.members)).target_scale)
     decided = predictor.decisions(probabilities)
     labels = predictor.classes_[decided] if predictor.target.classes else decided
     return np.max(np.abs(probabilities - expected)) + (prediction != labels).any()

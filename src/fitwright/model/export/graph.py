@@ -3,7 +3,6 @@
 import json
 import unicodedata
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,8 +13,8 @@ from onnx import TensorProto, helper, numpy_helper
 
 from fitwright.columns.levels import Lookup
 from fitwright.columns.schema import Column, Schema
-from fitwright.model.export import signals
-from fitwright.model.export.arithmetic import OPSET, converted, traced
+from fitwright.modalities.grid import GridModality
+from fitwright.model.export.arithmetic import OPSET, of_examples, of_table
 from fitwright.model.predictor import Predictor
 
 FORMAT = 1
@@ -40,9 +39,14 @@ def whole_model(predictor: Predictor) -> onnx.ModelProto:
     while any(name.startswith(prefix) for name in names):
         prefix += "_"
     build = _Builder(prefix)
-    core, inputs, axes = (_of_table if predictor.modality.has_records else _of_signals)(
-        build, predictor
-    )
+    dates = [names[column.name] for column in schema.numbers if column.kind == "date"]
+    facts = {"format": FORMAT, "targets": target.names, "classes": target.classes, "dates": dates}
+    if isinstance(predictor.modality, GridModality):
+        core, inputs, axes = _of_examples(build, predictor, predictor.modality)
+        levels = {column.name: column.levels for column in schema.categories}
+        facts |= {"channels": [column.name for column in schema.used], "levels": levels}
+    else:
+        core, inputs, axes = _of_table(build, predictor)
     build.nodes += core.graph.node
     build.constants += core.graph.initializer
     outputs = _name_outputs(build, predictor, axes, *(value.name for value in core.graph.output))
@@ -51,18 +55,13 @@ def whole_model(predictor: Predictor) -> onnx.ModelProto:
         producer_name="fitwright",
         opset_imports=[helper.make_opsetid("", OPSET), helper.make_opsetid(_ML, 2)],
     )
-    dates = [names[column.name] for column in schema.numbers if column.kind == "date"]
-    facts = {"format": FORMAT, "targets": target.names, "classes": target.classes, "dates": dates}
-    if not predictor.modality.has_records:
-        levels = {column.name: column.levels for column in schema.categories}
-        facts |= {"channels": [column.name for column in schema.used], "levels": levels}
     helper.set_model_props(model, {key: json.dumps(value) for key, value in facts.items()})
     return model
 
 
 def _of_table(build: "_Builder", predictor: Predictor) -> _Core:
     schema, names = predictor.schema, input_names(predictor.schema)
-    core = onnx.compose.add_prefix(traced(predictor), f"{build.prefix}net/", inplace=True)
+    core = onnx.compose.add_prefix(of_table(predictor), f"{build.prefix}net/", inplace=True)
     if schema.numbers:
         _join_numbers(build, [names[it.name] for it in schema.numbers], core.graph.input[0].name)
     if schema.categories:
@@ -77,9 +76,13 @@ def _of_table(build: "_Builder", predictor: Predictor) -> _Core:
     )
 
 
-def _of_signals(build: "_Builder", predictor: Predictor) -> _Core:
-    spec, types = predictor.schema.spec, signals.input_types(predictor)
-    core = converted(partial(signals.predict, predictor), types)
+def _of_examples(
+    build: "_Builder", predictor: Predictor, modality: GridModality[Any, Any]
+) -> _Core:
+    types, core = (
+        modality.graph_types(predictor.networks.networks),
+        of_examples(predictor, modality),
+    )
     onnx.compose.add_prefix(core, f"{build.prefix}net/", inplace=True)
     for name, inner in zip(types, core.graph.input, strict=False):
         build.node("Identity", name, out=inner.name)
@@ -87,8 +90,7 @@ def _of_signals(build: "_Builder", predictor: Predictor) -> _Core:
         _value(name, helper.np_dtype_to_tensor_dtype(it.dtype), it.shape)
         for name, it in types.items()
     ]
-    places = [spec.forecast.horizon] if spec.forecast else ["time"] * spec.per_step
-    return core, inputs, ["batch", *places]
+    return core, inputs, modality.graph_axes
 
 
 class _Builder:

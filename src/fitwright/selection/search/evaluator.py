@@ -9,10 +9,10 @@ from itertools import accumulate
 from math import inf, isfinite
 
 from fitwright.errors import InputError
+from fitwright.learners.network.cross_fit import CrossFit, cross_fit, fold_jobs
 from fitwright.learners.network.runner import Runner
 from fitwright.recipe.keys import Values
 from fitwright.recipe.options import Recipe
-from fitwright.selection.out_of_fold import CrossFit, cross_fit, fold_jobs
 from fitwright.selection.search.journal import Journal, Status, Trial
 from fitwright.selection.search.methods import Proposal, Rounds
 
@@ -72,17 +72,18 @@ class Evaluator:
     def _train_some(self, waiting: list[Proposal]) -> list[Trial]:
         """Train as many as keep the workers busy, if there is time for them."""
         runner, pause_at, folds = self.runner, waiting[0].pause_at, len(self.runner.problem.folds)
-        usual = runner.pace.seconds_for(folds * self.default.train.epochs)
+        budget, slowest_start = runner.budget, runner.budget.pace.slowest_start
+        usual = budget.training_seconds(folds * self.default.train.epochs)
         reserve = self.reserve(self.finalists)
         if pause_at and self._paused:
-            reserve += max(usual, 2 * runner.pace.slowest_start)  # For the leader.
-        runner = runner.until(runner.deadline - reserve)
+            reserve += max(usual, 2 * slowest_start)  # For the leader.
+        budget = budget.keeping(reserve)
         # A trial that is squeezed into half the usual time is still of use; one in less is not.
-        least = min(usual / 2, runner.pace.seconds_for(folds * pause_at) if pause_at else inf)
-        if runner.seconds_left <= max(least, runner.pace.slowest_start):
+        least = min(usual / 2, budget.training_seconds(folds * pause_at) if pause_at else inf)
+        if budget.seconds_left <= max(least, slowest_start):
             return []
-        at_once = min(2 * runner.executor.workers // folds, runner.seconds_left / (usual or 1e-9))
-        trials = self._train(runner, waiting[: max(1, int(at_once))])
+        at_once = min(2 * runner.executor.workers // folds, budget.seconds_left / (usual or 1e-9))
+        trials = self._train(runner.within(budget), waiting[: max(1, int(at_once))])
         for trial in trials:
             self.journal.add(trial)
         return trials

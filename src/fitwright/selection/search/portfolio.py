@@ -9,6 +9,7 @@ from itertools import count, islice, pairwise
 
 import numpy as np
 
+from fitwright.learners.budget import effort
 from fitwright.learners.network.problem import Problem
 from fitwright.modalities.registry import modality_of
 from fitwright.recipe.keys import Values, value_of
@@ -41,7 +42,7 @@ def default_space(recipe: Recipe, pinned: set[str]) -> Space:
 def usual_trials(problem: Problem, recipe: Recipe) -> int:
     if not modality_of(problem.dataset.schema).is_costly:
         return TRIALS
-    return int(np.clip(COSTLY_EFFORT / problem.effort(recipe), 1, TRIALS))
+    return int(np.clip(COSTLY_EFFORT / effort(problem, recipe), 1, TRIALS))
 
 
 def climb(

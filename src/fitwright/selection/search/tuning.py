@@ -3,16 +3,18 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from math import inf, isfinite
+from math import isfinite
 from statistics import fmean
+from typing import Literal
 
 from fitwright.errors import InputError, TrainingError
+from fitwright.learners.network.cross_fit import cross_fit
+from fitwright.learners.network.final import clipping_hint
 from fitwright.learners.network.runner import Runner
+from fitwright.learners.out_of_fold import score_out_of_fold
 from fitwright.recipe.keys import Values, differences, in_effect
 from fitwright.recipe.options import Recipe
 from fitwright.selection.blend import PICKS_A_MEMBER, clearly_better, greedy_blend
-from fitwright.selection.final import clipping_hint
-from fitwright.selection.out_of_fold import cross_fit, score_out_of_fold
 from fitwright.selection.search.evaluator import Evaluator
 from fitwright.selection.search.journal import Journal, Trial
 from fitwright.selection.search.plan import Plan
@@ -25,6 +27,8 @@ class SearchResult:
     recipe: Recipe  # Resolved, with its ensemble if it is a blend.
     trials: list[Trial]
     shares: dict[int, float]  # The chosen trials; empty if the default stands.
+    # With no trial, what became of the settings that helped in the ablation.
+    helpful: Literal["added", "no gain", "no time"] | None = None
 
 
 def asks_for_search(recipe: Recipe) -> bool:
@@ -41,20 +45,38 @@ def search(
 ) -> SearchResult:
     """Under the runner's deadline, it leaves the time that the final fit will need."""
     if plan.is_empty:
-        return SearchResult(plan.default, [], {})
-    timed = runner.deadline < inf
-    budget = _Budget.measure(plan, runner) if timed else _Budget(plan, runner, 0, 0)
-    evaluator = Evaluator(runner, plan.candidate, journal, on_trial, plan.default, budget.reserve)
+        return _without_trials(plan, runner, helpful)
+    timed = runner.budget.is_limited
+    reserve = _Reserve.measure(plan, runner) if timed else _Reserve(plan, runner, 0, 0)
+    evaluator = Evaluator(
+        runner, plan.candidate, journal, on_trial, plan.default, reserve.seconds_for
+    )
     evaluator.run(plan.rounds(helpful, timed))
     if not evaluator.finalists:
         _explain_failure(evaluator)
+        if not journal.trials:
+            return _without_trials(plan, runner, helpful)
         return SearchResult(plan.default, journal.trials, {})
-    recipe, shares = _choose(plan, runner, budget.affordable(evaluator.finalists))
+    recipe, shares = _choose(plan, runner, reserve.affordable(evaluator.finalists))
     return SearchResult(recipe, journal.trials, shares)
 
 
+def _without_trials(plan: Plan, runner: Runner, helpful: Values) -> SearchResult:
+    """The ablation tried each regulariser without the recipe's others, so try them together."""
+    if not helpful or plan.default.ensemble:
+        return SearchResult(plan.default, [], {})
+    changed, budget = plan.candidate(helpful), runner.budget
+    epochs = len(plan.problem.folds) * changed.train.epochs
+    if budget.seconds_left < 3 * budget.training_seconds(epochs):
+        return SearchResult(plan.default, [], {}, "no time")
+    before, after = cross_fit(runner, {"default": plan.default, "regularised": changed})
+    if after.error < before.error:
+        return SearchResult(changed, [], {}, "added")
+    return SearchResult(plan.default, [], {}, "no gain")
+
+
 @dataclass(frozen=True)
-class _Budget:
+class _Reserve:
     """The time that must be left when the trials end."""
 
     plan: Plan
@@ -63,24 +85,26 @@ class _Budget:
     blending: float  # For each finalist that is considered.
 
     @classmethod
-    def measure(cls, plan: Plan, runner: Runner) -> "_Budget":
+    def measure(cls, plan: Plan, runner: Runner) -> "_Reserve":
         """The default is trained first, so that there is a model whenever time runs out."""
         alone = plan.method == "auto" and plan.default.final == "bag"
-        first = runner if alone else runner.until(runner.after_share(0.5))
+        first = runner if alone else runner.within(runner.budget.share(0.5))
         (default,) = cross_fit(first, {"default": plan.default})
         began = time.monotonic()
         if default.out_of_fold and plan.most_blended > 1:
             score_out_of_fold(plan.problem, plan.default, default.out_of_fold.scores)
         judging = time.monotonic() - began
-        return cls(plan, runner, runner.seconds_left, judging * PICKS_A_MEMBER * plan.most_blended)
+        return cls(
+            plan, runner, runner.budget.seconds_left, judging * PICKS_A_MEMBER * plan.most_blended
+        )
 
-    def reserve(self, finalists: list[Trial]) -> float:
+    def seconds_for(self, finalists: list[Trial]) -> float:
         blending = min(self.blending * (len(finalists) + 1), MOST_FOR_BLENDING * self.seconds)
         return blending + self._refits(finalists)
 
     def affordable(self, finalists: list[Trial]) -> list[Trial]:
         """The best finalists, as many as there is time to blend."""
-        left = max(self.runner.seconds_left - self._refits(finalists), 0.03 * self.seconds)
+        left = max(self.runner.budget.seconds_left - self._refits(finalists), 0.03 * self.seconds)
         return finalists[: max(1, int(min(len(finalists), left / (self.blending or 1e-9))))]
 
     def _refits(self, finalists: list[Trial]) -> float:
@@ -90,7 +114,7 @@ class _Budget:
         epochs = [it.epochs for it in finalists[: self.plan.most_blended]] or [default.train.epochs]
         jobs = default.refits if default.final == "refit" else len(problem.folds)
         growth = len(problem.dataset) / fmean(len(fold.train) for fold in problem.folds)
-        needed = self.runner.pace.seconds_for(sum(epochs) * jobs * growth)
+        needed = self.runner.budget.training_seconds(sum(epochs) * jobs * growth)
         return min(needed, MOST_FOR_REFITS * self.seconds)
 
 

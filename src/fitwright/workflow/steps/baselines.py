@@ -1,47 +1,30 @@
 """Step 3: the scores to beat, from standard models on the same folds."""
 
-from dataclasses import dataclass
+import time
+from typing import cast
 
 import numpy as np
 
 from fitwright.checks.outcome import check_signal
-from fitwright.learners.baselines import Baseline, fit_baselines
+from fitwright.dataset.dataset import Dataset
+from fitwright.learners.fold_model import BagFit, FoldLearner
+from fitwright.learners.folds import fit_on_folds
+from fitwright.learners.learner import learner_named
 from fitwright.phrases import figure
 from fitwright.report.summary import Step
-from fitwright.selection.out_of_fold import decision_threshold
 from fitwright.workflow.context import RunContext
 
 TIME_SHARE = 0.15
+_FEWEST_TO_TRY = 5_000
 
 
-@dataclass(frozen=True)
-class ScoredBaseline:
-    model: Baseline
-    out_of_fold: np.ndarray  # For `Problem.held_out`.
-    threshold: float | None
-    score: float
-
-
-def score_baselines(context: RunContext) -> tuple[Step, dict[str, ScoredBaseline]]:
+def score_baselines(context: RunContext) -> tuple[Step, dict[str, BagFit]]:
     """The baselines, the best out of fold first."""
-    problem, recipe, baselines = context.problem, context.default, {}
-    seconds = TIME_SHARE * context.runner.seconds_left
-    fitted = fit_baselines(
-        problem.dataset,
-        problem.folds,
-        recipe.seed,
-        context.workers,
-        seconds,
-        context.modality.own_baselines,
-    )
-    for name, model in fitted.items():
-        pooled = np.concatenate(model.out_of_fold)
-        threshold = decision_threshold(problem, recipe, pooled)
-        score = problem.score(problem.metric, problem.held_out, pooled, threshold)
-        baselines[name] = ScoredBaseline(model, pooled, threshold, score)
-    baselines = dict(
-        sorted(baselines.items(), key=lambda it: problem.metric.ranking_error(it[1].score))
-    )
+    problem, recipe, runner = context.problem, context.default, context.runner
+    learners = [cast(FoldLearner, learner_named(name)) for name in context.modality.baselines]
+    runner = runner.within(runner.budget.share(TIME_SHARE))
+    fits = fit_on_folds(learners, runner, recipe, context.workers, context.modality.yardsticks())
+    baselines = dict(sorted(fits.items(), key=lambda it: problem.metric.ranking_error(it[1].score)))
     best = next(iter(baselines))
     headline = (
         f"The best baseline is {best.replace('_', ' ')}, with {problem.metric.label} "
@@ -49,7 +32,17 @@ def score_baselines(context: RunContext) -> tuple[Step, dict[str, ScoredBaseline
         f"{figure(baselines['constant'].score)}."
     )
     findings = check_signal(
-        problem, {name: it.out_of_fold for name, it in baselines.items()}, recipe
+        problem, {name: it.predictions for name, it in baselines.items()}, recipe
     )
     scores = {name: baseline.score for name, baseline in baselines.items()}
     return Step("baselines", headline, findings, {"scores": scores}), baselines
+
+
+def predicting_seconds(baselines: dict[str, BagFit], train: Dataset, rows: int) -> float:
+    """What this many test rows will take. The pace varies widely, so it is tried."""
+    if rows < _FEWEST_TO_TRY:
+        return 0.0
+    began, tried = time.monotonic(), min(rows // 10, len(train))
+    for baseline in baselines.values():
+        baseline.member.predictions(train.inputs.take(np.arange(tried)))
+    return (time.monotonic() - began) * rows / tried

@@ -1,14 +1,14 @@
 """Step 8: the final model, from all the rows that are not test rows."""
 
 from fitwright.checks.outcome import check_outcome
+from fitwright.learners.fold_model import BagFit
+from fitwright.learners.network.cross_fit import CrossFit
 from fitwright.phrases import counted, figure
-from fitwright.recipe.options import Recipe
 from fitwright.record import Json
 from fitwright.report.summary import Step
-from fitwright.selection.final import Final, fit_final
-from fitwright.selection.out_of_fold import CrossFit, training_score
+from fitwright.selection.final import Final
+from fitwright.selection.out_of_fold import training_score
 from fitwright.workflow.context import RunContext
-from fitwright.workflow.steps.baselines import ScoredBaseline
 
 MOST_CURVES, MOST_POINTS = 10, 200
 _MADE = {
@@ -18,11 +18,9 @@ _MADE = {
 }
 
 
-def fit(
-    context: RunContext, recipe: Recipe, baselines: dict[str, ScoredBaseline]
-) -> tuple[Step, Final]:
-    problem, final = context.problem, fit_final(context.runner, recipe)
-    score, count = final.out_of_fold.score, len(final.predictor.members)
+def describe_final(context: RunContext, final: Final, baselines: dict[str, BagFit]) -> Step:
+    problem, recipe = context.problem, final.predictor.recipe
+    score, count = final.out_of_fold.score, len(final.predictor.networks.networks)
     headline = (
         f"{counted(count, 'network')} {_MADE[recipe.final]}. The selection score, which "
         f"flatters a little, is {problem.metric.label} {figure(score)}."
@@ -39,9 +37,9 @@ def fit(
         "curves": _learning_curves(final.fits[0]),
         "epochs": final.epochs,
     }
-    predictions = {name: baseline.out_of_fold for name, baseline in baselines.items()}
+    predictions = {name: baseline.predictions for name, baseline in baselines.items()}
     findings = check_outcome(context.runner, final, predictions, context.recipe)
-    return Step("final-fit", headline, findings, evidence, facts), final
+    return Step("final-fit", headline, findings, evidence, facts)
 
 
 def _learning_curves(fit: CrossFit) -> list[Json]:

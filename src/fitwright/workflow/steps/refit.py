@@ -6,8 +6,9 @@ from fitwright.checks.outcome import divergence_findings
 from fitwright.learners.network.problem import Problem
 from fitwright.report.summary import Step
 from fitwright.report.verdict import REFITTED
-from fitwright.selection.final import Final, fit_final
+from fitwright.selection.final import Final
 from fitwright.workflow.context import RunContext, Watcher
+from fitwright.workflow.fit_model import fit_model
 
 TIME_SHARE = 0.3  # Of what a time limit leaves after the baselines.
 
@@ -17,7 +18,7 @@ def refit_on_all(
 ) -> tuple[Step, Final]:
     """`whole` holds the test rows too. Gives step 9 with the refit told, and the model to save."""
     runner = replace(context.runner.apart(whole), watcher=Watcher(context.progress, None))
-    final = fit_final(runner, whole.resolve(tested.predictor.recipe, {}))
+    final = fit_model(runner, tested.predictor.recipe, None)
     step = replace(
         test,
         headline=f"{test.headline} {REFITTED}",

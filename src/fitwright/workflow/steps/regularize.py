@@ -10,6 +10,8 @@ import numpy as np
 from fitwright.dataset.split import Fold
 from fitwright.errors import InputError
 from fitwright.evaluation.intervals import Interval
+from fitwright.learners.budget import effort
+from fitwright.learners.network.cross_fit import CrossFit, cross_fit
 from fitwright.learners.network.problem import Problem
 from fitwright.phrases import counted
 from fitwright.recipe.keys import Values, given, in_effect
@@ -17,13 +19,7 @@ from fitwright.recipe.moves import REGULARISERS, Regulariser
 from fitwright.recipe.options import Recipe
 from fitwright.record import Json
 from fitwright.report.summary import Step
-from fitwright.selection.out_of_fold import (
-    CrossFit,
-    cross_fit,
-    error_change,
-    training_error_change,
-    training_score,
-)
+from fitwright.selection.out_of_fold import error_change, training_error_change, training_score
 from fitwright.workflow.context import RunContext
 
 OTHERS_OFF = {
@@ -49,13 +45,13 @@ def ablate(context: RunContext) -> tuple[Step, Values]:
     runner, began = context.runner, time.monotonic()
     # The recipe itself comes first, so that a model exists however little time is left.
     share = DEFAULT_TIME_SHARE if context.default.final == "bag" else DEFAULT_TIME_SHARE / 2
-    cross_fit(runner.until(runner.after_share(share)), {"default": context.default})
-    end = runner.after_share(ABLATION_TIME_SHARE)
+    cross_fit(runner.within(runner.budget.share(share)), {"default": context.default})
+    budget = runner.budget.share(ABLATION_TIME_SHARE)
     regularisers = {name: REGULARISERS[name] for name in context.modality.regularisers}
     folds, epochs = _within_effort(context)
     cost = (time.monotonic() - began) * len(folds) / len(context.problem.folds)
     cost *= epochs / context.default.train.epochs
-    if time.monotonic() + 3 * cost > end:
+    if budget.seconds_left < 3 * cost:
         return Step("regularize", "Skipped: the time limit left no room.", skipped=True), {}
 
     # These are the run's own first folds, so their checkpoints and programs are the run's too.
@@ -73,7 +69,7 @@ def ablate(context: RunContext) -> tuple[Step, Values]:
         {"name": "none", "validation": below.score, "training": training_score(problem, below)}
     ]
     for name, (key, value) in _to_try(context.default, regularisers).items():
-        if time.monotonic() + cost > end:
+        if budget.seconds_left < cost:
             break
         with suppress(InputError):  # A linear model, or a user's own, has no place for some.
             above = fit(name, kept | {key: value})
@@ -96,9 +92,9 @@ def _within_effort(context: RunContext) -> tuple[list[Fold], int]:
     folds, epochs = _enough_folds(problem), recipe.train.epochs
     if not context.modality.is_costly:
         return folds, epochs
-    if problem.on_folds(folds).effort(recipe) > MOST_EFFORT and problem.dataset.times is None:
+    if effort(problem.on_folds(folds), recipe) > MOST_EFFORT and problem.dataset.times is None:
         folds = folds[:2]
-    share = min(1, MOST_EFFORT / problem.on_folds(folds).effort(recipe))
+    share = min(1, MOST_EFFORT / effort(problem.on_folds(folds), recipe))
     return folds, max(1, round(share * epochs))
 
 

@@ -1,37 +1,32 @@
 """Step 7: tune jointly, scored across the folds."""
 
 from fitwright.checks.outcome import check_search_edges
+from fitwright.learners.network.final import member_recipes
 from fitwright.phrases import counted, figure, listed
 from fitwright.recipe.keys import Values, value_of
 from fitwright.recipe.options import Recipe
 from fitwright.report.summary import Step
 from fitwright.report.text import setting
-from fitwright.selection.final import member_recipes
-from fitwright.selection.out_of_fold import cross_fit
-from fitwright.selection.search.journal import Journal, Trial
 from fitwright.selection.search.plan import Plan
-from fitwright.selection.search.tuning import SearchResult, search
+from fitwright.selection.search.tuning import SearchResult
 from fitwright.workflow.context import RunContext
 
+_WITHOUT_TRIALS = {
+    "added": "The model gets {} from step 6.",
+    "no gain": "Beside its own settings, the model gains nothing from {}.",
+    "no time": "No time was left to add {} from step 6.",
+}
 
-def tune(context: RunContext, plan: Plan, journal: Journal, helpful: Values) -> tuple[Step, Recipe]:
-    metric, replayed = context.problem.metric, len(journal.trials)
-    if replayed:
-        context.progress.say(f"Resuming after the {replayed} results in the journal.")
 
-    def on_trial(trial: Trial) -> None:
-        if context.board:
-            context.board.add_trial(trial, plan)
-
-    outcome = search(plan, context.runner, journal, helpful, on_trial)
-    pinned = sorted(plan.pinned)
+def describe_search(
+    context: RunContext, plan: Plan, outcome: SearchResult, helpful: Values
+) -> Step:
+    metric, pinned = context.problem.metric, sorted(plan.pinned)
     count = len({trial.trial for trial in outcome.trials})
     headline = _headline(plan, outcome, count, metric.label)
-    recipe = outcome.recipe
-    if helpful and not count and not recipe.ensemble:
-        recipe, sentence = _with_lessons(context, plan, helpful)
-        headline += f" {sentence}"
-    elif unused := _unused(context, recipe, helpful):
+    if outcome.helpful:
+        headline += " " + _WITHOUT_TRIALS[outcome.helpful].format(_spelt(helpful))
+    elif unused := _unused(context, outcome.recipe, helpful):
         headline += f" The chosen model does without {_spelt(unused)} from step 6."
     if pinned and count:
         headline += f" Pinned: {', '.join(pinned)}."
@@ -44,20 +39,7 @@ def tune(context: RunContext, plan: Plan, journal: Journal, helpful: Values) -> 
     findings = check_search_edges(
         plan.space, outcome.trials, outcome.shares, metric, plan.recipe.search
     )
-    step = Step("search", headline, findings, evidence, {"search": facts}, skipped=not count)
-    return step, recipe
-
-
-def _with_lessons(context: RunContext, plan: Plan, helpful: Values) -> tuple[Recipe, str]:
-    """Step 6 tried each regulariser without the recipe's others, so they are tried together."""
-    runner, changed = context.runner, plan.candidate(helpful)
-    epochs = len(context.problem.folds) * changed.train.epochs
-    if runner.seconds_left < 3 * runner.pace.seconds_for(epochs):
-        return plan.default, f"No time was left to add {_spelt(helpful)} from step 6."
-    before, after = cross_fit(runner, {"default": plan.default, "with-lessons": changed})
-    if after.error < before.error:
-        return changed, f"The model gets {_spelt(helpful)} from step 6."
-    return plan.default, f"Beside its own settings, the model gains nothing from {_spelt(helpful)}."
+    return Step("search", headline, findings, evidence, {"search": facts}, skipped=not count)
 
 
 def _unused(context: RunContext, recipe: Recipe, helpful: Values) -> Values:

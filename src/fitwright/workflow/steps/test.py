@@ -1,6 +1,5 @@
 """Step 9: open the test rows, once, after every choice has been made."""
 
-from math import inf
 from pathlib import Path
 
 from fitwright.checks.drift import check_drift
@@ -8,6 +7,7 @@ from fitwright.checks.extremes import check_extremes
 from fitwright.checks.scores import Standing, check_baselines, check_selection_gap
 from fitwright.dataset.dataset import SealedTest
 from fitwright.evaluation.intervals import Interval
+from fitwright.learners.fold_model import BagFit
 from fitwright.phrases import figure
 from fitwright.recipe.options import Recipe
 from fitwright.report.mistakes import examine
@@ -18,14 +18,13 @@ from fitwright.selection.search.portfolio import TRIALS
 from fitwright.workflow.context import RunContext
 from fitwright.workflow.evaluate import by_step_ahead, scored
 from fitwright.workflow.folder import looks
-from fitwright.workflow.steps.baselines import ScoredBaseline
 
 
 def open_test(
     context: RunContext,
     sealed: SealedTest,
     final: Final,
-    baselines: dict[str, ScoredBaseline],
+    baselines: dict[str, BagFit],
     trials: int,
     folder: Path,
 ) -> Step:
@@ -33,7 +32,9 @@ def open_test(
     metric, recipe, predictor = context.problem.metric, context.recipe, final.predictor
     train, rows = context.problem.dataset, sealed.open()
     predictions, threshold = predictor.predictions(rows.inputs), predictor.threshold
-    theirs = {name: (it.model.predict(rows.inputs), it.threshold) for name, it in baselines.items()}
+    theirs = {
+        name: (it.member.predictions(rows.inputs), it.threshold) for name, it in baselines.items()
+    }
     standing = Standing.of(metric, rows, (predictions, threshold), theirs, recipe.seed)
     test, unsure = scored(metric, rows, predictions, threshold, recipe.seed)
     test |= {
@@ -57,13 +58,13 @@ def open_test(
         *check_extremes(rows, recipe.data),
         *check_drift(train, rows),
         *check_baselines(
-            standing, metric, _more_search(recipe, trials, context.runner.deadline < inf)
+            standing, metric, _more_search(recipe, trials, context.runner.budget.is_limited)
         ),
         *unsure,
         *check_selection_gap(score, final.out_of_fold.score, metric, train, recipe, trials),
     ]
     evidence = examine(
-        predictor, metric, rows, predictions, recipe.seed, context.runner.seconds_left
+        predictor, metric, rows, predictions, recipe.seed, context.runner.budget.seconds_left
     )
     return Step("test", headline, findings, evidence, {"test": test})
 

@@ -12,6 +12,7 @@ from fitwright.checks.data import check_data
 from fitwright.checks.outcome import check_network_signal
 from fitwright.dataset.split import Fold, make_folds
 from fitwright.evaluation.metrics import METRICS
+from fitwright.learners.budget import WRITING_SECONDS, scoring_seconds
 from fitwright.learners.network.problem import Problem
 from fitwright.learners.network.runner import Runner
 from fitwright.modalities.registry import modality_of
@@ -19,9 +20,8 @@ from fitwright.recipe.options import Recipe
 from fitwright.recipe.validation import ValidationOptions
 from fitwright.record import Json
 from fitwright.report.summary import plain
-from fitwright.workflow.clock import WRITING_SECONDS, scoring_seconds
 from fitwright.workflow.evaluate import scored
-from fitwright.workflow.fit import search_and_fit
+from fitwright.workflow.fit_model import Search, fit_model
 from fitwright.workflow.request import Request
 from fitwright.workflow.setup import with_bounds
 
@@ -33,13 +33,14 @@ def cross_validate(request: Request) -> Json:
     recipe, metric, dataset = request.recipe, problem.metric, problem.dataset
     predictions, decided = [], False
     audit = prepared.findings + check_data(dataset, problem.folds, recipe)
-    deadline = request.deadline - scoring_seconds(dataset, len(problem.held_out)) - WRITING_SECONDS
+    after = scoring_seconds(problem, len(problem.held_out)) + WRITING_SECONDS
     with request.executor() as executor:
         for done, outer in enumerate(problem.folds):
             request.progress.working("outer folds", done / len(problem.folds))
-            runner = Runner(_inner(problem, recipe, outer), executor, deadline=deadline)
-            runner = runner.until(runner.after_share(1 / (len(problem.folds) - done)))
-            predictor = search_and_fit(runner, recipe).predictor
+            inner = _inner(problem, recipe, outer)
+            budget = request.budget().keeping(after).share(1 / (len(problem.folds) - done))
+            runner = Runner(inner, executor, budget=budget)
+            predictor = fit_model(runner, recipe, Search.if_asked(runner, recipe)).predictor
             own = predictor.predictions(dataset.inputs.take(outer.valid))
             if decided := predictor.threshold is not None and recipe.threshold is None:
                 own = np.eye(2)[predictor.decisions(own)]  # Each fold has its own threshold.

@@ -1,0 +1,207 @@
+"""Learners that fit one model to a table in each fold, and the bag of those models.
+
+Such a learner may use the fold's validation rows to stop or to pick a penalty, as the network does.
+Past a budget of its own, it trains on a sample of the rows.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
+
+import numpy as np
+from jax import Array
+from jax import numpy as jnp
+
+from fitwright.columns.inputs import Inputs, TableInputs
+from fitwright.dataset.dataset import Dataset
+from fitwright.dataset.target import Target
+from fitwright.evaluation.metrics import METRICS, Predictions
+from fitwright.features.standard import StandardFeatures
+from fitwright.learners.arrays import flatten, prefixed, under, unflatten
+from fitwright.learners.learner import Fit, Learner
+from fitwright.learners.member import GraphInputs, Member, Stored
+from fitwright.learners.network.architecture import Architecture
+from fitwright.learners.network.layers.custom import Factory
+from fitwright.learners.threads import single_threads
+from fitwright.recipe.options import Recipe
+
+if TYPE_CHECKING:
+    from fitwright.learners.network.runner import Runner
+
+_BLOCK_CELLS = 2_000_000
+
+
+@dataclass(frozen=True)
+class TrainingSplit:
+    train: Dataset[TableInputs]  # Shuffled, so that its first rows are a sample.
+    validation: Dataset[TableInputs] | None  # Validation rows, if they are enough to choose by.
+    features: StandardFeatures
+    to_predict: int  # How many rows all folds will predict between them.
+    seed: int
+    most_trees: float
+
+    def sample(self, rows: float) -> Dataset[TableInputs]:
+        count = max(int(rows), 1000)
+        return self.train if count >= len(self.train) else self.train.take(np.arange(count))
+
+
+class FoldModel(ABC):
+    """To be stored, it is a dataclass of arrays."""
+
+    reads_table: ClassVar[bool] = True  # Or else it takes inputs as their modality holds them.
+
+    @abstractmethod
+    def predict(self, inputs: Any, xp: Any = np) -> Predictions:
+        """Probabilities or values. `xp` is NumPy, or for export `jax.numpy`."""
+
+    def portable(self) -> "FoldModel":
+        """The same model in arrays alone, if it still holds a library's object."""
+        return self
+
+
+@dataclass(frozen=True, eq=False)
+class Bag(Member):
+    """The mean of some folds' models."""
+
+    learner: str
+    models: Sequence[FoldModel]
+    target: Target
+    least: float  # No label is called more certain than this, or than 1 minus this.
+    deviations: np.ndarray
+    workers: int = 1
+
+    @property
+    def target_scale(self) -> np.ndarray:
+        return self.deviations
+
+    def predictions(self, inputs: Inputs) -> Predictions:
+        rows = np.arange(len(inputs))
+        with single_threads(self.workers) as pool:
+            each = pool.map(lambda model: self.of_model(model, inputs, rows), self.models)
+            return sum(each, np.zeros(())) / len(self.models)
+
+    def of_model(self, model: FoldModel, inputs: Inputs, rows: np.ndarray) -> Predictions:
+        count = 1 + len(rows) * max(inputs.table_width, 100) // _BLOCK_CELLS
+        blocks = (inputs.take(block) for block in np.array_split(rows, count))
+        found = [model.predict(it.as_table() if model.reads_table else it) for it in blocks]
+        return self._possible(np.concatenate(found), np)
+
+    def scores(self, inputs: Inputs) -> np.ndarray:
+        return self._as_scores(self.predictions(inputs), np)
+
+    def traced_scores(self, inputs: GraphInputs) -> Array:
+        each = [it.portable().predict(inputs.table(), jnp) for it in self.models]
+        return self._as_scores(sum(self._possible(it, jnp) for it in each) / len(each), jnp)
+
+    def stored(self) -> Stored:
+        arrays = {"deviations": self.deviations}
+        for index, model in enumerate(self.models):
+            arrays |= prefixed(flatten(model.portable()), f"{index}.")
+        return Stored({"models": len(self.models), "least": self.least}, arrays)
+
+    def _possible(self, predictions: Any, xp: Any) -> Any:
+        if self.target.task == "multilabel":
+            return xp.clip(predictions, self.least, 1 - self.least)
+        return self.target.clipped(predictions, xp)
+
+    def _as_scores(self, predictions: Any, xp: Any) -> Any:
+        if self.target.task == "multilabel":
+            return xp.log(predictions / (1 - predictions))
+        return xp.log(predictions) if self.target.classes else predictions
+
+
+@dataclass(frozen=True, eq=False)
+class BagFit(Fit):
+    member: Bag
+
+
+@dataclass(frozen=True)
+class FoldLearner(Learner):
+    name: str
+    fit_fold: Callable[[TrainingSplit], FoldModel]
+    stored_as: type[FoldModel]
+    seconds_a_row: float = 0.0  # A time limit that leaves less to predict with leaves it out.
+
+    def fit(self, runner: "Runner", recipe: Recipe) -> Fit:
+        from fitwright.learners.folds import fit_on_folds  # Predicting needs none of it.
+
+        return fit_on_folds([self], runner, recipe)[self.name]
+
+    def restore(
+        self, stored: Stored, architecture: Architecture, target: Target, factory: Factory | None
+    ) -> Member:
+        models = [
+            unflatten(self.stored_as, under(stored.arrays, f"{index}."))
+            for index in range(stored.description["models"])
+        ]
+        least, deviations = stored.description["least"], stored.arrays["deviations"]
+        return Bag(self.name, models, target, least, deviations)
+
+
+@dataclass(frozen=True, eq=False)
+class Decoder:
+    """From a model's own outputs to a probability for every class, or to the target's units."""
+
+    sources: np.ndarray  # For each class or target, the output that it is made from.
+    factors: np.ndarray
+    offsets: np.ndarray
+
+    @classmethod
+    def of_values(cls, y: np.ndarray) -> Self:
+        """Trees have fixed tolerances, so they learn targets of unit scale."""
+        deviation = y.std(axis=0)
+        return cls(np.arange(y.shape[1]), np.where(deviation > 0, deviation, 1), y.mean(axis=0))
+
+    @classmethod
+    def of_classes(cls, train: Dataset, known: np.ndarray, evidence: int) -> Self:
+        """The class shares get one vote against `evidence`, so that no class gets zero."""
+        classes = np.arange(len(train.target.classes))
+        sources = np.searchsorted(known, classes).clip(max=len(known) - 1)
+        factors = np.isin(classes, known) * evidence / (evidence + 1)
+        return cls(sources, factors, class_shares(train) / (evidence + 1))
+
+    def encoded(self, y: np.ndarray) -> np.ndarray:
+        return (y - self.offsets) / self.factors
+
+    def __call__(self, outputs: Any) -> Any:
+        return outputs[:, self.sources] * self.factors[None] + self.offsets[None]
+
+
+Model = TypeVar("Model", bound=FoldModel)
+
+
+def best_of(fit: Callable[[int], Model], settings: list[int], validation: Dataset | None) -> Model:
+    """The model that does best on the validation rows; without any, that of the first setting."""
+    if validation is None or len(settings) == 1:
+        return fit(settings[0])
+    loss = METRICS["rmse" if validation.target.task == "regression" else "log_loss"]
+    return min(
+        map(fit, settings),
+        key=lambda model: loss.score(
+            validation.y, model.predict(validation.inputs), validation.weights, validation.target
+        ),
+    )
+
+
+def has_one_class(train: Dataset) -> bool:
+    return bool(train.target.classes) and bool((train.y == train.y[0]).all())
+
+
+def output_count(train: Dataset) -> int:
+    """Several labels count as numbers: the mean of 0s and 1s is a probability."""
+    if not train.target.classes:
+        return train.y.shape[1]
+    return 1 if train.target.task == "binary" else len(train.target.classes)
+
+
+def unit_weights(dataset: Dataset) -> np.ndarray | None:
+    """Weights of mean 1, so that their unit does not change the strength of a penalty."""
+    return None if dataset.weights is None else dataset.weights / dataset.weights.mean()
+
+
+def class_shares(train: Dataset) -> np.ndarray:
+    """A class that the fold lacks counts as half a row."""
+    counts = np.bincount(train.y, unit_weights(train), len(train.target.classes))
+    counts = np.where(counts > 0, counts, 0.5)
+    return counts / counts.sum()
