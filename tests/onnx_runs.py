@@ -55,7 +55,7 @@ def onnx_gap(predictor, path, frame):
         probabilities = predictor.predict_proba(frame) if predictor.target.classes else None
     assert outputs["prediction"].shape == predicted.shape
     if probabilities is None:
-        deviation = predictor.members[0].encoder.target_scale
+        deviation = next(iter(predictor.members)).target_scale
         return np.max(np.abs(outputs["prediction"] - predicted) / deviation)
     assert outputs["probabilities"].shape == probabilities.shape
     second, first = np.sort(probabilities)[:, -2:].T

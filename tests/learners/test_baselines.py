@@ -1,3 +1,4 @@
+import time
 from dataclasses import replace
 
 import numpy as np
@@ -7,23 +8,33 @@ from made_tables import dataset, days, table
 from sklearn.linear_model import LinearRegression
 
 from fitwright.dataset.split import make_folds
-from fitwright.evaluation.metrics import METRICS
-from fitwright.learners.baselines import fit_baselines
+from fitwright.evaluation.metrics import METRICS, choose_metric
+from fitwright.learners.budget import Budget
+from fitwright.learners.folds import fit_on_folds
+from fitwright.learners.learner import learner_named
+from fitwright.learners.network.executors import Threads
+from fitwright.learners.network.problem import Problem
+from fitwright.learners.network.runner import Runner
+from fitwright.modalities.base import BASELINES
+from fitwright.modalities.registry import modality_of
+from fitwright.recipe.options import Recipe
 from fitwright.recipe.validation import ValidationOptions
 
 pytestmark = pytest.mark.filterwarnings("error")
 
 
-def fitted(data, workers=1):
+def fitted(data, workers=1, seconds=np.inf):
     folds = make_folds(data, ValidationOptions(folds=2), 0)
-    return fit_baselines(data, folds, 0, workers), folds
+    problem = Problem(data, modality_of(data.schema), folds, choose_metric(None, data.target))
+    runner = Runner(problem, Threads(workers), budget=Budget(time.monotonic() + seconds))
+    return fit_on_folds([learner_named(name) for name in BASELINES], runner, Recipe()), folds
 
 
 def errors(data, name):
     baselines, folds = fitted(data)
     y = np.concatenate([data.y[fold.valid] for fold in folds])
     return {
-        key: METRICS[name].score(y, np.concatenate(baseline.out_of_fold), None, data.target)
+        key: METRICS[name].score(y, baseline.predictions, None, data.target)
         for key, baseline in baselines.items()
     }
 
@@ -44,11 +55,13 @@ def test_several_targets_come_back_in_their_own_units_for_any_number_of_workers(
     data = dataset(frame, target=["y", "tiny"])
     (one, _), (two, _) = fitted(data), fitted(data, workers=2)
     for name in list(one)[1:]:
-        predicted = one[name].predict(data.inputs)
-        np.testing.assert_array_equal(predicted, two[name].predict(data.inputs))
+        predicted = one[name].member.predictions(data.inputs)
+        np.testing.assert_array_equal(predicted, two[name].member.predictions(data.inputs))
         assert ((predicted - data.y).std(axis=0) < 0.7 * data.y.std(axis=0)).all()
     line = LinearRegression().fit(data.inputs.numbers, data.y).predict(data.inputs.numbers)
-    assert ((one["linear"].predict(data.inputs) - line).std(0) < 0.1 * data.y.std(0)).all()
+    assert (
+        (one["linear"].member.predictions(data.inputs) - line).std(0) < 0.1 * data.y.std(0)
+    ).all()
 
 
 def test_a_wild_validation_cell_changes_no_other_prediction():
@@ -58,8 +71,11 @@ def test_a_wild_validation_cell_changes_no_other_prediction():
     numbers[folds[0].valid[0], 0] = 1e300
     after, _ = fitted(replace(data, inputs=replace(data.inputs, numbers=numbers)))
     for name in before:
-        assert np.isfinite(np.concatenate(after[name].out_of_fold)).all()
-        np.testing.assert_allclose(after[name].out_of_fold[0][1:], before[name].out_of_fold[0][1:])
+        assert np.isfinite(after[name].predictions).all()
+        np.testing.assert_allclose(
+            after[name].predictions[1 : len(folds[0].valid)],
+            before[name].predictions[1 : len(folds[0].valid)],
+        )
 
 
 def test_weights_decide_between_rows_that_disagree():
@@ -68,7 +84,7 @@ def test_weights_decide_between_rows_that_disagree():
     before, after = fitted(plain)[0], fitted(weighted)[0]
     new = plain.schema.inputs(table(seed=1))
     for name in before:
-        yes = [b[name].predict(new)[:, 1].mean() for b in (before, after)]
+        yes = [b[name].member.predictions(new)[:, 1].mean() for b in (before, after)]
         assert yes[1] > yes[0] + 0.1
 
 
@@ -78,7 +94,7 @@ def test_a_class_that_a_fold_lacks_still_gets_a_probability(sizes):
     lone = [1.5] + [None] * (len(labels) - 1)
     data = dataset(table(len(labels)).with_columns(y=pl.Series(labels), lone=pl.Series(lone)))
     for baseline in fitted(data)[0].values():
-        probabilities = np.concatenate(baseline.out_of_fold)
+        probabilities = baseline.predictions
         assert probabilities.shape == (len(labels), len(sizes))
         assert probabilities.min() > 0
         np.testing.assert_allclose(probabilities.sum(axis=1), 1)
@@ -88,8 +104,8 @@ def test_under_time_order_predictions_come_from_all_rows():
     frame = table(90, "regression").with_columns(days(90), y=pl.col("y") + np.arange(90))
     data = dataset(frame, time_column="day")
     baselines, folds = fitted(data)
-    assert baselines["constant"].out_of_fold[0][0] == pytest.approx(data.y[folds[0].train].mean())
-    assert baselines["constant"].predict(data.inputs)[0] == pytest.approx(data.y.mean())
+    assert baselines["constant"].predictions[0] == pytest.approx(data.y[folds[0].train].mean())
+    assert baselines["constant"].member.predictions(data.inputs)[0] == pytest.approx(data.y.mean())
 
 
 def test_wide_tables_and_many_levels_keep_their_signal():
@@ -100,12 +116,10 @@ def test_wide_tables_and_many_levels_keep_their_signal():
     assert max(scores["boosted_trees"], scores["linear"]) < 0.8 * scores["constant"]
 
 
-def test_a_time_budget_trains_on_fewer_rows_and_never_reads_the_clock():
+def test_a_time_budget_trains_on_fewer_rows_and_is_never_cut_short_by_the_clock():
     data = dataset(table(2_400, "regression"))
-    folds = make_folds(data, ValidationOptions(folds=2), 0)
     hurried, again, ample, unlimited = (
-        fit_baselines(data, folds, 0, 1, seconds)["linear"].out_of_fold[0]
-        for seconds in (0, 0, 60, np.inf)
+        fitted(data, seconds=seconds)[0]["linear"].predictions for seconds in (0, 0, 60, np.inf)
     )
     assert np.array_equal(hurried, again)
     assert np.array_equal(ample, unlimited)

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from made_signals import FORECAST, forecaster, series
 
 from fitwright import InputError
-from fitwright.learners.baselines import fit_baselines
+from fitwright.modalities.forecast.baselines import FORECASTERS
 from fitwright.modalities.forecast.continuation import continuation
 from fitwright.modalities.forecast.windows import labelled_windows
 from fitwright.modalities.opening import Opened
@@ -122,10 +122,11 @@ def test_training_holds_no_cell_of_the_test_period():
 def test_the_naive_baselines_are_shifted_copies_of_the_series():
     table = series(shops=1)
     problem, both = prepared(table, horizon=10)
-    fitted, test = fit_baselines(problem.dataset, problem.folds, 0, 1), both.test.open()
+    test = both.test.open()
     sales, ahead = table["sales"].to_numpy(), test.inputs.place + 1
     for name, back in {"last_value": ahead, "seasonal": np.ceil(ahead / 7).astype(int) * 7}.items():
-        np.testing.assert_allclose(fitted[name].predict(test.inputs)[:, 0], sales[test.rows - back])
+        model = FORECASTERS[name](problem.dataset, None)
+        np.testing.assert_allclose(model.predict(test.inputs)[:, 0], sales[test.rows - back])
 
 
 def dates(start, step, count=60):

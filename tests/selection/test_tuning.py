@@ -7,6 +7,7 @@ import pytest
 from short_runs import RATES, problem_and_recipe, same_weights
 
 from fitwright import InputError, TrainingError
+from fitwright.learners.budget import Budget
 from fitwright.learners.network import runner as running
 from fitwright.learners.network.checkpoints import Checkpoints
 from fitwright.learners.network.executors import Threads
@@ -41,7 +42,7 @@ class Epochs(Counter):
 
 def searched(folder=None, epochs=None, workers=1, deadline=inf, **changes):
     problem, recipe = problem_and_recipe(**changes)
-    runner = Runner(problem, Threads(workers), Checkpoints(folder), epochs, deadline)
+    runner = Runner(problem, Threads(workers), Checkpoints(folder), epochs, Budget(deadline))
     journal = Journal(folder and folder / "trials.jsonl")
     return search(Plan.of(problem, recipe), runner, journal, {}), runner
 

@@ -1,0 +1,113 @@
+"""Every learner in the registry, through fit, save, load and ONNX."""
+
+import warnings
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+import pytest
+from made_tables import table
+from onnx_runs import assert_onnx_agrees, run_onnx, with_odd_cells
+
+import fitwright
+from fitwright.learners.learner import LEARNERS, learner_named
+from fitwright.learners.network.executors import Threads
+from fitwright.learners.network.runner import Runner
+from fitwright.modalities.opening import Opened, open_source
+from fitwright.model.export import export_onnx
+from fitwright.recipe.keys import build
+from fitwright.selection.final import predictor_of
+from fitwright.workflow.setup import Custom, set_up
+
+QUICK = {"validation.folds": 2, "train.epochs": 12, "model.layers": [8], "model.embedding": "none"}
+
+
+def mixed(task, rows=260, seed=0):
+    """Numbers with blanks, a whole number with many ties, and categories on both sides of them."""
+    frame, rng = table(rows, task, seed, columns=3), np.random.default_rng(seed)
+    shop = pl.Series("shop", rng.choice([f"shop {k}" for k in range(9)], rows))
+    blanks = pl.when(pl.Series(rng.random(rows) > 0.1)).then(pl.col("x1"))
+    return frame.insert_column(0, shop).with_columns(blanks, pl.col("x2").round())
+
+
+TABLES = {
+    "two classes": (mixed("binary"), "y"),
+    "three classes": (mixed("multiclass"), "y"),
+    "two numbers": (mixed("regression").with_columns(z=pl.col("y").exp() * 1e3), ["y", "z"]),
+    "two labels": (
+        mixed("regression").with_columns(y=pl.col("y") > 0, z=pl.col("y") > 1),
+        ["y", "z"],
+    ),
+    "only categories": (mixed("binary").select("shop", "colour", "y"), "y"),
+}
+
+
+def fit(name, opened, target=None):
+    recipe = build(QUICK | ({"data.target": target} if target else {}))
+    problem, _ = set_up(opened, recipe, Custom(), seal=False)
+    recipe = problem.resolve(recipe)
+    found = learner_named(name).fit(Runner(problem, Threads(1)), recipe)
+    return problem, found, predictor_of(problem.dataset, recipe, {found.member: 1.0}, None)
+
+
+def reloaded(predictor, folder):
+    predictor.save(folder / "model.safetensors")
+    return fitwright.load(folder)
+
+
+def predictions(predictor, data):
+    with warnings.catch_warnings(action="ignore"):  # Of the unfamiliar cells.
+        return predictor.predictions(predictor.inputs(data))
+
+
+@pytest.mark.parametrize("kind", TABLES)
+@pytest.mark.parametrize("name", LEARNERS)
+def test_a_learner_fits_is_stored_and_exports(name, kind, tmp_path):
+    frame, target = TABLES[kind]
+    problem, found, predictor = fit(name, Opened(frame), target)
+    metric, rows = problem.metric, problem.held_out
+    assert found.member.learner == name
+    assert found.score == problem.score(metric, rows, found.predictions, found.threshold)
+    if name != "constant" and kind != "only categories":
+        constant = fit("constant", Opened(frame), target)[1]
+        assert metric.error(found.score) < metric.error(constant.score)
+
+    new, loaded = with_odd_cells(predictor, frame.drop(target)), reloaded(predictor, tmp_path)
+    expected = predictions(predictor, new)
+    np.testing.assert_allclose(predictions(loaded, new), expected, rtol=1e-9)
+
+    export_onnx(loaded, tmp_path / "model.onnx")
+    outputs = run_onnx(tmp_path / "model.onnx", new)
+    exported = outputs.get("probabilities", outputs["prediction"])
+    np.testing.assert_allclose(exported, expected, atol=1e-4 * max(expected.std(), 1))
+
+
+def test_members_of_all_learners_make_one_model(tmp_path):
+    frame = mixed("regression")
+    alone = [fit(name, Opened(frame), "y")[2] for name in LEARNERS]
+    shares = np.arange(1, len(alone) + 1) / sum(range(len(alone) + 1))
+    members = {
+        next(iter(it.members)): float(share) for it, share in zip(alone, shares, strict=True)
+    }
+    blend = reloaded(replace(alone[0], members=members), tmp_path)
+    each = np.array([it.predict(frame) for it in alone])
+    np.testing.assert_allclose(blend.predict(frame), shares @ each, atol=1e-9)
+    assert_onnx_agrees(blend, frame.drop("y"), tmp_path)
+
+
+@pytest.mark.parametrize("name", ["linear", "boosted_trees"])
+def test_a_learner_of_tables_takes_a_summary_of_sequences(name, tmp_path):
+    rng = np.random.default_rng(0)
+    y = np.arange(120) % 2
+    arrays = {"X": rng.normal(y[:, None, None], 1, (120, 20, 2)), "y": y}
+    _, found, predictor = fit(name, open_source(arrays, build({}).data))
+    assert found.score > 0.95
+    loaded = reloaded(predictor, tmp_path)
+    np.testing.assert_allclose(*(predictions(it, arrays["X"]) for it in (loaded, predictor)))
+    with pytest.raises(fitwright.InputError, match="network"):
+        export_onnx(loaded, tmp_path / "model.onnx")
+
+
+def test_a_file_can_name_no_learner_outside_the_registry():
+    with pytest.raises(fitwright.InputError, match="no learner 'os'"):
+        learner_named("os")
