@@ -79,10 +79,20 @@ def test_a_pickle_is_refused_and_never_run(tmp_path):
         (lambda header, _, __: header.update(format_version="4"), "format 4, newer.*Upgrade"),
         (lambda header, _, __: header.pop("format_version"), "not a fitwright model"),
         (lambda _, saved, __: saved.update(members=[]), "damaged"),
-        (lambda _, saved, __: saved["members"][0]["model"].update(layers=[9]), "do not fit"),
-        (lambda _, saved, __: saved["members"][0]["model"].update(layers=[50_000] * 3), "limit"),
+        (
+            lambda _, saved, __: saved["learners"]["network"]["networks"][0]["model"].update(
+                layers=[9]
+            ),
+            "do not fit",
+        ),
+        (
+            lambda _, saved, __: saved["learners"]["network"]["networks"][0]["model"].update(
+                layers=[50_000] * 3
+            ),
+            "limit",
+        ),
         (lambda _, saved, __: saved["schema"]["columns"].pop(0), "damaged"),
-        (lambda _, __, tensors: tensors.pop("encoder.0.centre"), "damaged"),
+        (lambda _, __, tensors: tensors.pop("network.encoder.0.centre"), "damaged"),
     ],
 )
 def test_a_newer_or_inconsistent_file_is_refused(path, change, message):
