@@ -43,7 +43,7 @@ def test_fifty_trials_on_random_labels_leave_the_test_score_at_chance(tmp_path):
     )
     summary = run(train, test, tmp_path / "run", 50).summary
     assert summary["test"]["score"] == pytest.approx(0.5, abs=0.04)
-    assert "selection score" in summary["steps"][7]["headline"]
+    assert "validation score" in summary["steps"][7]["headline"]
     assert "no-signal" in [finding["code"] for finding in summary["findings"]]
 
 

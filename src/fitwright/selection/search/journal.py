@@ -17,7 +17,7 @@ class Trial:
     trial: int
     params: Values
     epochs: int  # The most that it was allowed so far.
-    score: float | None  # A selection score: out of fold, but chosen for being good.
+    score: float | None  # Out of fold.
     status: Status
     seconds: float
     bracket: int | None = None

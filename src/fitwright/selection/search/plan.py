@@ -89,7 +89,7 @@ class Plan:
         if self.method == "auto":
             usual = None if timed else portfolio.usual_trials(self.problem, self.default)
             trials = options.trials or usual
-            return portfolio.climb(self.problem, self.default, self.pinned, helpful, trials)
+            return portfolio.hill_climb(self.problem, self.default, self.pinned, helpful, trials)
         trials = options.trials or (enough if timed else DEFAULT_TRIALS)
         if self.method == "bayes":
             return methods.bayes(self.space, seed, trials)

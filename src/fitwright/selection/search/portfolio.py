@@ -45,7 +45,7 @@ def usual_trials(problem: Problem, recipe: Recipe) -> int:
     return int(np.clip(COSTLY_EFFORT / effort(problem, recipe), 1, TRIALS))
 
 
-def climb(
+def hill_climb(
     problem: Problem, recipe: Recipe, pinned: set[str], helpful: Values, trials: int | None
 ) -> Rounds:
     """The default, then what helped in step 6, then each move; after that, moves in pairs."""

@@ -22,7 +22,7 @@ def describe_final(context: RunContext, final: Final, baselines: dict[str, BagFi
     problem, recipe = context.problem, final.predictor.recipe
     score, count = final.out_of_fold.score, len(final.predictor.networks.networks)
     headline = (
-        f"{counted(count, 'network')} {_MADE[recipe.final]}. The selection score, which "
+        f"{counted(count, 'network')} {_MADE[recipe.final]}. The validation score, which "
         f"flatters a little, is {problem.metric.label} {figure(score)}."
     )
     validation = {

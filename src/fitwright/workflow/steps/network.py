@@ -18,7 +18,8 @@ def build_network(context: RunContext) -> Step:
     problem, model, train = context.problem, context.default.model, context.default.train
     skeleton, weights = problem.blank_network(context.default)
     layers = problem.layer_sizes(context.default)
-    hidden = layers[: -1 - len(body_options(model).layers) * bool(problem.factory)]
+    replaced = len(body_options(model).layers) if problem.factory else 0  # By the user's module.
+    hidden = layers[: -1 - replaced]
     inputs: list[int | str] = [layers[0].fan_in]
     if model.kind != "mlp":
         inputs = [" × ".join(map(str, (*context.modality.spec.size, layers[0].fan_in)))]

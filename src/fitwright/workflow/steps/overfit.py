@@ -13,8 +13,9 @@ def overfit(context: RunContext) -> Step:
     if (attempt := memorise(probe)) is None:
         return Step("overfit", "Skipped: a batch holds no two rows that differ.", skipped=True)
     findings = check_capacity(attempt, probe)
+    learnt = "not learnt" if findings else "learnt"
     headline = (
-        f"{attempt.rows} rows were {'not ' * bool(findings)}learnt by heart in {attempt.steps[-1]} "
+        f"{attempt.rows} rows were {learnt} by heart in {attempt.steps[-1]} "
         f"steps: the {attempt.measure} went from {attempt.errors[0]:.3g} to {attempt.best:.2g}."
     )
     evidence = {

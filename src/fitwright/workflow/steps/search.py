@@ -66,5 +66,5 @@ def _headline(plan: Plan, outcome: SearchResult, count: int, label: str) -> str:
     best = next(it for it in reversed(outcome.trials) if it.trial in outcome.shares)
     own = {key: value for key, value in best.params.items() if key in plan.space}
     settings = f" ({_spelt(own)})" if plan.recipe.search.space else ""
-    score = f"a selection {label} of {figure(best.score)}"
+    score = f"a validation {label} of {figure(best.score)}"
     return f"{tried}; trial {best.trial}{settings} did best, with {score}."
