@@ -90,7 +90,7 @@ def test_a_target_that_changes_with_the_date_is_a_warning():
 def test_a_rare_class_is_named():
     (finding,) = check(table(21).with_columns(y=np.repeat(["a", "b", "odd"], [10, 10, 1])))
     assert finding.code == "rare-class"
-    assert "'odd' (1)" in finding.message
+    assert "'odd' (1 row)" in finding.message
 
 
 @pytest.mark.parametrize(("every", "expected"), [(4, []), (10, ["note"]), (40, ["warning"])])
@@ -123,3 +123,11 @@ def test_extreme_targets_are_named_with_their_rows():
 def test_a_fix_can_be_pasted_whatever_the_column_is_called():
     frame = table(300, "regression").with_columns(pl.col("y").alias("-copy"))
     assert "give --drop=-copy." in with_code(check(frame), "target-leak")[0].fix
+
+
+def test_a_leak_and_a_rare_label_name_their_target():
+    frame = table(300, "regression").with_columns(z=pl.col("x2") * 3)
+    assert "of the target 'z'" in check(frame, target=["y", "z"])[0].message
+    frame = table(300).with_columns(always=1, seldom=np.arange(300) < 3)
+    (finding,) = with_code(check(frame, target=["y", "always", "seldom"]), "rare-class")
+    assert "'always' is never no, 'seldom' is yes in 3 rows" in finding.message

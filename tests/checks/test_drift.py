@@ -3,8 +3,10 @@ import polars as pl
 import pytest
 from made_tables import dataset, days, prepared, subjects, table
 
-from fitwright.checks.drift import check_drift
+from fitwright.checks.drift import check_drift, check_test_period
 from fitwright.dataset.drift import Profile
+from fitwright.recipe.data import DataOptions
+from fitwright.report.verdict import leak_warning
 
 pytestmark = pytest.mark.filterwarnings("error")
 TRAIN = dataset(table(1000))
@@ -48,3 +50,33 @@ def test_a_test_file_that_repeats_training_rows_is_a_warning():
     (finding,) = check_drift(result.train, result.test.open())
     assert (finding.code, finding.severity) == ("duplicate-rows", "warning")
     assert finding.message.startswith("20 of 100 test rows")
+
+
+DAILY = table(400).with_columns(days(400))
+STAMPED = table(400).with_columns(days(40).gather(np.arange(400) // 10))
+
+
+@pytest.mark.parametrize(
+    ("train", "test", "keys", "early"),
+    [
+        (DAILY[80:], DAILY[:80], {"time_column": "day"}, "80 of 80"),
+        (DAILY[80:], DAILY[:80].reverse(), {}, "80 of 80"),
+        (DAILY[80:], DAILY[:80], {"time_column": "day", "drop": "day"}, "80 of 80"),
+        (DAILY[:320:2], DAILY[241::2], {"time_column": "day"}, "39 of 80"),
+        (DAILY[:320], DAILY[320:], {"time_column": "day"}, None),
+        (STAMPED[:325], STAMPED[325:], {"time_column": "day"}, None),
+        (STAMPED[80:], STAMPED[:80], {}, None),
+    ],
+)
+def test_a_test_file_must_come_after_rows_in_time_order(train, test, keys, early):
+    result = prepared(train, test_frame=test, seal=True, **keys)
+    findings = check_test_period(result.train, result.test.open(), DataOptions(**keys))
+    assert [it.message[:8] for it in findings] == ([early] if early else [])
+    assert bool(leak_warning(list(map(vars, findings)))) == bool(early)
+
+
+def test_rows_left_out_to_keep_groups_apart_are_no_leak():
+    frame = STAMPED.with_columns(shop=np.arange(400) % 10)
+    findings = prepared(frame, seal=True, time_column="day", group="shop").findings
+    assert [it.code for it in findings if it.severity == "warning"] == ["time-order"]
+    assert not leak_warning(list(map(vars, findings)))

@@ -1,15 +1,21 @@
+from types import SimpleNamespace
+
 import numpy as np
 import polars as pl
 import pytest
-from made_tables import table, with_code
+from made_tables import days, table, with_code
 from made_work import context_on, settings_in
 
-from fitwright.checks.outcome import check_search_edges
+from fitwright.checks.outcome import check_search_edges, check_signal
+from fitwright.checks.trend import check_trend
 from fitwright.evaluation.metrics import METRICS
+from fitwright.modalities.opening import Opened
 from fitwright.modalities.table.modality import TableModality
+from fitwright.recipe.keys import build
 from fitwright.recipe.options import SearchOptions
 from fitwright.selection.search.journal import Trial
 from fitwright.selection.search.space import parse_space
+from fitwright.workflow.setup import Custom, set_up
 from fitwright.workflow.steps import regularize
 from fitwright.workflow.steps.baselines import score_baselines
 from fitwright.workflow.steps.final_fit import fit
@@ -99,3 +105,51 @@ def test_the_ladder_shows_a_harmful_rung_with_paired_intervals_and_drops_it(monk
         assert 0 < change["low"] < change["score"] < change["high"]
         assert np.isclose(change["score"], dropout[score] - none[score])
     assert decay["validation"] == pytest.approx(none["validation"], rel=1e-3)
+
+
+def problem_of(frame, **keys):
+    recipe = build({f"data.{key}": value for key, value in keys.items()})
+    return set_up(Opened(frame), recipe, Custom(), seal=False)[0], recipe
+
+
+@pytest.mark.parametrize("as_labels", [True, False])
+def test_one_target_without_signal_is_named_among_several(as_labels):
+    frame = ROWS.with_columns(z=pl.col("x0") + pl.col("x2"), noise=pl.col("y").shuffle(0))
+    if as_labels:
+        frame = frame.with_columns(pl.col("y", "z", "noise") > 0)
+    problem, recipe = problem_of(frame, target=["y", "noise", "z"])
+    y = problem.dataset.y[problem.held_out]
+    good = y + np.random.default_rng(0).normal(0, 0.4, y.shape)
+    partly = np.column_stack([good[:, 0], y[:, 1].mean() + good[::-1, 1] / 50, good[:, 2]])
+    constant = {"constant": np.tile(y.mean(0), (len(y), 1))}
+    assert not check_signal(problem, constant | {"linear": good}, recipe)
+    (finding,) = check_signal(problem, constant | {"linear": partly}, recipe)
+    assert (finding.code, finding.columns) == ("no-signal", ("noise",))
+
+
+@pytest.mark.parametrize("walks", [True, False])
+def test_a_random_walk_has_signal_and_white_noise_has_none(walks):
+    for seed in range(5):
+        steps = np.random.default_rng(seed).normal(size=301)
+        y = steps.cumsum() if walks else steps
+        frame = pl.DataFrame({"day": days(300), "y": y[1:]})
+        problem, recipe = problem_of(frame, target="y", time_column="day")
+        means = [np.full(len(it.valid), y[1:][it.train].mean()) for it in problem.folds]
+        predicted = {"constant": np.concatenate(means), "last_value": y[problem.held_out - 4]}
+        predicted = {name: it[:, None] for name, it in predicted.items()}
+        assert bool(check_signal(problem, predicted, recipe)) != walks
+
+
+def test_extrapolation_is_judged_on_the_latest_fold_too():
+    frame = ROWS.with_columns(days(400), y=pl.col("y") + np.arange(400) / 4)
+    problem, recipe = problem_of(frame, target="y", time_column="day")
+    y, latest = problem.dataset.y[problem.held_out], len(problem.folds[-1].valid)
+
+    def findings(last_bias):
+        bias = np.r_[np.full(len(y) - latest, 9), np.full(latest, last_bias)]
+        predicted = y - (bias + np.resize([1, -1], len(y)))[:, None]
+        final = SimpleNamespace(out_of_fold=SimpleNamespace(predictions=lambda _: predicted))
+        return check_trend(problem, final, recipe)
+
+    assert not findings(0.1)
+    assert f"the latest {latest} validation rows it is too low by 4.0" in findings(4.03)[0].message

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 from made_tables import dataset, table
 
-from fitwright.checks.scores import Standing, check_baselines, check_interval, check_selection_gap
+from fitwright.checks.no_interval import explain_no_interval
+from fitwright.checks.scores import Standing, check_baselines, check_selection_gap
 from fitwright.evaluation.intervals import Interval, interval
 from fitwright.evaluation.metrics import METRICS
 from fitwright.recipe.keys import build
@@ -24,7 +25,9 @@ def judged(ours, rows=ROWS, seed=0, **theirs):
     others = dict(zip(theirs, noisy[1:], strict=True)) | {"constant": constant}
     standing = Standing.of(RMSE, rows, noisy[0], others, seed)
     test = vars(standing) | {"versus": {"baseline": next(iter(theirs)), **vars(standing.versus)}}
-    return check_baselines(standing, RMSE, ""), _versus(plain(test), "RMSE", False)
+    findings = check_baselines(standing, RMSE, "Prefer it.")
+    summary = {"test": test, "findings": list(map(vars, findings))}
+    return findings, _versus(plain(summary) | {"metric_label": "RMSE", "higher_is_better": False})
 
 
 def test_a_baseline_that_validation_did_not_favour_still_counts():
@@ -66,13 +69,20 @@ STEPS = np.arange(300.0)
     ("roles", "counted"),
     [
         ({"groups": np.arange(300) % 4}, "4 independent groups"),
-        ({"groups": np.maximum(np.arange(300) - 280, 0)}, "1 independent group"),
+        (
+            {"groups": np.maximum(np.arange(300) - 280, 0)},
+            "One of the 20 groups holds 94% of the rows",
+        ),
+        ({"times": STEPS // 15}, "fewer than the 30 points in time"),
         ({"weights": np.r_[1e4, 1e4, np.ones(298)]}, "2 independent rows"),
         (
             {"times": STEPS // 12, "target_time": STEPS // 12 + 1 + STEPS % 12},
             "2 independent periods",
         ),
-        ({"times": STEPS, "ends": STEPS + 99}, "3 independent periods"),
+        (
+            {"times": STEPS, "ends": STEPS + 99},
+            "overlap, so the rows count as 3 independent periods",
+        ),
     ],
 )
 def test_too_little_independent_evidence_gives_a_warning_and_no_interval(roles, counted):
@@ -80,23 +90,87 @@ def test_too_little_independent_evidence_gives_a_warning_and_no_interval(roles, 
     predicted = rows.y + np.random.default_rng(0).normal(size=rows.y.shape)
     found = interval(RMSE, rows, predicted, None, 0)
     assert np.isfinite(found.score) and np.isnan([found.low, found.high]).all()
-    (finding,) = check_interval(found, rows, predicted)
+    finding = explain_no_interval(rows, predicted)
     assert finding.severity == "warning" and counted in finding.message
 
 
 def gap(selection, train=ROWS, trials=8, **keys):
     test, recipe = Interval(0.8, 0.77, 0.82), build({f"data.{k}": it for k, it in keys.items()})
-    return check_selection_gap(test, selection, METRICS["roc_auc"], train, recipe, trials)
+    return check_selection_gap(test, selection, 0.5, METRICS["roc_auc"], train, recipe, trials)
 
 
-def test_a_test_score_far_below_the_selection_score_is_named():
+def test_a_test_score_far_below_the_validation_score_is_named():
     assert gap(0.82) == gap(0.7) == []
     (finding,) = gap(0.9)
     assert finding.code == "selection-gap"
-    assert "selection score of 0.9000." in finding.message
+    assert "validation score of 0.9000." in finding.message
     assert "search" in finding.message and "--group" in finding.fix
 
 
 def test_the_gap_is_blamed_on_nothing_that_did_not_happen():
     assert "search" not in gap(0.9, trials=0)[0].message
     assert "--" not in gap(0.9, group="shop")[0].fix + gap(0.9, replace(ROWS, times=STEPS))[0].fix
+
+
+def test_a_gap_is_never_given_a_cause_as_a_fact():
+    assert "may be harder by chance" in gap(0.9)[0].message
+
+
+UNKNOWN = Interval(np.nan, np.nan, np.nan)
+
+
+def verdict(score, versus=UNKNOWN, metric=RMSE, beats_constant=True, **baselines):
+    standing = Standing(100, score, baselines, versus, [], beats_constant)
+    (finding,) = check_baselines(standing, metric, "Prefer it.")
+    return finding
+
+
+@pytest.mark.parametrize("versus", [UNKNOWN, Interval(1, -4, 6)])
+def test_the_size_of_a_gap_is_judged_alike_with_an_interval_and_without(versus):
+    far, ahead, level = (verdict(6, versus, linear=it, constant=50) for it in (2, 5.4, 5.9))
+    assert (far.severity, ahead.severity, level.severity) == ("warning", "note", "note")
+    assert ["as well as" in it.message for it in (far, ahead, level)] == [False, False, True]
+    # Three wrong rows in a hundred against one are no wide gap.
+    assert verdict(0.97, versus, METRICS["accuracy"], tree=0.99, constant=0.5).severity == "note"
+    assert verdict(0.7, versus, METRICS["accuracy"], tree=0.99, constant=0.5).severity == "warning"
+
+
+def test_a_baseline_is_clearly_better_whenever_the_interval_that_is_shown_says_so():
+    rows, outcomes = ROWS.take(np.arange(60)), []
+    for seed in range(30):
+        noise = np.random.default_rng(seed).normal(size=(6, *rows.y.shape))
+        names = ["linear", "a", "b", "c", "constant"]
+        theirs = {name: (rows.y + it, None) for name, it in zip(names, noise[1:], strict=True)}
+        standing = Standing.of(RMSE, rows, (rows.y + 1.3 * noise[0], None), theirs, seed)
+        outcomes.append((standing.versus.low > 0, "linear" in standing.beaten_by))
+    assert set(outcomes) == {(True, True), (False, False)}
+
+
+def test_a_collapse_is_named_without_an_interval():
+    shifted = replace(ROWS, y=ROWS.y + 30, groups=np.arange(300) % 3)
+    constant = np.full_like(ROWS.y, -0.5), None
+    standing = Standing.of(RMSE, shifted, (ROWS.y, None), {"constant": constant}, 0)
+    assert np.isnan(standing.versus.high) and standing.score < standing.baselines["constant"]
+    (finding,) = check_baselines(standing, RMSE, "")
+    assert finding.severity == "warning" and finding.fix.startswith("Do not rely")
+
+    def gaps(test, validation, metric, constant):
+        test = Interval(test, np.nan, np.nan)
+        return len(check_selection_gap(test, validation, constant, metric, ROWS, build({}), 0))
+
+    assert (gaps(17, 1.2, RMSE, 18), gaps(1.8, 1.2, RMSE, 18)) == (1, 0)
+    auc = METRICS["roc_auc"]
+    assert (gaps(0.6, 0.95, auc, 0.5), gaps(0.99, 0.999, auc, 0.5)) == (1, 0)
+
+
+def test_losing_to_a_constant_is_never_told_more_mildly_than_a_tie():
+    for score in (3, 6):
+        finding = verdict(score, beats_constant=False, tree=2.99, constant=3)
+        assert finding.fix.startswith("Do not rely") and "Prefer" not in finding.fix
+    finding = verdict(6, beats_constant=False, tree=1, constant=3)
+    assert finding.fix == "Do not rely on this model. Prefer it." and "tree" in finding.message
+
+
+def test_a_growing_bias_is_not_blamed_on_the_number_of_rows():
+    finding = explain_no_interval(replace(ROWS, times=STEPS), ROWS.y - STEPS[:, None])
+    assert "errs the same way" in finding.message and "trend" in finding.fix

@@ -112,7 +112,7 @@ def test_each_advised_key_is_accepted_and_takes_effect(advice, keys):
 
 
 @pytest.mark.parametrize(
-    ("key", "form", "search"),
+    ("key", "spec", "search"),
     [
         ("train.lr", [0.001, 0.003, 0.01], {}),
         ("train.lr", [0.001, 0.003, 0.01], {"search.method": "grid", "search.trials": 6}),
@@ -144,9 +144,8 @@ def test_both_splits_advised_for_a_selection_gap_are_accepted(keys):
     recipe = build(keys)
 
     def fix(train, recipe):
-        return check_selection_gap(Interval(2, 1.9, 2.1), 1, METRICS["rmse"], train, recipe, 0)[
-            0
-        ].fix
+        test = Interval(2, 1.9, 2.1)
+        return check_selection_gap(test, 1, 3, METRICS["rmse"], train, recipe, 0)[0].fix
 
     choices = choices_in(fix(dataset(ROWS), recipe).replace("COLUMN", "place"))
     assert len(choices) == 2

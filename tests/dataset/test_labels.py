@@ -1,6 +1,9 @@
 """What a target is taken for: classes in several spellings, counts, labels, tags and extremes."""
 
+import re
+
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from made_files import typed
@@ -153,3 +156,50 @@ def test_a_long_tail_is_seldom_extreme_and_a_slip_always():
 def test_bounds_follow_the_training_values(seen, clipped):
     bounded = target([0.5, 1.5, 2.5]).bounded_by(np.array(seen, float)[:, None])
     assert bounded.clipped(np.array([[-9.0], [9.0]])).ravel().tolist() == clipped
+
+
+@pytest.mark.parametrize(
+    ("cells", "separator"),
+    [
+        (["news;art", "news", "art", "art;tv", "tv"], ";"),
+        (["news, art", "news", "art", "art,tv", " tv", "tv, news"], ", "),
+        (["['news', 'art']", "['news']", "['art']", "['tv']", "[]"], ", "),
+        (['["news","art"]', '["news"]', '["art"]', '["tv"]'], ","),
+        (["news art", "news", "art", "art  tv", "tv", "tv news"], " "),
+        (["news|art", "news", "art", "tv"], "|"),
+    ],
+)
+def test_the_advice_for_tags_makes_a_column_of_each(cells, separator):
+    with pytest.raises(InputError, match=re.escape(f"separated by {separator!r}")) as refusal:
+        target(cells * 5)
+    made = eval(str(refusal.value).split("`")[1], {"df": pd.DataFrame({"y": cells})})
+    assert list(made.columns) == ["art", "news", "tv"]
+    assert target({name: made[name].tolist() for name in made}).task == "multilabel"
+
+
+def test_a_label_written_as_one_or_blank_keeps_its_rows():
+    columns = {"a": [1, None, None, 1], "b": ["yes", None, "yes", None], "c": [0, 1, 0, None]}
+    found = target(columns)
+    expected = [[1, 1, 0], [0, 0, 1], [0, 1, 0], [1, 0, np.nan]]
+    np.testing.assert_array_equal(found.values(pl.DataFrame(columns)), expected)
+    assert target_findings(found)[0].columns == ("a", "b")
+
+
+def test_a_label_that_is_mostly_blank_but_sometimes_no_is_refused():
+    with pytest.raises(InputError, match="'a' is blank in 6 rows and no in only 1"):
+        target({"a": [1, 1, 1, 0] + [None] * 6, "b": [0, 1] * 5})
+    assert not target({"a": [1, 0] + [None] * 8, "b": [0, 1] + [None] * 8}).blank_is_no
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("huge", [1e300, -1.7e308])
+def test_a_target_too_large_to_square_is_refused_by_its_row(huge):
+    cells = np.r_[np.random.default_rng(0).normal(size=50), huge]
+    with pytest.raises(InputError, match="in data row 51, too large"):
+        target(cells).values(pl.DataFrame({"y": cells}))
+
+
+def test_a_missing_code_is_said_to_blank_inputs_too():
+    y = np.r_[np.random.default_rng(0).normal(size=99), 9999]
+    with pytest.raises(InputError, match="--missing 9999, which also blanks that value in 'price'"):
+        typed({"price": [9999, 12_500] * 50, "y": y}, target="y").target(None)

@@ -77,7 +77,7 @@ def test_several_targets_are_regressed():
 
 def test_a_missing_code_stops_a_regression_until_it_is_settled():
     cells = np.r_[np.linspace(0, 12, 100), [-200] * 10]
-    with pytest.raises(InputError, match=r"--missing -200.*data.not_missing=-200"):
+    with pytest.raises(InputError, match=r"--missing -200.*data.not_missing=\[-200"):
         target(cells)
     frame = pl.DataFrame({"y": cells})
     assert np.isnan(target(cells, missing=-200).values(frame)).sum() == 10

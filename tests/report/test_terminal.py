@@ -75,7 +75,7 @@ def test_check_prints_every_finding_in_full(runs):
     ],
 )
 def test_the_baseline_is_beaten_only_beyond_noise(gap, said, runs):
-    summary = deepcopy(runs("regression").summary)
+    summary = deepcopy(runs("regression").summary) | {"findings": []}
     test, best = summary["test"], summary["test"]["versus"]["baseline"]
     test["versus"] |= dict(zip(("score", "low", "high"), gap, strict=True))
     test["baselines"] = {best: test["score"] - gap[0]}
@@ -141,3 +141,13 @@ def test_compare_refuses_what_is_not_a_whole_run(runs, tmp_path):
     (tmp_path / "broken/summary.json").write_text('{"format": 1}')
     with pytest.raises(InputError, match="damaged"):
         compare([whole, tmp_path / "broken"])
+
+
+def test_the_summary_gives_each_label_and_calls_no_repeated_row_unseen(runs):
+    summary = deepcopy(runs("regression").summary) | {"folder": "runs/here", "findings": []}
+    summary["test"]["by_label"] = {"news": 0.9, "art": 0.5}
+    text = flowing(terminal.summary_text(summary))
+    assert "By label news 0.9000; art 0.5000" in text and "unseen rows" in text
+    assert "unseen" not in terminal.summary_text(
+        summary | {"findings": [finding("duplicate-rows")]}
+    )

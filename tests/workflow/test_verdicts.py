@@ -126,6 +126,11 @@ def test_evaluate_knows_training_rows_in_any_order_and_counts_groups(tmp_path):
     mixed = pl.concat([new.drop("shop")[:150], frame[:50]]).reverse()
     assert "25%" in found(scored(model, mixed, tmp_path), "seen-rows")[0]["message"]
 
+    weighted = with_settings(model, {"data.weight": "w"})
+    with pytest.raises(fitwright.InputError, match="as plain numbers"):
+        scored(weighted, new.with_columns(w=np.tile(["1,234", "2,500"], 100)), tmp_path)
+    assert scored(weighted, new.with_columns(w=np.tile([1234, 2500], 100)), tmp_path)["score"] > 0
+
     result = scored(with_settings(model, {"data.group": "shop"}), new, tmp_path)
     assert (
         result["low"] is None
@@ -190,3 +195,27 @@ def test_an_epoch_whose_metric_is_undefined_is_never_the_best():
     (state,) = cross_fit(context.runner, {"": context.default})[0].states
     assert [epoch.error for epoch in state.history] == [101, np.inf, 103, 100, np.inf, 102]
     assert state.best_epoch == 4
+
+
+def test_an_extreme_target_in_the_sealed_period_is_not_refitted_on(tmp_path):
+    frame = TREND.with_columns(y=np.where(np.arange(400) == 390, 123_456, NOISE.sum(0)))
+    result = run(frame, tmp_path / "a", time_column="day")
+    assert result.summary["refitted"] is False and "not refitted" in repr(result)
+    assert result.summary["findings"][0]["code"] == "extreme-target"
+    assert np.abs(result.predict(frame[300:320])).max() < 5
+    assert found(scored(result.model, frame[320:], tmp_path), "extreme-target")
+
+
+def test_rows_that_lack_the_groups_of_training_get_no_interval(tmp_path):
+    frame, new = (table(200, seed=seed).with_columns(shop=np.arange(200) % 20) for seed in (0, 1))
+    result = run(frame, tmp_path / "a", group="shop", test=new.drop("shop"))
+    assert result.summary["test"]["low"] is None
+    assert found(result.summary, "no-interval")[0]["columns"] == ["shop"]
+
+    assert scored(result.model, new, tmp_path)["low"] is not None
+    with_copies = pl.concat([new, new[:60]]).drop("shop")
+    without = scored(result.model, with_copies, tmp_path)
+    (finding,) = found(without, "no-interval")
+    assert without["low"] is None and finding["columns"] == ["shop"]
+    model = with_settings(result.model, settings_in(Finding("", "note", "", finding["fix"])))
+    assert scored(model, with_copies, tmp_path)["low"] is not None

@@ -9,7 +9,7 @@ from fitwright.dataset.dataset import Dataset
 from fitwright.dataset.split import Fold
 from fitwright.findings import Finding
 from fitwright.modalities.registry import modality_of
-from fitwright.phrases import listed
+from fitwright.phrases import counted, listed
 from fitwright.recipe.options import Recipe
 
 RARE_ROWS = 10
@@ -38,12 +38,15 @@ def check_data(
 
 
 def _rare_labels(dataset: Dataset) -> list[Finding]:
-    ones = dataset.y.sum(0).astype(int)
-    counts = dict(zip(dataset.target.names, np.minimum(ones, len(dataset) - ones), strict=True))
-    if not (rare := [name for name, count in counts.items() if count < RARE_ROWS]):
+    rare = {}
+    for name, yes in zip(dataset.target.names, dataset.y.sum(0).astype(int).tolist(), strict=True):
+        count, word = min((yes, "yes"), (len(dataset) - yes, "no"))
+        if count < RARE_ROWS:
+            rare[name] = f"{word} in {counted(count, 'row')}" if count else f"never {word}"
+    if not rare:
         return []
-    named = listed(f"{name!r} ({counts[name]})" for name in rare)
-    message = f"Labels with too few rows of yes, or of no, to learn or to score well: {named}."
+    named = listed(f"{name!r} is {how_often}" for name, how_often in rare.items())
+    message = f"Some labels vary too little to learn or to score well: {named}."
     return [Finding("rare-class", "warning", message, "Leave them out, or add rows.", tuple(rare))]
 
 
@@ -56,7 +59,7 @@ def _rare_classes(dataset: Dataset, folds: list[Fold]) -> list[Finding]:
     rare = [k for k in np.argsort(counts, kind="stable") if counts[k] < RARE_ROWS or untrained[k]]
     if not rare:
         return []
-    named = listed([f"{classes[k]!r} ({counts[k]:,})" for k in rare])
+    named = listed([f"{classes[k]!r} ({counted(int(counts[k]), 'row')})" for k in rare])
     message = f"Classes with too few training rows to learn or to score well: {named}."
     fix = "Check these labels for typing errors, merge them into other classes, or add rows."
     if counts[rare].min() >= RARE_ROWS:
@@ -72,10 +75,10 @@ def _imbalance(dataset: Dataset, metric_suits: bool) -> list[Finding]:
     mass = np.bincount(dataset.y, dataset.weights)
     # With many classes, a stray label is a rare class and not an imbalance.
     fewest = 1 if target.task == "binary" else RARE_ROWS
-    counted = np.flatnonzero(np.bincount(dataset.y) >= fewest)
-    if not len(counted):
+    classes = np.flatnonzero(np.bincount(dataset.y) >= fewest)
+    if not len(classes):
         return []
-    small, large = counted[mass[counted].argmin()], counted[mass[counted].argmax()]
+    small, large = classes[mass[classes].argmin()], classes[mass[classes].argmax()]
     if (ratio := mass[large] / mass[small]) < IMBALANCE_NOTE:
         return []
     shares = mass / mass.sum()

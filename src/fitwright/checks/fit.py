@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from math import isfinite
+from typing import NamedTuple
 
 import numpy as np
 
@@ -31,6 +32,27 @@ MOST_EFFORT = 20  # Past this, the answer is not worth another fit of sequences 
 WORTH_MORE_ROWS = 0.03  # The share of the error that doubling the rows took away.
 
 
+class _Curve(NamedTuple):
+    """The shape of one fold's learning curve."""
+
+    rebound: float  # Of the validation error, from its lowest to its last.
+    late_fall: float
+    gap: float  # Between the last validation loss and training loss.
+    best_epoch: int
+    epochs: int
+
+    @classmethod
+    def of(cls, state: JobState) -> "_Curve":
+        errors, last = list(filter(isfinite, comparable_errors(state.history))), state.history[-1]
+        return cls(
+            _excess(errors[-1], min(errors)),
+            _excess(errors[len(errors) * 4 // 5 - 1], errors[-1]),
+            _excess(last.valid_loss, last.train_loss) if last.train_loss >= 0 else 0,
+            int(np.argmin(errors)) + 1,
+            len(state.history),
+        )
+
+
 def check_fit(problem: Problem, final: Final, baselines: Mapping[str, np.ndarray]) -> list[Finding]:
     fit, metric = final.fits[0], problem.metric
     trained = training_score(problem, fit)
@@ -41,15 +63,17 @@ def check_fit(problem: Problem, final: Final, baselines: Mapping[str, np.ndarray
     )
     if behind:
         scores += f", where the {baseline} baseline has {figure(baseline_score)}"
-    best_epoch, epochs, rebound, late_fall, gap = np.median([_curve(it) for it in fit.states], 0)
+    curves = sorted(map(_Curve.of, fit.states), key=lambda curve: curve.rebound)
+    rebound, late_fall, gap, *_ = np.median(curves, 0)
 
     better_on_training = _excess(fit.error, metric.error(trained)) > CLEARLY
     if better_on_training and gap > WIDE_GAP and (rebound > CLEARLY or behind):
         message = f"The network memorises its training rows: {scores}."
         if rebound > CLEARLY:
+            typical = curves[len(curves) // 2]
             message += (
-                f" Validation was best near epoch {best_epoch:.0f} of {epochs:.0f}, whose weights "
-                "were kept, and then grew worse."
+                f" In a typical fold the validation error rose after epoch {typical.best_epoch} "
+                f"of {typical.epochs}."
             )
         # Keeping the best epoch has done its job if no baseline is ahead.
         grave = behind if baselines else rebound > FAR
@@ -101,18 +125,6 @@ def check_more_data(runner: Runner, fit: CrossFit) -> list[Finding]:
         "so more rows would likely help again."
     )
     return [Finding("more-data-helps", "note", message, "Collect more rows like these.")]
-
-
-def _curve(state: JobState) -> tuple[float, ...]:
-    """Best and last epoch; the error's rebound and late fall; and the last gap between losses."""
-    errors, last = list(filter(isfinite, comparable_errors(state.history))), state.history[-1]
-    return (
-        state.best_epoch,
-        len(state.history),
-        _excess(errors[-1], min(errors)),
-        _excess(errors[len(errors) * 4 // 5 - 1], errors[-1]),
-        _excess(last.valid_loss, last.train_loss) if last.train_loss >= 0 else 0,
-    )
 
 
 def _excess(error: float, over: float) -> float:

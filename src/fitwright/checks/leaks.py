@@ -101,16 +101,21 @@ def _target_leaks(
     left = np.array(
         [left_by(it) if among is None or at in among else 1 for at, it in enumerate(cells)]
     )
-    findings = []
+    findings, names = [], dataset.target.names
     for slot in np.argsort(left, kind="stable")[:_MOST_NAMED]:
-        if left[slot] < SUSPECT[kind] * honest:
-            exact = left[slot] < NEARLY_EXACT[kind] * honest
-            findings.append(_leak(dataset, columns[slot].name, 1 - left[slot], exact))
+        if not left[slot] < SUSPECT[kind] * honest:
+            continue
+        target = "the target"
+        if len(names) > 1:
+            order = np.argsort(cells[slot][rows], kind="stable")
+            worst = np.argmin([unexplained(own[:, None], groups, order, lag) for own in y.T])
+            target += f" {names[worst % len(names)]!r}"
+        exact = left[slot] < NEARLY_EXACT[kind] * honest
+        findings.append(_leak(dataset, columns[slot].name, target, 1 - left[slot], exact))
     return findings
 
 
-def _leak(dataset: Dataset[TableInputs], name: str, explained: float, exact: bool) -> Finding:
-    target = "the target" if len(dataset.target.names) == 1 else "one of the targets"
+def _leak(dataset: Dataset, name: str, target: str, explained: float, exact: bool) -> Finding:
     evidence = f"The column {name!r} alone explains {explained:.1%} of {target}."
     if len(dataset.schema.used) == 1:
         message = f"{evidence} That is sound if it is known before the target is."

@@ -16,7 +16,7 @@ from fitwright.findings import Finding
 from fitwright.learners.network.cross_fit import CrossFit
 from fitwright.learners.network.problem import Problem
 from fitwright.learners.network.runner import Runner
-from fitwright.phrases import figure, setting
+from fitwright.phrases import figure, listed, setting
 from fitwright.recipe.keys import Values, build, flatten
 from fitwright.recipe.options import Recipe, SearchOptions
 from fitwright.selection.final import Final
@@ -24,6 +24,7 @@ from fitwright.selection.out_of_fold import paired_change
 
 BEST_OF_FOUR = 1.25  # Widens a 95% interval, since the best of four baselines is the one tested.
 FIRST_LOOK_ROWS = 2_000
+LARGE_GAIN, FEWEST_FOR_A_GAIN = 0.8, 30  # An RMSE over a constant's, and the rows to trust it on.
 EDGE, FEWEST_TRIALS = 0.1, 3
 
 
@@ -34,39 +35,68 @@ def check_signal(
 
     `out_of_fold` holds the predictions of a `constant`, and of the baselines or the `network`.
     """
-    regression = problem.dataset.target.task == "regression"
-    metric, rows = METRICS["rmse" if regression else "roc_auc"], problem.held_out
-    chance = out_of_fold["constant"]
-    if not regression:  # The folds' class shares differ, and would rank rows the wrong way.
-        chance = np.full_like(chance, 1 / chance.shape[1])
+    data = problem.dataset
+    names, metric = data.target.names, METRICS["rmse"]
+    if data.target.task != "regression":
+        # The folds' class shares differ, and would rank rows the wrong way.
+        flat = np.full_like(out_of_fold["constant"], 1 / out_of_fold["constant"].shape[1])
+        metric, out_of_fold = METRICS["roc_auc"], {**out_of_fold, "constant": flat}
+    problem = replace(problem, metric=metric)
+    if evidence := _lack_of_signal(problem, out_of_fold, recipe.seed):
+        message = (
+            f"{evidence}. The columns may say nothing about the target, the labels may be out of "
+            "step with their rows, or the rows may be too few to tell."
+        )
+        fix = (
+            "Check that the target is the right column, and that no column was sorted apart from "
+            "the rest. Add rows or columns."
+        )
+        return [Finding("no-signal", "warning", message, fix, names)]
+    if len(names) == 1:
+        return []
+    unlearnt = {}
+    for k, name in enumerate(names):  # A mean over the targets would hide one that fails.
+        alone = replace(problem, dataset=replace(data, y=data.y[:, [k]]))
+        own = {learner: predicted[:, [k]] for learner, predicted in out_of_fold.items()}
+        if evidence := _lack_of_signal(alone, own, recipe.seed):
+            unlearnt[name] = evidence
+    if not unlearnt:
+        return []
+    first = next(iter(unlearnt))
+    message = (
+        f"The columns may say nothing about {listed(map(repr, unlearnt))}, which the mean score "
+        f"over all targets hides. For {first!r}: {unlearnt[first]}."
+    )
+    fix = "Do not rely on these predictions. Leave those targets out, or add rows or columns."
+    return [Finding("no-signal", "warning", message, fix, tuple(unlearnt))]
+
+
+def _lack_of_signal(problem: Problem, out_of_fold: Mapping[str, np.ndarray], seed: int) -> str:
+    """The evidence in a sentence, or nothing if something beats the constant."""
+    metric, rows = problem.metric, problem.held_out
     scores = {name: problem.score(metric, rows, it, None) for name, it in out_of_fold.items()}
     others = [name for name in scores if name != "constant" and isfinite(scores[name])]
     if not others:
-        return []
+        return ""
     best = min(others, key=lambda name: metric.error(scores[name]))
-    by_metric = replace(problem, metric=metric)
+    # A wandering series has few independent periods, so even a large gain has a wide interval.
+    is_large = metric.name == "rmse" and scores[best] < LARGE_GAIN * scores["constant"]
+    if is_large and len(rows) >= FEWEST_FOR_A_GAIN:
+        return ""
     # A plain signal shows in a few rows, which spares resampling them all.
     for stride in dict.fromkeys([max(1, len(rows) // FIRST_LOOK_ROWS), 1]):
-        new, old = ((it[::stride], None) for it in (out_of_fold[best], chance))
-        change = paired_change(by_metric, rows[::stride], new, old, seed=recipe.seed, rough=True)
+        new, old = ((out_of_fold[name][::stride], None) for name in (best, "constant"))
+        change = paired_change(problem, rows[::stride], new, old, seed=seed, rough=True)
         if change.score + BEST_OF_FOUR * (change.high - change.score) < 0:
-            return []
+            return ""
     if not isfinite(change.high) and change.score < 0:
-        return []
-    by_chance = problem.score(metric, rows, chance, None)
-    subject = f"No baseline clearly beats a constant answer: the best, {best.replace('_', ' ')},"
+        return ""
+    subject = f"No baseline clearly beats a constant: the best, {best.replace('_', ' ')},"
     if best == "network":
-        subject = "The network does not clearly beat a constant answer: out of fold it"
-    message = (
-        f"{subject} has {metric.label} {figure(scores[best])} against {figure(by_chance)}. The "
-        "columns may say nothing about the target, the labels may be out of step with their rows, "
-        "or the rows may be too few to tell."
+        subject = "The network does not clearly beat a constant: out of fold it"
+    return (
+        f"{subject} has {metric.label} {figure(scores[best])} against {figure(scores['constant'])}"
     )
-    fix = (
-        "Check that the target is the right column, and that no column was sorted apart from the "
-        "rest. Add rows or columns."
-    )
-    return [Finding("no-signal", "warning", message, fix, problem.dataset.target.names)]
 
 
 def check_network_signal(

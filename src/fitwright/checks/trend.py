@@ -3,6 +3,7 @@
 import numpy as np
 
 from fitwright.checks.advice import advise
+from fitwright.dataset.dataset import Dataset
 from fitwright.findings import Finding
 from fitwright.learners.network.problem import Problem
 from fitwright.modalities.registry import modality_of
@@ -22,19 +23,26 @@ def check_trend(problem: Problem, final: Final, asked: Recipe) -> list[Finding]:
     if data.times is None or data.target.task != "regression" or len(rows) < _FEWEST_ROWS:
         return []
     misses = data.y[rows] - final.out_of_fold.predictions(problem)
+    # The last fold trains on the most rows, so it is the most like the final model.
+    latest = max(len(problem.folds[-1].valid), _FEWEST_ROWS)
     for name, y, missed in zip(data.target.names, data.y.T, misses.T, strict=True):
-        bias = missed.mean()
-        if not bias**2 > _BIAS_SHARE * np.square(missed).mean() or not y.std():
+        if not (_is_biased(missed) and _is_biased(missed[-latest:]) and y.std()):
             continue
+        bias = missed[-latest:].mean()
         if np.corrcoef(data.times, y)[0, 1] * np.sign(bias) < _TREND:
             continue
         moves, side = ("rises", "low") if bias > 0 else ("falls", "high")
         message = (
-            f"{name!r} {moves} over time, and following that is extrapolation, which the network "
-            f"does badly: for later rows it is too {side} by {figure(abs(bias))} on average."
+            f"{name!r} {moves} over time, and the model does not extrapolate that: on the latest "
+            f"{len(np.unique(data.rows[rows[-latest:]])):,} validation rows it is too {side} by "
+            f"{figure(abs(bias))} on average."
         )
         return [Finding("extrapolation", "warning", message, _fix(problem, asked), (name,))]
     return []
+
+
+def _is_biased(misses: np.ndarray) -> bool:
+    return bool(misses.mean() ** 2 > _BIAS_SHARE * np.square(misses).mean())
 
 
 def _fix(problem: Problem, asked: Recipe) -> str:
@@ -42,12 +50,14 @@ def _fix(problem: Problem, asked: Recipe) -> str:
     linear: Values = {"model.layers": [], "train.tolerance": 1}
     if len(problem.dataset) < _SHORT_ROWS:
         linear["train.epochs"] = 300
-    if _time_is_an_input(problem) and (options := advise(problem, asked, linear)):
+    if time_slot(problem.dataset) is not None and (options := advise(problem, asked, linear)):
         return f"A linear model follows a steady trend. {options}"
     return "Predict the change since an earlier time, in place of the level."
 
 
-def _time_is_an_input(problem: Problem) -> bool:
-    data = problem.dataset
-    columns = data.inputs.cells().columns if modality_of(data.schema).has_records else []
-    return any((values == data.times).all() for values in columns)
+def time_slot(data: Dataset) -> int | None:
+    """Which of the numeric inputs holds the rows' times, if one does."""
+    if not modality_of(data.schema).has_records:
+        return None
+    columns = data.inputs.cells().numbers.T
+    return next((at for at, values in enumerate(columns) if (values == data.times).all()), None)

@@ -1,14 +1,16 @@
 """Labels as people type them: yes and no, one class in several spellings, and lists of tags."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 _YES = re.compile(r"yes|y|true|t|positive|pos|ja|oui|s[ií]|>.*", re.IGNORECASE)
 _NO = re.compile(r"(no|n|false|f|negative|neg|nein|non|not|none)([\W_].*)?", re.IGNORECASE)
 _SHORT_WORDS = {"y", "n", "no", "ja", "si", "sí", "ok", "up"}
 _FLAG_PAIRS = ({"t", "f"}, {"m", "f"})
 _TAG_SEPARATORS = (r"\s*[,;|]\s*", r"\s*[+/&]\s*", r"\s+")
+_BRACKETS = r"""[][{}\'"]"""
 _MOSTLY = 0.8
 
 
@@ -58,17 +60,34 @@ def _are_codes(spellings: list[str]) -> bool:
     return bool(re.fullmatch(r"(([a-z])\2+)+", key))
 
 
-def find_tags(labels: Sequence[str]) -> list[str]:
+class Tags(NamedTuple):
+    names: list[str]
+    separator: str  # The commonest.
+    in_pandas: str  # The method calls that turn the column into one of 0 and 1 for each tag.
+
+
+def find_tags(labels: Sequence[str]) -> Tags | None:
     """The tags, if these labels are combinations of a few. "very good" is not two tags."""
-    labels = [re.sub(r"[\[\]{}'\"]", "", label).strip() for label in labels]
-    for separator in _TAG_SEPARATORS:
-        lists = [set(filter(None, re.split(separator, label))) for label in labels]
+    bare = [re.sub(_BRACKETS, "", label).strip() for label in labels]
+    for pattern in _TAG_SEPARATORS:
+        lists = [set(filter(None, re.split(pattern, label))) for label in bare]
         combined = set().union(*(tags for tags in lists if len(tags) > 1))
         alone = set().union(*(tags for tags in lists if len(tags) == 1))
         tags = combined | alone
         if not combined or not alone:
             continue
         stand_alone = len(combined & alone) >= _MOSTLY * len(combined)
-        if stand_alone or 3 * len(tags) <= len(labels):
-            return sorted(tags)
-    return []
+        if not stand_alone and 3 * len(tags) > len(labels):
+            continue
+        separators = Counter(it for label in bare for it in re.findall(pattern, label))
+        separator, calls = separators.most_common(1)[0][0], ""
+        if bare != list(labels):
+            calls += f".str.replace(r'{_BRACKETS}', '', regex=True)"
+        calls += ".str.strip()"
+        if len(separators) > 1:
+            calls += f".str.replace(r'{pattern}', {separator!r}, regex=True)"
+        calls += f".str.get_dummies({separator!r})"
+        if "" in bare:  # An empty list.
+            calls += ".drop(columns='', errors='ignore')"
+        return Tags(sorted(tags), separator, calls)
+    return None

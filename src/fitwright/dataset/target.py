@@ -15,7 +15,7 @@ from fitwright.dataset.labels import find_tags, usual_spellings, yes_or_no
 from fitwright.dataset.task_guess import guess_task
 from fitwright.errors import InputError, nearest_hint
 from fitwright.io.names import find_column
-from fitwright.phrases import counted, figure, kind_option, listed, missing_options
+from fitwright.phrases import counted, figure, kind_option, listed, missing_options, setting
 from fitwright.recipe.data import DataOptions
 from fitwright.record import Record
 
@@ -24,9 +24,9 @@ Bounds = tuple[float | None, float | None]
 
 BLANK, UNKNOWN = -1, -2
 _MOST_FLAG_SPELLINGS = 50
+_LARGEST = 1e100  # Far beyond this, sums of squared errors overflow.
 _LABEL_COLUMNS = (
-    "For a probability of each tag, give each a column of 0 and 1, and name each with --target. In "
-    "pandas, `.str.get_dummies(separator)` makes such columns."
+    "For a probability of each tag, give each a column of 0 and 1, and name each with --target."
 )
 
 
@@ -39,18 +39,17 @@ class Target(Record):
     spellings: tuple[Spelling, ...] = ()  # One for each name.
     merged: tuple[tuple[str, str], ...] = ()  # Other spellings of a class, each with the class.
     bounds: tuple[Bounds, ...] = ()  # For each name, the least and greatest possible prediction.
+    blank_is_no: tuple[str, ...] = ()  # Labels that training wrote as yes or blank.
 
     def values(self, frame: pl.DataFrame) -> np.ndarray:
         """int32 class indices (or BLANK, UNKNOWN), or float64 [rows, targets] with NaN if blank."""
         found = [find_column(frame, name, self.names) for name in self.names]
         reader = CellReader(frame, dict(zip(found, self.spellings, strict=True)))
         if self.task == "multilabel":
-            return np.column_stack([_required_flags(name, reader) for name in found])
+            flags = np.column_stack([_required_flags(name, reader) for name in found])
+            return np.where(np.isnan(flags) & np.isin(self.names, self.blank_is_no), 0, flags)
         if self.task == "regression":
-            values = np.column_stack([reader.numbers(name) for name in found])
-            for name, count in reader.unreadable.items():
-                raise InputError(f"The target {name!r} has {count} cells that are not numbers.")
-            return values
+            return np.column_stack([_required_numbers(name, reader) for name in found])
         cells, spelling = frame[found[0]], self.spellings[0]
         if self.merged:
             cells = trimmed(cells.cast(pl.String)).replace(dict(self.merged))
@@ -113,7 +112,8 @@ def infer_target(
     if options.positive is not None:
         raise InputError(f"--positive needs one target of two classes, and this task is {task}.")
     if task == "multilabel":
-        return Target(names=names, task="multilabel", spellings=own)
+        blank_is_no = _yes_or_blank(names, reader)
+        return Target(names=names, task="multilabel", spellings=own, blank_is_no=blank_is_no)
     for name in names:
         _check_amounts(name, reader, options, implied_task)
     return Target(names=names, task="regression", guessed=guessed, spellings=own)
@@ -159,6 +159,37 @@ def _required_flags(name: str, reader: CellReader) -> np.ndarray:
     return values
 
 
+def _yes_or_blank(names: tuple[str, ...], reader: CellReader) -> tuple[str, ...]:
+    """The labels that never say no, so that a blank must. Mostly blank for no is refused."""
+    flags = np.column_stack([_required_flags(name, reader) for name in names])
+    labelled = flags[~np.isnan(flags).all(1)]
+    found = []
+    for name, own, in_labelled in zip(names, flags.T, labelled.T, strict=True):
+        noes, blanks = int((own == 0).sum()), int(np.isnan(in_labelled).sum())
+        if not noes and np.isnan(own).any() and (own == 1).any():
+            found.append(name)
+        elif blanks > max(noes, len(labelled) / 5):
+            raise InputError(
+                f"The target {name!r} is blank in {counted(blanks, 'row')} and no in only "
+                f"{noes:,}. If a blank means no, write 0 there. If it means unknown, remove those "
+                "rows or train this label on its own."
+            )
+    return tuple(found)
+
+
+def _required_numbers(name: str, reader: CellReader) -> np.ndarray:
+    values = reader.numbers(name)
+    if count := reader.unreadable.get(name):
+        raise InputError(f"The target {name!r} has {count} cells that are not numbers.")
+    if len(huge := np.flatnonzero(np.abs(values) > _LARGEST)):
+        raise InputError(
+            f"The target {name!r} is {values[huge[0]]:g} in data row {huge[0] + 1:,}, too large to "
+            "compute with. If that is a mistake, correct it or leave it blank. If it is real, "
+            "predict its logarithm."
+        )
+    return values
+
+
 def _target_of_classes(
     frame: pl.DataFrame, spelling: Spelling, options: DataOptions, task: str | None, guessed: bool
 ) -> Target:
@@ -175,8 +206,10 @@ def _target_of_classes(
         )
         if options.task == "auto" and (tags := find_tags(list(counts))):
             raise InputError(
-                f"The target {name!r} holds lists of tags: {listed(map(repr, tags), 4)}. "
-                f"{_LABEL_COLUMNS} If each combination is a class, give --task classification."
+                f"The target {name!r} holds lists of tags, separated by {tags.separator!r}: "
+                f"{listed(map(repr, tags.names), 4)}. {_LABEL_COLUMNS} In pandas, "
+                f"`df[{name!r}]{tags.in_pandas}` makes such columns. If each combination is a "
+                "class, give --task classification."
             )
         merged = usual_spellings(counts) if options.merge_labels else {}
         cells = cells.replace(merged)
@@ -211,11 +244,20 @@ def _check_amounts(
         raise _nothing_to_learn(name, values[:1].tolist())
     if (code := missing_code(values, options) or extreme_code(values, options)) is not None:
         rows = counted(int(np.sum(values == code)), "row")
-        kept = ", ".join([*options.not_missing, f"{code:.12g}"])
-        kept = f"'data.not_missing=[{kept}]'" if options.not_missing else f"data.not_missing={kept}"
+        spelt = f"{code:.12g}"
+        fix = f"give --missing {spelt}"
+        if shared := [
+            repr(other)
+            for other in reader.frame.columns
+            if other not in options.target
+            and reader.spellings[other].kind == "number"
+            and (reader.numbers(other) == code).any()
+        ]:
+            fix += f", which also blanks that value in {listed(shared, 3)}"
+        real = setting("data.not_missing", [*options.not_missing, spelt])
         raise InputError(
-            f"The target {name!r} is {code:.12g} in {rows}, far from all its other values. If that "
-            f"means 'missing', give --missing {code:.12g}. If it is real, give --set {kept}."
+            f"The target {name!r} is {spelt} in {rows}, far from all its other values. If that "
+            f"means 'missing', {fix}. If it is real, give {real}."
         )
 
 
@@ -261,7 +303,10 @@ def _is_blank(cells: pl.Series, spelling: Spelling) -> np.ndarray:
 def _classes(column: pl.Series, spelling: Spelling) -> tuple[Label, ...]:
     name = column.name
     if column.dtype.is_nested() or column.dtype == pl.Object:
-        raise InputError(f"The target {name!r} holds lists or objects. {_LABEL_COLUMNS}")
+        raise InputError(
+            f"The target {name!r} holds lists or objects. {_LABEL_COLUMNS} In pandas, "
+            f"`df[{name!r}].str.join('|').str.get_dummies()` makes such columns from lists."
+        )
     cells = column.unique()
     cells = cells.filter(~_is_blank(cells, spelling))
     if not (cells.dtype.is_integer() or cells.dtype.is_float() or cells.dtype == pl.Boolean):

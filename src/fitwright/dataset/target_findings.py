@@ -7,7 +7,16 @@ from fitwright.phrases import listed
 
 
 def target_findings(target: Target) -> list[Finding]:
-    return _guessed_task(target) + _merged_labels(target) + _similar_labels(target)
+    checks = (_guessed_task, _blank_labels, _merged_labels, _similar_labels)
+    return [finding for check in checks for finding in check(target)]
+
+
+def _blank_labels(target: Target) -> list[Finding]:
+    if not (names := target.blank_is_no):
+        return []
+    message = f"Blank cells are read as no in {listed(map(repr, names))}, where no cell says no."
+    fix = "If a blank means unknown, write 0 in the rows where the answer is no."
+    return [Finding("converted-values", "note", message, fix, names)]
 
 
 def _guessed_task(target: Target) -> list[Finding]:

@@ -8,7 +8,7 @@ from fitwright.dataset.dataset import Dataset
 from fitwright.evaluation.metrics import Predictions
 
 FEWEST = {"row": 10, "group": 8, "period": 6}  # For an interval.
-_FEWEST_MOMENTS = 30  # Fewer cannot show for how long errors stay alike.
+FEWEST_MOMENTS = 30  # Fewer cannot show for how long errors stay alike.
 _CORRELATION_TIMES_A_PERIOD = 1.5
 
 
@@ -18,8 +18,9 @@ class Units:
 
     of_row: np.ndarray  # Numbered from 0 without gaps.
     noun: str
-    worth: float  # As many units of equal weight would tell as much,
-    rows_worth: float  # and as many independent rows.
+    worth: float  # The effective number of units.
+    rows_worth: float  # The effective number of independent rows.
+    limit: str = ""  # What keeps periods from being shorter: "memory", "moments" or "overlap".
 
     @property
     def count(self) -> int:
@@ -61,21 +62,24 @@ def _periods(dataset: Dataset, times: np.ndarray, predicted: Predictions) -> Uni
     _, moment_of_row, sizes = np.unique(times, return_inverse=True, return_counts=True)
     by_moment = (np.bincount(moment_of_row, it) / sizes for it in _errors(dataset, predicted))
     memories = list(map(_correlation_time, by_moment))
-    possible = len(sizes) / (_CORRELATION_TIMES_A_PERIOD * max(memories))
-    if len(sizes) < _FEWEST_MOMENTS:
-        possible = min(possible, len(sizes) * FEWEST["period"] / _FEWEST_MOMENTS)
+    limits = {"memory": len(sizes) / (_CORRELATION_TIMES_A_PERIOD * max(memories))}
+    if len(sizes) < FEWEST_MOMENTS:
+        limits["moments"] = len(sizes) * FEWEST["period"] / FEWEST_MOMENTS
     rows = len(times)
     if dataset.target_time is not None:  # Forecasts err together for as long as they overlap.
-        possible = min(possible, np.ptp(times) / (dataset.target_time - times).max())
+        limits["overlap"] = np.ptp(times) / (dataset.target_time - times).max()
         rows = len(np.unique(dataset.rows))  # Each value is forecast from several moments.
     if dataset.ends is not None:  # So do windows.
-        possible = min(possible, np.ptp(times) / max((dataset.ends - times).max(), 1))
+        limits["overlap"] = np.ptp(times) / max((dataset.ends - times).max(), 1)
+    possible = min(limits.values())
+    # A time that is too short is the plainer cause, so it is named before the errors' memory.
+    limit = next((it for it in reversed(limits) if limits[it] < FEWEST["period"]), "")
     wanted = round((len(times) if dataset.target_time is None else len(sizes)) ** (1 / 3))
     count = max(int(min(possible, wanted)), FEWEST["period"])
     earlier = np.searchsorted(np.sort(times), times)
     units = np.unique(earlier * count // len(times), return_inverse=True)[1]
     worth = max(1, min(int(possible), units.max() + 1))
-    return Units(units, "period", worth, max(worth, rows / np.mean(memories)))
+    return Units(units, "period", worth, max(worth, rows / np.mean(memories)), limit)
 
 
 def _errors(dataset: Dataset, predicted: Predictions) -> tuple[np.ndarray, np.ndarray]:

@@ -103,14 +103,17 @@ class Metric:
         if np.isnan(score):
             return "it is not defined on these rows"
         positive = positive_class(target)
-        meaning = self.meaning
-        if target.task == "multilabel" and self.is_built_in:
-            meaning = f"on average over the labels, {meaning.replace('{label}', 'the label')}"
+        meaning, label, other = self.meaning, "a given class", "another class"
+        if positive is not None:
+            label, other = repr(target.classes[positive]), repr(target.classes[1 - positive])
+        elif target.task == "multilabel" and self.is_built_in:
+            meaning, label, other = f"on average over the labels, {meaning}", "'yes'", "'no'"
         return meaning.format(
             value=figure(score),
             share=f"{score:.1%}",
             chance=f"{np.exp(-abs(score)):.1%}",
-            label="a given class" if positive is None else repr(target.classes[positive]),
+            label=label,
+            other=other,
             target=", ".join(target.names),
         )
 
@@ -166,7 +169,8 @@ METRICS: dict[str, Metric] = {metric.name: metric for metric in (
     _metric("brier", "Brier score", 0, "probabilities", scores.brier,
             "the mean squared error of the probabilities is {value}, where 0 is perfect"),
     _metric("roc_auc", "ROC AUC", 1, "probabilities", partial(scores.by_ranking, scores.roc_area),
-            "a row of {label} is ranked above another row {share} of the time; chance is 50%"),
+            "a row of {label} scores higher than a row of {other} {share} of the time; "
+            "chance is 50%"),
     _metric("average_precision", "average precision", 1, "probabilities",
             partial(scores.by_ranking, scores.precision_area),
             "averaged over thresholds, {share} of the rows flagged as {label} are right"),
@@ -180,7 +184,7 @@ METRICS: dict[str, Metric] = {metric.name: metric for metric in (
     _metric("f1", "F1", 1, "decisions", partial(scores.by_class, scores.f1_of),
             "precision and recall for {label} have a harmonic mean of {share}"),
     _metric("rmse", "RMSE", 0, "values", scores.rmse,
-            "predictions of {target} are typically off by {value}, large misses counting extra"),
+            "predictions of {target} are off by {value} in root mean square"),
     _metric("mae", "MAE", 0, "values", scores.mae,
             "predictions of {target} are off by {value} on average"),
     _metric("r2", "R²", 1, "values", scores.r2,

@@ -25,6 +25,15 @@ STEP_NAMES = (
     "final-fit",
     "test",
 )
+# These come after the findings about the data, which may be their cause.
+_SYMPTOMS = (
+    "no-signal",
+    "overfitting",
+    "underfitting",
+    "baseline-wins",
+    "selection-gap",
+    "no-interval",
+)
 
 
 @dataclass(frozen=True)
@@ -58,7 +67,8 @@ def summarise(head: Json, steps: list[Step], seconds: dict[str, float]) -> Json:
         for step in steps
     ]
     found_in = {finding: step.name for step in reversed(steps) for finding in step.findings}
-    findings = worst_first(dict.fromkeys(it for step in steps for it in step.findings))
+    findings = list(dict.fromkeys(it for step in steps for it in step.findings))
+    findings = worst_first(sorted(findings, key=lambda finding: finding.code in _SYMPTOMS))
     summary["findings"] = [vars(it) | {"step": found_in[it]} for it in findings]
     return plain(summary)
 

@@ -31,7 +31,7 @@ def show_summary(summary: Json) -> None:
 def show_scores(result: Json) -> None:
     """The result of `evaluate` or `cv`."""
     score = f"{result['metric_label']} {figure(result['score'])}"
-    rows = f" {on_rows(result, unseen=False)}"
+    rows = f" {on_rows(result)}"
     lines = _entry(
         "Score",
         _text(score, "bold") + _text(rows),
@@ -41,9 +41,7 @@ def show_scores(result: Json) -> None:
     lines += _entry("Split", _text(result.get("split", "")))
     if 0 < len(folds := result.get("folds", [])) <= MOST_FOLDS:
         lines += _entry("Folds", _text(", ".join(figure(fold["score"]) for fold in folds)))
-    lines += _entry("By step", _text(_by_step(result.get("by_step", []))))
-    by_label = (f"{name} {figure(score)}" for name, score in result.get("by_label", {}).items())
-    lines += _entry("By label", _text("; ".join(by_label)))
+    lines += _breakdown(result)
     others = {name: it for name, it in result["metrics"].items() if name != result["metric"]}
     lines += _entry("Also", *(_text(f"{name:<20} {figure(it)}") for name, it in others.items()))
     _print(lines + [line for it in result["findings"] for line in _finding(it)])
@@ -104,7 +102,7 @@ def _results(run: Json) -> dict[str, Text]:
     return {
         "command": _text(f"{run['command']}, {duration(run['seconds'])}"),
         "metric": _text(run["metric_label"]),
-        "selection score": _text(figure(run["selection_score"])) + leak,
+        "validation score": _text(figure(run["selection_score"])) + leak,
         "test score": _text(figure(test["score"]), "bold") + leak if test else Text(),
         "95% interval": _text(span(test) if test else ""),
         "worries": _text(", ".join(run["worries"]), STYLES["warning"]),
@@ -126,7 +124,7 @@ def _summary_lines(summary: Json) -> list[Text]:
     head += _entry(words.source, _text(words.score, "bold") + _text(f" {words.interval}."))
     head += _entry("", _text(words.leak, f"bold {STYLES['warning']}"), most=2)
     head += _entry("", _text(words.meaning), _text(words.looks, "dim"), most=2)
-    head += _entry("By step", _text(_by_step(summary.get("test", {}).get("by_step", []))))
+    head += _breakdown(summary.get("test", {}), most=2)
     head += _entry("Baseline", _text(words.versus))
     head += _entry("Refit", _text(words.refitted))
     folder, new = Path(summary["folder"]), "NEW" if "unit" in summary else "NEW.csv"
@@ -140,6 +138,12 @@ def _summary_lines(summary: Json) -> list[Text]:
     foot = [line for it in left_out for line in _finding(it)] + foot
     room = HEIGHT - 1 - sum(-(-line.cell_len // WIDTH) for line in head + foot)
     return head + _findings_within([it for it in findings if it not in left_out], room) + foot
+
+
+def _breakdown(result: Json, most: int | None = None) -> list[Text]:
+    by_label = (f"{name} {figure(score)}" for name, score in result.get("by_label", {}).items())
+    lines = _entry("By step", _text(_by_step(result.get("by_step", []))))
+    return lines + _entry("By label", _text("; ".join(by_label)), most=most)
 
 
 def _by_step(scores: list[float]) -> str:

@@ -19,6 +19,13 @@ REFITTED = (
     "The score is that of the model from before the test period. The saved model was then refitted "
     "on all rows."
 )
+NOT_REFITTED = (
+    "The saved model was not refitted on the test period, whose extreme targets would have "
+    "spoilt it. It has not learnt the latest rows."
+)
+# A `time-order` warning with these words tells of a stricter split, which is no leak.
+_STRICTER = "rows are left out so that"
+_FEW_ROWS = 50
 
 
 class Words(NamedTuple):
@@ -44,17 +51,20 @@ def in_words(summary: Json) -> Words:
     doing = f"Predicting {task}"
     if ahead := summary.get("forecast"):
         doing = f"Forecasting {listed(map(repr, summary['target']), 3)} up to {ahead['span']} ahead"
+    interval = "out of fold, so a little optimistic"
+    if test:
+        interval = on_rows(test, unseen=not _warns_of("duplicate-rows", summary))
     return Words(
         *_judgement(summary),
         task=f"{doing} from {summary['data']}",
-        source=("Test" if test else "Selection") if scored else "",
+        source=("Test" if test else "Validation") if scored else "",
         score=f"{label} {figure(scored['score'])}" if scored else "",
-        interval=on_rows(test) if test else "out of fold; it flatters a little" if scored else "",
+        interval=interval if scored else "",
         meaning=sentence(scored["meaning"]) if scored else "",
         leak=leak_warning(summary["findings"]) if scored else "",
-        versus=_versus(test, label, summary["higher_is_better"]) if test else "",
+        versus=_versus(summary) if test else "",
         looks=_looks(test["looks"]) if test else "",
-        refitted=REFITTED if summary.get("refitted") else "",
+        refitted={True: REFITTED, False: NOT_REFITTED, None: ""}[summary.get("refitted")],
     )
 
 
@@ -74,12 +84,16 @@ def worries(findings: list[Json]) -> list[Json]:
     return [finding for finding in findings if finding["severity"] != "note"]
 
 
+def _warns_of(code: str, summary: Json) -> bool:
+    return any(finding["code"] == code for finding in worries(summary["findings"]))
+
+
 def leak_warning(findings: list[Json]) -> str:
     """What must stand beside a score, wherever one is shown."""
     leaks = [
         it["code"] + (f" in {listed(map(repr, it['columns']), 2)}" if it["columns"] else "")
         for it in worries(findings)
-        if it["code"] in LEAKS
+        if it["code"] in LEAKS and _STRICTER not in it["message"]
     ]
     return f"This score may be too good. Suspected leak: {listed(leaks, 2)}." if leaks else ""
 
@@ -90,7 +104,7 @@ def baseline_name(name: str) -> str:
 
 def span(result: Json) -> str:
     if result["low"] is None:
-        return "too few rows"
+        return "none"
     return f"{figure(result['low'])} to {figure(result['high'])}"
 
 
@@ -116,16 +130,17 @@ def _judgement(summary: Json) -> tuple[Verdict, str]:
     return "pass", "No check found a reason to doubt this model"
 
 
-def on_rows(test: Json, unseen: bool = True) -> str:
+def on_rows(test: Json, unseen: bool = False) -> str:
     unit = test.get("unit", "row")
     rows = f"on {counted(test['rows'], f'unseen {unit}' if unseen else unit)}"
     if test["low"] is None:
-        return f"{rows}, too few for an interval"
+        return f"{rows}, {'too few for an' if test['rows'] < _FEW_ROWS else 'with no'} interval"
     return f"{rows}, 95% interval {span(test)}"
 
 
-def _versus(test: Json, label: str, higher_is_better: bool) -> str:
+def _versus(summary: Json) -> str:
     """Against the baseline that is best on the test rows if it is ahead, or else in validation."""
+    test, label = summary["test"], summary["metric_label"]
     versus, scores = test["versus"], test["baselines"]
 
     def named(name: str) -> str:
@@ -135,21 +150,23 @@ def _versus(test: Json, label: str, higher_is_better: bool) -> str:
         return f"Clearly worse than {named(beaten_by[0])}."
     if test["score"] is None:
         return ""
-    sign = -1 if higher_is_better else 1
+    sign = -1 if summary["higher_is_better"] else 1
     leads = {name: sign * (test["score"] - it) for name, it in scores.items() if it is not None}
     leader = max(leads, key=leads.__getitem__, default=versus["baseline"])
     if leads.get(leader, 0) > 0:
         was_compared = versus["low"] is not None and "beaten_by" in test  # Older runs lack it.
-        return f"Behind {named(leader)}{', but within noise' if was_compared else ''}."
-    rival = f"{named(versus['baseline'])}, the best baseline in validation"
+        if was_compared and not _warns_of("baseline-wins", summary):
+            return f"Behind {named(leader)}, but within noise."
+        return f"Behind {named(leader)}."
+    best = f"{named(versus['baseline'])}, the best baseline in validation"
     if not versus["score"]:
-        return f"Level with {rival}."
+        return f"Level with {best}."
     if versus["high"] is None:
-        return f"Ahead of {rival}, but the test rows are too few to be sure."
+        return f"Ahead of {best}, but the test rows are too few to be sure."
     return (
-        f"Clearly better than {rival}."
+        f"Clearly better than {best}."
         if versus["high"] < 0
-        else f"Ahead of {rival}, but within noise."
+        else f"Ahead of {best}, but within noise."
     )
 
 

@@ -1,9 +1,11 @@
 """Step 9: open the test rows, once, after every choice has been made."""
 
+from dataclasses import replace
 from pathlib import Path
 
-from fitwright.checks.drift import check_drift
+from fitwright.checks.drift import check_drift, check_test_period
 from fitwright.checks.extremes import check_extremes
+from fitwright.checks.no_interval import as_one_group, missing_split_column
 from fitwright.checks.scores import Standing, check_baselines, check_selection_gap
 from fitwright.dataset.dataset import SealedTest
 from fitwright.evaluation.intervals import Interval
@@ -18,6 +20,8 @@ from fitwright.selection.search.portfolio import TRIALS
 from fitwright.workflow.context import RunContext
 from fitwright.workflow.evaluate import by_step_ahead, scored
 from fitwright.workflow.folder import looks
+
+_CROSS_VALIDATE = "Or use `fitwright cv`, which scores every row."
 
 
 def open_test(
@@ -35,14 +39,21 @@ def open_test(
     theirs = {
         name: (it.member.predictions(rows.inputs), it.threshold) for name, it in baselines.items()
     }
-    standing = Standing.of(metric, rows, (predictions, threshold), theirs, recipe.seed)
-    test, unsure = scored(metric, rows, predictions, threshold, recipe.seed)
+    # A test file may lack the groups that training had.
+    ungrouped = recipe.data.group if train.groups is not None and rows.groups is None else None
+    evidence = as_one_group(rows) if ungrouped else rows
+    standing = Standing.of(metric, evidence, (predictions, threshold), theirs, recipe.seed)
+    test, no_interval = scored(metric, evidence, predictions, threshold, recipe.seed)
+    if ungrouped:
+        no_interval = [missing_split_column(ungrouped)]
+    elif train.times is None:
+        no_interval = [replace(it, fix=f"{it.fix} {_CROSS_VALIDATE}") for it in no_interval]
     test |= {
         "looks": looks(folder, sealed.digest),
         "digest": sealed.digest,
         "baselines": standing.baselines,
         "beaten_by": standing.beaten_by,
-        # Our error minus the baseline's, and the test error minus the selection error.
+        # Our error minus the baseline's, and the test error minus the validation error.
         "versus": {"baseline": next(iter(baselines)), **vars(standing.versus)},
         "selection_gap": metric.error(test["score"]) - metric.error(final.out_of_fold.score),
     }
@@ -52,21 +63,22 @@ def open_test(
         }
     headline = f"The test {metric.label} is {figure(test['score'])} {on_rows(plain(test))}."
     score = Interval(test["score"], test["low"], test["high"])
+    validation, constant = final.out_of_fold.score, standing.baselines["constant"]
+    remedy = _more_search(recipe, trials, context.runner.budget.is_limited)
     findings = [
         *rows.findings,
         *rows.inputs.findings,
-        *check_extremes(rows, recipe.data),
+        *check_extremes(rows, recipe.data, train),
+        *check_test_period(train, rows, recipe.data),
         *check_drift(train, rows),
-        *check_baselines(
-            standing, metric, _more_search(recipe, trials, context.runner.budget.is_limited)
-        ),
-        *unsure,
-        *check_selection_gap(score, final.out_of_fold.score, metric, train, recipe, trials),
+        *check_baselines(standing, metric, remedy),
+        *check_selection_gap(score, validation, constant, metric, train, recipe, trials),
+        *no_interval,
     ]
-    evidence = examine(
+    mistakes = examine(
         predictor, metric, rows, predictions, recipe.seed, context.runner.budget.seconds_left
     )
-    return Step("test", headline, findings, evidence, {"test": test})
+    return Step("test", headline, findings, mistakes, {"test": test})
 
 
 def _more_search(recipe: Recipe, trials: int, timed: bool) -> str:
