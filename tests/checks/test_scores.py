@@ -44,8 +44,8 @@ def test_a_clear_lead_over_all_passes():
 
 def test_many_equal_baselines_seldom_win_by_chance():
     rows, equals = ROWS.take(np.arange(60)), dict.fromkeys("abcde", 0.5)
-    outcomes = [judged(0.5, rows, seed, **equals)[0] for seed in range(60)]
-    assert sum(it.severity == "warning" for found in outcomes for it in found) <= 3
+    outcomes = [judged(0.5, rows, seed, **equals)[0] for seed in range(300)]
+    assert sum(it.severity == "warning" for found in outcomes for it in found) <= 0.05 * 300
 
 
 def test_a_model_no_better_than_a_constant_never_passes():
