@@ -68,7 +68,8 @@ def _table(
             row[column] = rows[top][column]
     header = layout.header_row
     ends = [bottom for top, bottom, _ in merged if header is not None and top <= header <= bottom]
-    if ends and not (trained and set(trained) <= set(layout.names)):
+    inputs = set(trained) - set(options.target)
+    if ends and not (inputs and inputs <= set(layout.names)):
         # A name that is merged down shows where a header of several rows ends.
         lowest = options.model_copy(update={"header": max(ends) + 1})
         layout = find_layout(_head(rows[: len(above) + HEAD_ROWS]), lowest, trained)
