@@ -10,7 +10,7 @@ from fitwright.errors import InputError, TrainingError
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """With `argv`, it runs as a guest in the caller's process, and changes none of its settings."""
+    """With `argv`, it leaves the calling process's streams and settings as they are."""
     if argv is None:
         streams.guard()
     try:

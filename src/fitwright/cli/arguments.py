@@ -108,17 +108,15 @@ class _Parser(argparse.ArgumentParser):
         """One line, without the usage that would bury it."""
         if unknown := message.partition("unrecognized arguments: --")[2]:
             name = f"--{unknown.split()[0].partition('=')[0]}"
-            known = name in OPTIONS
-            message = (
-                f"{name} does not apply to this command."
-                if known
-                else (f"There is no option {name!r}. {nearest_hint(name, OPTIONS)}")
-            )
+            if name in OPTIONS:
+                message = f"{name} does not apply to this command."
+            else:
+                message = f"There is no option {name!r}. {nearest_hint(name, OPTIONS)}"
         self.exit(2, f"{self.prog}: {message.rstrip('.')} (see --help)\n")
 
 
 class _Version(argparse.Action):
-    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
         from importlib.metadata import version
 
         print(f"fitwright {version('fitwright')}")

@@ -2,7 +2,7 @@
 
 import sys
 from argparse import Namespace
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -67,6 +67,7 @@ def init(arguments: Namespace) -> None:
 
 
 def predict(arguments: Namespace) -> None:
+    from fitwright.report.summary import to_json
     from fitwright.workflow.predict import predict_file
 
     out = None if str(arguments.out) == "-" else arguments.out
@@ -80,7 +81,7 @@ def predict(arguments: Namespace) -> None:
     for finding in findings:
         _tell(f"{finding.severity} {finding.code}: {finding.message} {finding.fix}")
     if arguments.json:
-        _show(arguments, {"rows": rows, "out": str(out), "findings": list(map(vars, findings))}, "")
+        print(to_json({"rows": rows, "out": str(out), "findings": list(map(vars, findings))}))
     elif out:
         _tell(f"Wrote {rows:,} predictions to {out}.")
 
@@ -159,8 +160,7 @@ def _show(arguments: Namespace, result: dict[str, Any], view: str) -> None:
         else:
             from fitwright.report import terminal
 
-            show: Callable[[dict[str, Any]], None] = getattr(terminal, f"show_{view}")
-            show(result)
+            getattr(terminal, f"show_{view}")(result)
 
 
 def _tell(text: str) -> None:

@@ -1,4 +1,4 @@
-"""Settings for a process that is ours alone. They are made before JAX or polars is imported."""
+"""Process-wide settings for the command line, made before JAX or polars is imported."""
 
 import atexit
 import gc
@@ -23,7 +23,7 @@ def prepare(command: str = "") -> None:
     _fit_threads_to_quota()
     _cache_compiled_programs()
     if module := _HEAVY_IMPORTS.get(command):
-        # Modules are never garbage, and searching them for it, here and at exit, takes a second.
+        # Garbage collection would spend a second on the modules' objects, here and at exit.
         gc.disable()
         import_module(module)
         gc.freeze()
@@ -56,7 +56,7 @@ def _cache_compiled_programs() -> None:
         ):
             return
         _remove_unfinished_entries(folder)
-        # An entry that cannot be read or stored is compiled again, which is no news.
+        # An entry that cannot be read or stored is simply compiled again.
         warnings.filterwarnings("ignore", "Error (reading|writing) persistent compilation cache")
         os.environ["JAX_COMPILATION_CACHE_DIR"] = str(folder)
         os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")

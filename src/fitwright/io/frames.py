@@ -2,6 +2,7 @@
 
 import datetime as dt
 import numbers
+from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
@@ -13,19 +14,16 @@ from fitwright.io.header import unique_names
 
 LISTS = (list, tuple, np.ndarray)
 _FEW_ROWS = 32  # Up to here, taking a pandas frame apart by column costs more than its cells do.
-_PLAIN: dict[type, Any] = {float: pl.Float64, int: pl.Int64, str: pl.String, bool: pl.Boolean}
+_PLAIN = {float: pl.Float64, int: pl.Int64, str: pl.String, bool: pl.Boolean}
 
 
 def as_frame(data: Any) -> pl.DataFrame:
     """Any table as a polars frame with unique names. Unnamed columns are "1", "2"..."""
     if isinstance(data, pl.DataFrame):
         names = unique_names(data.columns)
-        return (
-            data
-            if names == data.columns
-            else data.rename(dict(zip(data.columns, names, strict=True)))
-        )
-    if hasattr(data, "iloc") and data.ndim == 2:
+        renamed = {old: new for old, new in zip(data.columns, names, strict=True) if old != new}
+        return data.rename(renamed) if renamed else data
+    if _is_pandas_frame(data):
         return _from_pandas(data)
     if isinstance(data, list | tuple):
         return _from_matrix(np.array(data, dtype=object))
@@ -40,9 +38,13 @@ def as_frame(data: Any) -> pl.DataFrame:
     return _from_matrix(np.asarray(data))
 
 
+def _is_pandas_frame(data: Any) -> bool:
+    return hasattr(data, "iloc") and data.ndim == 2
+
+
 def with_named_index(data: Any) -> Any:
     """The named levels of a pandas index become the last columns, as in a Parquet file."""
-    if not (hasattr(data, "iloc") and data.ndim == 2):
+    if not _is_pandas_frame(data):
         return data
     names = [name for name in data.index.names if name is not None and name not in data.columns]
     levels = {str(name): data.index.get_level_values(name) for name in names}
@@ -104,13 +106,8 @@ def from_objects(name: str, cells: list[Any]) -> pl.Series:
     if types == {dt.datetime}:
         return pl.Series(name, cells, pl.Datetime("us"))
     if len(types) == 1 and (dtype := _PLAIN.get(next(iter(types)))):
-        try:
+        with suppress(OverflowError, TypeError):  # Integers past 64 bits are keys, kept as text.
             return pl.Series(name, cells, dtype)
-        except (
-            OverflowError,
-            TypeError,
-        ):  # Integers past 64 bits are keys, and stay whole as text.
-            pass
     return _text_column(name, cells)
 
 
@@ -122,7 +119,7 @@ def _text_column(name: str, cells: list[Any]) -> pl.Series:
     return pl.Series(name, [None if cell is None else as_text(cell) for cell in cells], pl.String)
 
 
-def _plain(cell: Any) -> Any:
+def _plain(cell: object) -> object:
     if isinstance(cell, np.datetime64):
         cell = cell.astype("datetime64[us]")
     if isinstance(cell, np.generic) or (isinstance(cell, np.ndarray) and not cell.ndim):
@@ -145,7 +142,7 @@ def _plain(cell: Any) -> Any:
     return cell
 
 
-def as_text(cell: Any) -> str:
+def as_text(cell: object) -> str:
     """A cell as a file would spell it."""
     if isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**63:
         return str(int(cell))

@@ -170,7 +170,12 @@ def _below_header(
     if cells[0] == "#" and len(cells) == width + 1:
         del cells[0]
     below = [row for at, row in rows.items() if at > header]
-    if len(cells) == width - 1 and below and len(below[0]) >= width and _ends_filled(below, width):
+    if (
+        len(cells) == width - 1
+        and below
+        and len(below[0]) >= width
+        and _has_row_names(below, width)
+    ):
         cells.insert(0, "")  # R writes row names without a heading.
     fewest = _extent(cells)
     cells += [""] * (min(width, len(below[0]) if below else 0) - len(cells))
@@ -234,7 +239,7 @@ def _find_header(
         return max(named, key=lambda at: (hits[at], not SPACED_COMMENT.match(rows[at][0])))
     above = []
     for at, row in rows.items():
-        if typed and not _words(row, typed, width) and not _counts_up(row):
+        if typed and not _words(row, typed, width) and not _is_range_header(row):
             break
         above.append(at)
     if not typed:
@@ -246,7 +251,7 @@ def _find_header(
     # Titles and groups above the names, and units below them, have fewer different cells.
     return max(
         above,
-        key=lambda at: (not SPACED_COMMENT.match(rows[at][0]), _variety(rows[at])),
+        key=lambda at: (not SPACED_COMMENT.match(rows[at][0]), _distinct(rows[at])),
         default=None,
     )
 
@@ -283,7 +288,7 @@ def _filled(row: Row) -> int:
     return len(row) - row.count("")
 
 
-def _variety(row: Row) -> int:
+def _distinct(row: Row) -> int:
     return len(set(row) - {""})
 
 
@@ -291,7 +296,7 @@ def _extent(row: Row) -> int:
     return max((at for at, cell in enumerate(row, 1) if cell), default=0)
 
 
-def _ends_filled(rows: list[Row], width: int) -> bool:
+def _has_row_names(rows: list[Row], width: int) -> bool:
     """Whether the spare cell is data, after row names, or follows a trailing separator."""
     filled = sum(len(row) == width and bool(row[-1]) for row in rows)
     if 0 < 2 * filled <= len(rows):
@@ -317,7 +322,7 @@ def _words(row: Row, typed: list[int], width: int = 0) -> int:
     return sum(is_word(row[at]) for at in typed if at < len(row))
 
 
-def _counts_up(row: Row) -> bool:
+def _is_range_header(row: Row) -> bool:
     """pandas heads unnamed columns 0, 1, 2..., after a blank for its index."""
     cells = row if row[0] else row[1:]
     return len(cells) > 2 and cells == [str(number) for number in range(len(cells))]

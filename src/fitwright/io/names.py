@@ -56,11 +56,16 @@ def resolve_columns(frame: pl.DataFrame, options: DataOptions) -> DataOptions:
         "known_ahead": _each(options.known_ahead, resolve),
         "time_column": tuple(dict.fromkeys(map(resolve_one, options.time_column))),
     }
+    roles = {"drop": update["drop"]}
     for key in ("group", "weight", "fold_column", "sequence"):
-        update[key] = None if getattr(options, key) is None else resolve_one(getattr(options, key))
-    for key in ("drop", "group", "weight", "fold_column", "sequence"):
-        for target in set(update["target"]) & set(update[key] if key == "drop" else [update[key]]):
-            raise InputError(f"Column {target!r} is the target, so it cannot be in data.{key} too.")
+        if (name := getattr(options, key)) is not None:
+            update[key] = resolve_one(name)
+            roles[key] = (update[key],)
+    for key, columns in roles.items():
+        if both := [target for target in update["target"] if target in columns]:
+            raise InputError(
+                f"Column {both[0]!r} is the target, so it cannot be in data.{key} too."
+            )
     return options.model_copy(update=update)
 
 

@@ -10,23 +10,8 @@ Mark = Literal["point", "comma"]
 # Among numbers or dates these mean "missing". In a column of words they are words.
 MISSING_WORDS = frozenset(
     (
-        *(
-            "",
-            "?",
-            "??",
-            "-",
-            "--",
-            "---",
-            "–",
-            "—",
-            ".",
-            "..",
-            "...",
-            "*",
-            "\\n",
-            "<na>",
-            "(null)",
-        ),
+        *("", "?", "??", "-", "--", "---", "–", "—", ".", "..", "...", "*"),
+        *("\\n", "<na>", "(null)"),
         *("na", "n/a", "n.a.", "n.a", "nan", "-nan", "nat", "null", "none", "nil", "missing"),
         *("unknown", "not available", "inf", "+inf", "-inf", "infinity", "+infinity", "-infinity"),
         *("#n/a", "#na", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
@@ -39,15 +24,17 @@ _GRAMMAR = (
 )
 _MARKS = {"point": (".", ","), "comma": (",", ".")}
 _EITHER_MARK = re.compile(r"\s*[-+]?[1-9]\d{0,2}[.,]\d{3}\s*|[^.,]*")  # 1.234, or no mark at all.
-_GLANCE = 20
+_FIRST_CELLS = 20
 LIMIT_SIGN = "[<>≤≥+]"
 LIMIT = r"^(?:[<>]=?|[≤≥])\s*|\b\+$"
 UNIT = r"\d ?([\p{L}°][\p{L}°/²³]{0,9})$"
 
 
 def shows_point(cells: pl.Series) -> bool:
-    """Whether a glance at plain numbers finds one, such as 0.25, whose point is surely decimal."""
-    return any(cell and not _EITHER_MARK.fullmatch(cell) for cell in cells.head(_GLANCE).to_list())
+    """Whether the first cells hold a number, such as 0.25, whose point can only be decimal."""
+    return any(
+        cell and not _EITHER_MARK.fullmatch(cell) for cell in cells.head(_FIRST_CELLS).to_list()
+    )
 
 
 def are_plain_fractions(cells: pl.Series) -> bool:
@@ -66,9 +53,7 @@ def bare(cells: pl.Series, unit: str) -> pl.Series:
 def to_numbers(cells: pl.Series, mark: Mark) -> pl.Series:
     """Bare cells as Float64; null where one is not a number under this decimal mark."""
     decimal, grouping = _MARKS[mark]
-    grammar = _GRAMMAR.replace("G", grouping if grouping == "," else r"\.").replace(
-        "D", f"[{decimal}]"
-    )
+    grammar = _GRAMMAR.replace("G", re.escape(grouping)).replace("D", f"[{decimal}]")
     digits = pl.first().str.replace_all(f"[{grouping} '’]", "").str.replace(",", ".", literal=True)
     number = pl.when(pl.first().str.contains(grammar)).then(digits.cast(pl.Float64, strict=False))
     return cells.to_frame().select(number).to_series()
@@ -90,7 +75,7 @@ def to_values(cells: pl.Series, digits: pl.Series, mark: Mark) -> pl.Series:
 
 
 def _last_place(digits: pl.Series, mark: Mark) -> pl.Series:
-    """The worth of each number's last digit: 1 for 100, and 0.01 for 0.05."""
+    """The value of each number's last digit: 1 for 100, and 0.01 for 0.05."""
     decimals = digits.str.extract(rf"[{_MARKS[mark][0]}](\d+)").str.len_chars().fill_null(0)
     exponent = digits.str.extract(r"[eE]([-+]?[0-9]+)$").cast(pl.Float64).fill_null(0)
     return 10.0 ** (exponent - decimals)

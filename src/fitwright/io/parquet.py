@@ -13,7 +13,7 @@ import polars as pl
 from fitwright.errors import InputError
 from fitwright.io.frames import as_frame
 from fitwright.io.header import check_width
-from fitwright.io.image_folders import SUFFIXES as PICTURE_SUFFIXES
+from fitwright.io.image_folders import SUFFIXES as IMAGE_SUFFIXES
 from fitwright.io.memory import check_cells_fit
 from fitwright.io.source import is_parquet
 
@@ -27,7 +27,7 @@ def holds_parquet(folder: Path) -> bool:
     """Whether it is a folder of Parquet files, and not one of images with a table beside them."""
     found = False
     for file in _data_files(folder):
-        if file.suffix.lower() in PICTURE_SUFFIXES:
+        if file.suffix.lower() in IMAGE_SUFFIXES:
             return False
         found = found or is_parquet(file)
     return found
@@ -107,9 +107,8 @@ def _scan(file: Path, root: Path) -> tuple[pl.LazyFrame, int]:
             if equals:  # As text, like a CSV's cells, so that the code 007 stays as it is.
                 more[key] = pl.lit(None if value == _BLANK_KEY else value, pl.String)
         stored = scan.collect_schema()
-        return scan.with_columns(
-            it.alias(key) for key, it in more.items() if key not in stored
-        ), rows
+        added = [values.alias(key) for key, values in more.items() if key not in stored]
+        return scan.with_columns(added), rows
 
 
 def _range_index(file: Path, rows: int) -> dict[str, pl.Expr]:

@@ -7,19 +7,19 @@ import lzma
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any, Literal
+from typing import IO, Literal
 
 from fitwright import limits
 from fitwright.errors import InputError
 
-_OPENERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
+_OPENERS: dict[bytes, Callable] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
 _ZIP, _OLD_WORKBOOK, _PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
-_TELLING_LINE = re.compile(rb"^.*[\x00\x80-\xff].*\n?", re.MULTILINE)
-_TELLING_WORD = re.compile(rb"(?<![A-Za-z])[A-Za-z]*+[\x80-\xff][\x40-\xff]*")
+_NON_ASCII_LINE = re.compile(rb"^.*[\x00\x80-\xff].*\n?", re.MULTILINE)
+_NON_ASCII_WORD = re.compile(rb"(?<![A-Za-z])[A-Za-z]*+[\x80-\xff][\x40-\xff]*")
 _UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 # Each further code page would be mistaken for cp1252 in a file that has only a few accents.
 _OTHER_SCRIPTS = ("cp1251", "cp932", "cp949", "gb18030")
@@ -57,24 +57,24 @@ def file_format(path: Path) -> Literal["parquet", "workbook", "text"]:
             if _WORKBOOK_PARTS.isdisjoint(archive.namelist()):
                 return "text"
             if sum(part.file_size for part in archive.infolist()) > limits.MAX_WORKBOOK_BYTES:
-                raise too_large(path, limits.MAX_WORKBOOK_BYTES, "Save the sheet as CSV.")
+                raise _too_large(path, limits.MAX_WORKBOOK_BYTES, "Save the sheet as CSV.")
         return "workbook"
     if magic.startswith(_OLD_WORKBOOK):
         return "workbook"
-    return "parquet" if is_parquet(path) else "text"
+    return "parquet" if magic.startswith(_PARQUET) else "text"
 
 
 def is_parquet(path: Path) -> bool:
     return path.is_file() and _magic(path).startswith(_PARQUET)
 
 
-def too_large(path: Path, limit: int, fix: str) -> InputError:
+def _too_large(path: Path, limit: int, fix: str) -> InputError:
     return InputError(f"{path} holds over {limit / 1e9:g} GB uncompressed, the limit. {fix}")
 
 
 def open_text(path: Path, encoding: str | None, max_bytes: int | None) -> io.TextIOWrapper:
     """The file's text, with every kind of line end as a line feed."""
-    sample = _survey(path, max_bytes)
+    sample = _non_ascii_lines(path, max_bytes)
     if encoding is None and sample:
         import chardet
 
@@ -89,7 +89,7 @@ def open_text(path: Path, encoding: str | None, max_bytes: int | None) -> io.Tex
     return io.TextIOWrapper(open_bytes(path), encoding=encoding or "utf-8")
 
 
-def _survey(path: Path, max_bytes: int | None) -> bytes:
+def _non_ascii_lines(path: Path, max_bytes: int | None) -> bytes:
     """Enforce the size limit before anything is held, and return lines that are not plain ASCII.
 
     The first accent may come a million rows down, so the start alone cannot tell the encoding.
@@ -98,9 +98,9 @@ def _survey(path: Path, max_bytes: int | None) -> bytes:
     with open_bytes(path) as file:
         while block := file.read(_SAMPLE_BYTES) + file.readline(_SAMPLE_BYTES):
             if max_bytes and max(size, file.tell()) > max_bytes:
-                raise too_large(path, max_bytes, "Train on a sample of its rows.")
+                raise _too_large(path, max_bytes, "Train on a sample of its rows.")
             if len(sample) < _SAMPLE_BYTES and (not block.isascii() or b"\0" in block):
-                sample += b"".join(_TELLING_LINE.findall(block))
+                sample += b"".join(_NON_ASCII_LINE.findall(block))
     return sample
 
 
@@ -108,7 +108,7 @@ def _words(lines: bytes) -> bytes:
     """Each word that is not plain ASCII, once. Digits and repeats mislead a model of prose."""
     if b"\0" in lines:  # In UTF-16 and UTF-32, no byte is a letter on its own.
         return lines
-    return b" ".join(dict.fromkeys(_TELLING_WORD.findall(lines))) + b"\n"
+    return b" ".join(dict.fromkeys(_NON_ASCII_WORD.findall(lines))) + b"\n"
 
 
 def _magic(path: Path) -> bytes:

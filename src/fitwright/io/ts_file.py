@@ -2,7 +2,6 @@
 
 import re
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -18,7 +17,7 @@ def is_ts(path: Path, start: bytes) -> bool:
     return bool(_NAME.search(path.name) or _HEADER.search(start))
 
 
-def read_ts(path: Path, encoding: str | None) -> tuple[dict[str, Any], str | None]:
+def read_ts(path: Path, encoding: str | None) -> tuple[dict[str, object], str | None]:
     """`x`, and `y` if there are labels; and the task that the header names."""
     header: dict[str, str] = {}
     cases, labels = list[np.ndarray](), []
@@ -44,7 +43,7 @@ def read_ts(path: Path, encoding: str | None) -> tuple[dict[str, Any], str | Non
             cases.append(_case(channels, cases[0].shape[1] if cases else None, number))
     if not cases:
         raise InputError(f"{path} has no sequences after an @data line.")
-    return {"x": cases} | ({"y": np.array(labels)} if labels else {}), _task(header)
+    return {"x": cases, "y": np.array(labels)} if labels else {"x": cases}, _task(header)
 
 
 def _task(header: dict[str, str]) -> str | None:

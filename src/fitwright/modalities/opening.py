@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
@@ -20,12 +20,7 @@ from fitwright.io.notes import ReadingNotes
 from fitwright.io.parquet import holds_parquet
 from fitwright.io.read import as_columns, open_table
 from fitwright.io.source import naming_damage, open_bytes
-from fitwright.modalities.arrays import (
-    Collection,
-    axes_of,
-    collect,
-    label_names,
-)
+from fitwright.modalities.arrays import Collection, axes_of, collect, label_names
 from fitwright.modalities.base import Modality
 from fitwright.modalities.registry import MODALITIES
 from fitwright.modalities.sequence.long_table import from_table
@@ -40,8 +35,8 @@ _START_BYTES = 1 << 16
 class Opened:
     source: Source
     test: Source | None = None  # Where the data brings its own split.
-    labels: tuple[str, ...] = ()  # The target, where the data says what that is,
-    task: str | None = None  # and the task.
+    labels: tuple[str, ...] = ()  # The target, where the data says what that is.
+    task: str | None = None  # Likewise.
     index: tuple[str, ...] = ()  # Columns that only number the rows.
     findings: tuple[Finding, ...] = ()  # What was skipped or guessed in reading a table.
 
@@ -72,7 +67,7 @@ class Opened:
 
     @property
     def newest(self) -> Source:
-        """What a trained model is asked about."""
+        """What a trained model predicts for: the test part, if the data has one."""
         return self.source if self.test is None else self.test
 
 
@@ -115,17 +110,17 @@ def _wants_arrays(data: DataOptions, saved: Schema | None) -> bool:
     return (saved.spec.kind if saved else data.kind) in ("sequences", "images")
 
 
-def _kind_of_file(path: Path) -> str:
+def _kind_of_file(path: Path) -> Literal["table", "images", "npz", "idx", "ts"]:
     if path.is_dir():
-        return "table" if holds_parquet(path) else "folder"
+        return "table" if holds_parquet(path) else "images"
     if not path.is_file():
         return "table"
     with path.open("rb") as file:
         start = file.read(8)
-    if start.startswith(b"PK"):
-        return "npz" if array_files.is_npz(path, start) else "table"
+    if start.startswith(b"PK\x03\x04"):
+        return "npz" if array_files.is_npz(path) else "table"
     if path.suffix.lower() in image_folders.SUFFIXES:
-        return "picture"
+        return "images"
     with open_bytes(path) as file:
         start = file.read(_START_BYTES)
     return "idx" if array_files.is_idx(start) else "ts" if ts_file.is_ts(path, start) else "table"
@@ -133,7 +128,7 @@ def _kind_of_file(path: Path) -> str:
 
 def _open_path(path: Path, data: DataOptions, saved: Schema | None) -> Opened:
     match _kind_of_file(path):
-        case "folder" | "picture":
+        case "images":
             return _open_images(path, data, saved)
         case "npz":
             parts = array_files.split_by_name(array_files.read_npz(path), path)
@@ -181,7 +176,7 @@ def _from_idx(paths: list[Path], data: DataOptions, saved: Schema | None) -> Ope
 
 
 def _open_images(path: Path, data: DataOptions, saved: Schema | None) -> Opened:
-    from fitwright.modalities.image.folders import read_picture_sets
+    from fitwright.modalities.image.folders import read_image_sets
 
     inside = image_folders.visible(path) if path.is_dir() else []
     idx = [
@@ -192,8 +187,8 @@ def _open_images(path: Path, data: DataOptions, saved: Schema | None) -> Opened:
         if len(idx) > 1 and (len(idx), len(trains)) != (2, 1):
             raise InputError(f"{path} holds several IDX files of images. Give the path of one.")
         return _from_idx(trains + [it for it in idx if it not in trains], data, saved)
-    parts = read_picture_sets(path, data, saved)
-    names = tuple(label_names(data, 1)) * (parts[0].frame.width > 1)
+    parts = read_image_sets(path, data, saved)
+    names = tuple(label_names(data, 1)) if parts[0].frame.width > 1 else ()
     return Opened(parts[0], parts[1] if len(parts) > 1 else None, names, "classification")
 
 
@@ -207,20 +202,17 @@ def _require_kind(source: Source, data: DataOptions, saved: Schema | None) -> No
     wanted = "table" if data.horizon or wanted == "forecast" else wanted
     if wanted not in ("auto", found):
         words = {"table": "a table"}
-        asker = "The model reads" if saved else "The options ask for"
-        hint = " Name each row's sequence with --sequence." * (is_table and wanted == "sequences")
-        raise InputError(
-            f"{asker} {words.get(wanted, wanted)}, and this is {words.get(found, found)}."
-            + hint * (saved is None)
-        )
-    for key in ("window", "known_ahead") if not data.horizon else ():
-        if getattr(data, key):
-            fix = "Leave it out"
-            if is_table and data.time_column:
-                fix += ", or give --horizon too"
-            elif is_table:
-                fix += ", or give --horizon and --time-column too"
-            raise InputError(f"data.{key} has an effect only in a forecast. {fix}.")
+        clash = f"{words.get(wanted, wanted)}, and this is {words.get(found, found)}."
+        if saved:
+            raise InputError(f"The model reads {clash}")
+        if is_table and wanted == "sequences":
+            clash += " Name each row's sequence with --sequence."
+        raise InputError(f"The options ask for {clash}")
+    if not data.horizon and (data.window or data.known_ahead):
+        key, fix = "window" if data.window else "known_ahead", "Leave it out"
+        if is_table:
+            fix += f", or give --horizon{'' if data.time_column else ' and --time-column'} too"
+        raise InputError(f"data.{key} has an effect only in a forecast. {fix}.")
     if not is_table and (data.sequence or data.time_column) and not saved:
         raise InputError("--sequence and --time-column name a table's columns, and this has none.")
 

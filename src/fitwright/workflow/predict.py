@@ -49,14 +49,14 @@ def predict_file(
     coverage: float | None,
 ) -> tuple[int, list[Finding]]:
     """Write a row for each row of `path`. Gives their number, and what was odd about them."""
-    levels, schema, seen = predictor.levels(quantiles, coverage), predictor.schema, _Seen()
+    levels, schema, seen = predictor.levels(quantiles, coverage), predictor.schema, _InputSummary()
     target = predictor.target
     most_rows = _OUTPUT_CELLS // max(len(target.classes), len(target.names) * (1 + len(levels)))
 
     def batches() -> Iterator[pl.DataFrame]:
         kept = None
         for batch, ids, inputs in predictor.questions(path):
-            kept = _carried(schema, batch, ids, keep) if kept is None else kept
+            kept = _kept_columns(schema, batch, ids, keep) if kept is None else kept
             seen.add(inputs)
             for first in range(0, len(inputs), most_rows):
                 rows = slice(first, first + most_rows)
@@ -73,17 +73,11 @@ def predict_file(
     return seen.rows, drift + unfamiliar_findings(seen.unfamiliar) + [*dict.fromkeys(seen.findings)]
 
 
-def _carried(
+def _kept_columns(
     schema: Schema, batch: pl.DataFrame, ids: Sequence[str], keep: Sequence[str]
 ) -> list[str]:
     names = [column.name for column in schema.columns]
-    keep = [
-        part
-        for name in keep
-        for part in (
-            [name] if match_column(batch, name, names) else parts_of(name, batch.columns) or [name]
-        )
-    ]
+    keep = [part for name in keep for part in _with_parts(name, batch, names)]
     found = {name: match_column(batch, name, names) for name in (*ids, *keep)}
     if absent := [name for name in keep if found[name] is None]:
         raise InputError(
@@ -92,8 +86,13 @@ def _carried(
     return list(dict.fromkeys(filter(None, found.values())))
 
 
-class _Seen:
-    """Counts, and an even sample of the rows so far: one batch of a sorted file would drift."""
+def _with_parts(name: str, batch: pl.DataFrame, trained: Sequence[str]) -> list[str]:
+    """The name of a list or an object stands for the columns that it was spread into."""
+    return [name] if match_column(batch, name, trained) else parts_of(name, batch.columns) or [name]
+
+
+class _InputSummary:
+    """Counts, and a uniform sample of all rows. One batch of a sorted file would seem to drift."""
 
     def __init__(self) -> None:
         self.rows, self.unfamiliar, self.findings = 0, Counter[str](), list[Finding]()

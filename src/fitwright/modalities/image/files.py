@@ -41,7 +41,7 @@ Read = TypeVar("Read")
 Reasons = dict[Path, str]  # Why each file could not be read.
 
 
-def read_pictures(
+def read_images(
     roots: list[Path], side: int | None, saved: Schema | None
 ) -> tuple[ImageSet, list[str | None]]:
     """The images, and the name of each one's class folder. `saved` sets their size and mode."""
@@ -114,7 +114,7 @@ def _decode_all(
     read = partial(decode, size=shape[:2], channels=shape[2])
     for file, image in _each_readable(read, headers, reasons):
         pixels[len(decoded)], decoded[file] = image, headers[file]
-    if decoded and _shape(decoded.values(), side, saved) != shape:  # Broken files have no say.
+    if decoded and _shape(decoded.values(), side, saved) != shape:  # Broken files skewed it.
         del pixels
         return _decode_all(root, decoded, side, saved, reasons)
     return pixels[: len(decoded)], decoded

@@ -9,17 +9,17 @@ from fitwright.columns.schema import Schema
 from fitwright.findings import Finding
 from fitwright.io.image_folders import parts_of, visible
 from fitwright.modalities.arrays import with_labels
-from fitwright.modalities.image.files import read_pictures
+from fitwright.modalities.image.files import read_images
 from fitwright.modalities.image.source import ImageSet
 from fitwright.phrases import listed
 from fitwright.recipe.data import DataOptions
 
 
-def read_picture_sets(path: Path, data: DataOptions, saved: Schema | None) -> list[ImageSet]:
+def read_image_sets(path: Path, data: DataOptions, saved: Schema | None) -> list[ImageSet]:
     parts, for_a_model = [], saved is not None
     folders = parts_of(path, for_a_model)
     for roots in folders:
-        images, labels = read_pictures(roots, data.image_size, saved)
+        images, labels = read_images(roots, data.image_size, saved)
         if any(labels):
             images = replace(
                 images, frame=with_labels(images.frame, np.array(labels, object), data)
