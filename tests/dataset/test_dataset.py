@@ -43,10 +43,12 @@ def test_test_cells_do_not_reach_the_schema_or_the_training_rows():
     assert changed.test.open().inputs.unfamiliar == {"x0": 5, "colour": 60}
 
 
-def test_a_test_file_is_only_parsed_when_opened():
-    result = prepared(table(), seal=True, test_frame=pl.DataFrame({"junk": [1, 2]}))
-    assert (len(result.train), len(result.test)) == (300, 2)
-    with pytest.raises(InputError, match="no column 'y'"):
+def test_a_test_file_is_checked_by_its_names_and_only_parsed_when_opened():
+    with pytest.raises(InputError, match=r"test file cannot be used.*no column 'y'"):
+        prepared(table(), seal=True, test_frame=table(20).drop("y"))
+    result = prepared(table(), seal=True, test_frame=table(20).with_columns(x0=pl.lit("junk")))
+    assert (len(result.train), len(result.test)) == (300, 20)
+    with pytest.raises(InputError, match="'x0' held numbers"):
         result.test.open()
 
 
@@ -121,7 +123,7 @@ def test_new_rows_say_what_could_not_be_scored():
 
 def test_preparing_and_drift_import_neither_scikit_learn_nor_scipy():
     code = (
-        "import sys, fitwright.data.dataset, fitwright.data.profile;"
+        "import sys, fitwright.modalities.table.prepare, fitwright.dataset.drift;"
         "sys.exit(bool({'sklearn', 'scipy'} & set(sys.modules)))"
     )
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -19,14 +19,7 @@ from fitwright.columns.durations import (
     to_seconds,
 )
 from fitwright.columns.number_spelling import NumberReading, limits_among
-from fitwright.columns.spelling import (
-    Spelling,
-    different_cells,
-    is_filled,
-    sole_mark,
-    trim,
-    trimmed,
-)
+from fitwright.columns.spelling import Spelling, different_cells, is_filled, trim, trimmed
 from fitwright.columns.units import DAYS, units_in_use, units_of
 from fitwright.errors import InputError
 from fitwright.io.frames import as_text
@@ -38,17 +31,17 @@ _DECIMAL = re.compile(r"([-+]?(?:0|[1-9]\d*))[.,](?!000$)(?:0*|(\d*[1-9])0*)")  
 
 
 def parse_cells(frame: pl.DataFrame, spellings: Mapping[str, Spelling]) -> pl.DataFrame:
-    """The columns that have a spelling, as Float64, Datetime or trimmed String; null if missing."""
+    """Each column as Float64, Datetime or trimmed String; null if missing."""
     reader = CellReader(frame, spellings)
     columns = []
-    for name in (name for name in frame.columns if name in spellings):
+    for name in frame.columns:
         if spellings[name].kind == "number":
             columns.append(pl.Series(name, reader.numbers(name), nan_to_null=True))
         elif spellings[name].kind == "date":
             columns.append(reader.dates(name))
         else:
-            words = each_value(frame[name], lambda cell: word(cell, spellings[name]) or None)  # noqa: B023
-            columns.append(pl.Series(name, words, pl.String))
+            words = each_value(frame[name], partial(word, spelling=spellings[name]))
+            columns.append(pl.Series(name, words, pl.String).replace("", None))
     return pl.DataFrame(columns)
 
 
@@ -237,12 +230,10 @@ class CellReader:
             return None
         cells = bare(pl.concat(self.frame[names].head(_FEW_CELLS).get_columns()).unique(), "")
         point, comma = (to_numbers(cells, mark).is_not_null() for mark in ("point", "comma"))
-        return sole_mark(
-            [
-                "point" if (point & ~comma).any() else None,
-                "comma" if (comma & ~point).any() else None,
-            ]
-        )
+        shows_comma = (comma & ~point).any()
+        if shows_comma == (point & ~comma).any():
+            return None
+        return "comma" if shows_comma else "point"
 
 
 def _time_unit(spelling: Spelling) -> float | None:
@@ -300,9 +291,8 @@ def missing_numbers(missing: tuple[str, ...]) -> list[float]:
 
 
 def missing_dates(spelling: Spelling) -> pl.Series:
-    return to_dates(
-        pl.Series(spelling.missing, dtype=pl.String), bool(spelling.day_first)
-    ).drop_nulls()
+    cells = pl.Series(spelling.missing, dtype=pl.String)
+    return to_dates(cells, bool(spelling.day_first)).drop_nulls()
 
 
 def each_value(cells: pl.Series, convert: Callable[[Any], Any]) -> list[Any] | pl.Series:

@@ -39,10 +39,10 @@ def is_key(cells: pl.Series, values: np.ndarray) -> bool:
 
 
 def is_surely_key(name: str, values: np.ndarray) -> bool:
-    """Of an identifier: whether its name settles that. `values` are the numbers in its cells."""
+    """Whether an identifier cannot be a measurement. `values` are the numbers in its cells."""
     return bool(_SURE_NAME.search(name) or (_ROW_NUMBER_NAME.search(name) and _counts_rows(values)))
 
 
 def _counts_rows(values: np.ndarray) -> bool:
-    """Test rows leave gaps in a count, but chance never packs so many values without a repeat."""
+    """Whether the values nearly fill their range, as row numbers do with the test rows removed."""
     return bool(len(values) >= 30 and 0.9 < (np.ptp(values) + 1) / len(values) < 2)

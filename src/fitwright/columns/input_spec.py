@@ -24,8 +24,8 @@ class ForecastSpec(Record):
     context: tuple[int, ...]  # Read once: the calendar, and what is fixed for a series.
     clock: int | None  # The column of dates, of which only the calendar is used,
     periods: tuple[int, ...]  # and of that only the periods that training saw repeat.
-    uneven: bool  # Whether the target's spread differs much between series or over time.
-    calm: tuple[float, ...]  # The least spread of a window, in each target's standard deviations.
+    uneven: bool  # The target's standard deviation differs much between series or over time.
+    calm: tuple[float, ...]  # The least scale of a window, in each target's standard deviations.
 
 
 class InputSpec(Record):

@@ -203,7 +203,7 @@ def slip_advice(name: str, cells: pl.Series, options: DataOptions) -> str:
     if name == options.weight:  # A weight can be neither blank nor a code.
         return "Mend it."
     advice = f"Mend it, or read it as missing with {missing_options(cells)}."
-    is_amount = name in options.target and (options.task == "regression" or options.horizon)
-    if is_amount or name in options.time_column:
+    is_regressed = name in options.target and (options.task == "regression" or options.horizon)
+    if is_regressed or name in options.time_column:
         return advice
     return f"{advice} If the column holds codes, give {kind_option(name, 'category')}."

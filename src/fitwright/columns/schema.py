@@ -35,7 +35,7 @@ class Column(Record):
     levels: tuple[str, ...] = ()
     missing_code: float | None = None
     rare: float = 0  # The share of filled cells whose values were too rare to be among `levels`.
-    usual: tuple[float, float] | None = None  # The sizes of nine in ten of the non-zero numbers.
+    usual: tuple[float, float] | None = None  # The 5th and 95th percentile of non-zero sizes.
 
 
 class Schema(Record):
@@ -66,12 +66,22 @@ class Schema(Record):
         return tuple(column for column in self.columns if column.used and column.kind == "category")
 
     @cached_property
+    def dates(self) -> dict[int, Column]:
+        """A table's columns of dates, by their place in `numbers`. Times of day are not dates."""
+        numbers = enumerate(self.numbers if self.spec == TABLE else ())
+        return {at: it for at, it in numbers if it.kind == "date" and not it.spelling.time_of_day}
+
+    @cached_property
+    def spellings(self) -> dict[str, Spelling]:
+        return {column.name: column.spelling for column in self.columns}
+
+    @cached_property
     def _lookups(self) -> list[Lookup]:
         return [Lookup(column.levels, column.spelling) for column in self.categories]
 
     @cached_property
-    def _spellings(self) -> dict[str, Spelling]:
-        return {column.name: column.spelling for column in self.columns if column.used}
+    def _used_spellings(self) -> dict[str, Spelling]:
+        return {column.name: column.spelling for column in self.used}
 
     @cached_property
     def _has_scaled(self) -> bool:
@@ -92,8 +102,8 @@ class Schema(Record):
 
     def inputs(self, frame: pl.DataFrame) -> TableInputs:
         """The used columns of any frame, matched by name and parsed as in training."""
-        frame = self.matched(frame, self._spellings)
-        reader = CellReader(frame, self._spellings)
+        frame = self.matched(frame, self._used_spellings)
+        reader = CellReader(frame, self._used_spellings)
         numbers = reader.matrix([column.name for column in self.numbers])
         codes = np.empty((frame.height, len(self.categories)), np.int32, order="F")
         for slot, (column, lookup) in enumerate(zip(self.categories, self._lookups, strict=True)):
@@ -108,32 +118,27 @@ class Schema(Record):
         for column, new in zip(self.categories, (codes == 0).sum(0).tolist(), strict=True):
             if new and not column.rare:
                 unfamiliar[column.name] = new
-        return TableInputs(
-            numbers, codes, unfamiliar=unfamiliar, findings=self._doubts(reader, numbers)
-        )
+        findings = []
+        if reader.writings or self._has_scaled:
+            findings = _scale_findings(reader, self.numbers, numbers)
+        return TableInputs(numbers, codes, unfamiliar=unfamiliar, findings=tuple(findings))
 
     def target_findings(self, frame: pl.DataFrame) -> list[Finding]:
         """Of new rows whose numeric target is written on another scale than in training."""
         targets = [it for it in self.columns if it.reason == "target" and it.kind == "numeric"]
-        frame = self.matched(frame, [it.name for it in targets])
-        reader = CellReader(frame, {it.name: it.spelling for it in targets})
-        findings = []
-        for column in targets:
-            values = reader.numbers(column.name)
-            writing = reader.writings.get(column.name)
-            findings += changed_writing(column.name, column.spelling, column.usual, writing, values)
-        return findings
+        names = [column.name for column in targets]
+        reader = CellReader(self.matched(frame, names), self.spellings)
+        return _scale_findings(reader, targets, reader.matrix(names))
 
-    def _doubts(self, reader: CellReader, numbers: np.ndarray) -> tuple[Finding, ...]:
-        if not reader.writings and not self._has_scaled:
-            return ()
-        return tuple(
-            finding
-            for column, values in zip(self.numbers, numbers.T, strict=True)
-            for finding in changed_writing(
-                column.name, column.spelling, column.usual, reader.writings.get(column.name), values
-            )
-        )
+
+def _scale_findings(
+    reader: CellReader, columns: Sequence[Column], numbers: np.ndarray
+) -> list[Finding]:
+    findings = []
+    for column, values in zip(columns, numbers.T, strict=True):
+        writing = reader.writings.get(column.name)
+        findings += changed_writing(column.name, column.spelling, column.usual, writing, values)
+    return findings
 
 
 def _unreadable(column: Column, cells: pl.Series) -> InputError:

@@ -1,11 +1,11 @@
 """Deciding from a whole column whether it holds numbers, dates or words, and how they are spelt."""
 
 from collections.abc import Iterable
-from typing import Any, Literal
+from typing import Literal
 
 import polars as pl
 
-from fitwright.columns.date_spelling import are_compact_dates, date_orders, settle_order
+from fitwright.columns.date_spelling import are_compact_dates, date_order, is_day_first
 from fitwright.columns.dates import COMPACT_DAY, FILLER, MAY_BE_DATE, iso_dates, to_times
 from fitwright.columns.durations import has_short_clocks, shows_minutes_first
 from fitwright.columns.number_spelling import (
@@ -17,14 +17,14 @@ from fitwright.columns.number_spelling import (
     number_reading,
     units_among_words,
 )
+from fitwright.columns.plain_numbers import are_long_codes, plain_numbers
 from fitwright.columns.units import units_in_use
 from fitwright.errors import InputError
-from fitwright.io.numerals import MISSING_WORDS, Mark, shows_point
+from fitwright.io.numerals import MISSING_WORDS, Mark
 from fitwright.recipe.data import DataOptions
 from fitwright.record import Record
 
 _GLANCE, _LONG_GLANCE = 5, 500
-_EXACT_DIGITS = 15  # A float holds every whole number of so many.
 _EARLY = 3 * 3600  # Clock times that are mostly below this are durations, and no times of day.
 _PADDING = " \t\r\n\0\xa0\u2007\u202f\u3000\u200b\ufeff"
 
@@ -33,7 +33,7 @@ class Spelling(Record):
     """How the cells of one column are written."""
 
     kind: Literal["number", "date", "text"]
-    missing: tuple[str, ...] = ()  # The user's own missing values.
+    missing: tuple[str, ...] = ()  # The user's own missing values, and fillers among dates.
     decimal: Mark = "point"
     grouped: bool = False  # The other mark separates thousands.
     settled: bool = False  # The user named the decimal mark.
@@ -69,82 +69,72 @@ def different_cells(cells: pl.Series, missing: Iterable[str]) -> pl.Series:
     return cells.filter(is_filled(cells, missing))
 
 
-def sole_mark(marks: Iterable[Mark | None]) -> Mark | None:
-    evident = set(marks) - {None}
-    return evident.pop() if len(evident) == 1 else None
-
-
 def infer_spellings(frame: pl.DataFrame, options: DataOptions) -> dict[str, Spelling]:
     """Each column's spelling. What the cells cannot settle raises, naming the option that does."""
     number, date, text = (
         Spelling(kind=kind, missing=options.missing, settled=bool(options.decimal), legacy=False)
         for kind in ("number", "date", "text")
     )
-    spellings, strings = {}, []
-    forced = [name for name, kind in options.kinds.items() if kind in ("numeric", "date")]
-    as_text = pl.selectors.by_name(forced, require_all=False) & pl.selectors.by_dtype(
-        pl.Categorical, pl.Enum
-    )
-    frame = frame.with_columns(as_text.cast(pl.String)) if forced else frame
-    unread = {*options.drop, options.group, options.sequence} - {
-        *options.time_column,
-        options.weight,
-    }
+    spellings, strings, readings, orders = {}, {}, {}, {}
+    ordered = {*options.time_column, options.weight}  # These must be parsed, even if dropped.
+    unparsed = {*options.drop, options.group, options.sequence} - ordered
     for name, dtype in frame.schema.items():
-        if dtype.is_numeric():
-            spellings[name] = number
+        kind = options.kinds.get(name)
+        is_text = dtype == pl.String or (kind is not None and dtype in (pl.Categorical, pl.Enum))
+        if kind in ("category", "id"):
+            spellings[name] = text
         elif dtype == pl.Duration:
             spellings[name] = number.model_copy(update={"duration": True})
+        elif dtype.is_numeric() or (kind == "numeric" and not is_text):
+            spellings[name] = number
         elif dtype == pl.Time:
-            spellings[name] = date.model_copy(update={"time_of_day": True})
+            spellings[name] = _as_times_of_day(date, frame[name])
         else:
             spellings[name] = date if dtype.is_temporal() else text
-        if options.kinds.get(name) in ("category", "id"):
-            spellings[name] = text
-        elif options.kinds.get(name) == "numeric" and dtype not in (pl.String, pl.Duration):
-            spellings[name] = number
-        elif dtype == pl.String and name not in unread:
-            strings.append(name)
-    decimals, integers = _plain_numbers(frame, strings)
-    plain = decimals | integers
-    marks: list[Mark] = ["point"] if decimals or pl.Float64 in frame.dtypes else []
-    spellings |= dict.fromkeys(plain, number)
+            if is_text and name not in unparsed:
+                strings[name] = frame[name] if dtype == pl.String else frame[name].cast(pl.String)
+    decimals, integers = plain_numbers(strings)
+    spellings |= dict.fromkeys(decimals | integers, number)
     for name, spelling in spellings.items():
         if spelling is number and _holds_compact_dates(frame[name], options):
             spellings[name] = _with_fillers(date, frame[name])
-    readings, dates = {}, {}
-    for name in (name for name in strings if name not in plain):
-        if (cells := _candidates(frame[name], options)) is None:
+    for name, column in strings.items():
+        if name in decimals or name in integers or (cells := _candidates(column, options)) is None:
             continue
         if iso_dates(cells) is not None:
             spellings[name] = date
         elif are_compact_dates(cells, options):
             spellings[name] = _with_fillers(date, cells)
-        elif found := date_orders(cells, options):
-            dates[name] = found
-        elif are_durations(trimmed(frame[name]), cells, options):
+        elif (order := date_order(cells, options)) == "time of day":
+            spellings[name] = _as_times_of_day(date, cells)
+        elif order:
+            orders[name] = order
+        elif are_durations(trimmed(column), cells, options):
             spellings[name] = _as_durations(number, cells)
         else:
             if reading := number_reading(cells, options):
                 readings[name] = reading
             spellings[name] = text.model_copy(update={"units": units_among_words(cells)})
-    file_mark = sole_mark([*marks, *(reading.evident_mark for reading in readings.values())])
+
+    # One file has one decimal mark and one order of dates, so its columns settle one another.
+    marks = {reading.evident_mark for reading in readings.values()} - {None}
+    if decimals or pl.Float64 in frame.dtypes:
+        marks.add("point")
+    file_mark = marks.pop() if len(marks) == 1 else None
     for name, reading in readings.items():
         mark = options.decimal or reading.evident_mark or file_mark or likely_mark(reading)
-        if are_numbers(trimmed(frame[name]), reading, mark, options):
+        if are_numbers(trimmed(strings[name]), reading, mark, options):
             spellings[name] = _as_read(number, reading, mark)
-    for name, found in dates.items():
-        spellings[name] = date.model_copy(update=settle_order(name, found, dates, frame))
+    for name, order in orders.items():
+        day_first = is_day_first(frame[name], order, orders.values())
+        spellings[name] = date.model_copy(update={"day_first": day_first})
+
+    never_codes = {*decimals, *options.kinds, *ordered}
     for name, spelling in spellings.items():
-        if spelling.time_of_day:
-            spellings[name] = _as_times_of_day(spelling, frame[name])
-        elif (
-            spelling.kind == "number" and name not in decimals and _collapses(frame[name], options)
-        ):
-            spellings[name] = text
-    for name, kind in options.kinds.items():
-        if kind == "date" and name in spellings and spellings[name].kind != "date":
+        if options.kinds.get(name) == "date" and spelling.kind != "date":
             raise InputError(f"Column {name!r} holds no dates. Write them as 2020-03-25.")
+        if spelling.kind == "number" and name not in never_codes and are_long_codes(frame[name]):
+            spellings[name] = text
     return spellings
 
 
@@ -173,62 +163,14 @@ def _as_times_of_day(date: Spelling, column: pl.Series) -> Spelling:
     short = has_short_clocks(cells)
     are_late = (to_times(cells).dt.epoch("s") >= _EARLY).sum() > len(cells) / 2
     order = False if short or are_late else None
-    return date.model_copy(update={"short_clocks": short, "minutes_first": order})
+    found = {"time_of_day": True, "short_clocks": short, "minutes_first": order}
+    return date.model_copy(update=found)
 
 
 def _with_fillers(date: Spelling, column: pl.Series) -> Spelling:
     cells = _digits(column, date.missing)
     fillers = cells.filter(cells.str.contains(FILLER.pattern))
     return date.model_copy(update={"missing": (*date.missing, *sorted(fillers))})
-
-
-def _collapses(column: pl.Series, options: DataOptions) -> bool:
-    """Whether different whole numbers would become equal as floats. They are then codes."""
-    if column.name in (*options.kinds, *options.time_column, options.weight):
-        return False
-    if column.dtype == pl.String:
-        if (column.str.len_bytes() <= _EXACT_DIGITS).all():
-            return False
-        column = trimmed(column).cast(pl.Int128, strict=False)
-    elif column.dtype not in (pl.Int64, pl.UInt64, pl.Int128, pl.Decimal):
-        return False
-    long = column.filter(column.cast(pl.Float64).abs() >= 10.0**_EXACT_DIGITS).unique()
-    # Among timestamps in nanoseconds, a rare pair is that close.
-    return long.cast(pl.Float64).n_unique() < 0.99 * len(long)
-
-
-def _plain_numbers(frame: pl.DataFrame, names: list[str]) -> tuple[set[str], set[str]]:
-    """The columns of plain decimals and of plain integers, found in a few parallel passes."""
-    names = [name for name in names if all(map(_is_float, frame[name].head(3).to_list()))]
-    cell = pl.all()
-    unpointed = {name for name in names if not shows_point(frame[name])}
-    integers = _castable(frame, unpointed, pl.Int64)
-    floats = _castable(frame, set(names) - integers, pl.Float64)
-    proves_point = cell.str.contains(r"\.(\d?\d?$|\d{4})|(^|-)0?\.|\d{4}\.").any()
-    padded = (cell.str.starts_with("0") & (cell.str.len_bytes() > 1)).any()
-    decimals = (floats - unpointed) | _where(frame, floats & unpointed, proves_point)
-    return decimals, integers - _where(frame, integers, padded)
-
-
-def _castable(frame: pl.DataFrame, names: set[str], dtype: type[pl.DataType]) -> set[str]:
-    unread = _each(frame, names, pl.all().cast(dtype, strict=False).null_count())
-    return {name for name, count in unread.items() if count == frame[name].null_count()}
-
-
-def _where(frame: pl.DataFrame, names: set[str], test: pl.Expr) -> set[str]:
-    return {name for name, passed in _each(frame, names, test).items() if passed}
-
-
-def _each(frame: pl.DataFrame, names: set[str], summary: pl.Expr) -> dict[str, Any]:
-    return frame[list(names)].select(summary).row(0, named=True) if names else {}
-
-
-def _is_float(cell: str | None) -> bool:
-    try:
-        float(cell or 0)
-    except ValueError:
-        return False
-    return True
 
 
 def _candidates(column: pl.Series, options: DataOptions) -> pl.Series | None:
@@ -255,6 +197,6 @@ def _holds_compact_dates(numbers: pl.Series, options: DataOptions) -> bool:
 def _digits(column: pl.Series, missing: Iterable[str]) -> pl.Series:
     """The different cells, with whole floats spelt as `CellReader` spells them."""
     cells = column.unique().cast(pl.String)
-    return different_cells(
-        cells.str.strip_suffix(".0") if column.dtype.is_float() else cells, missing
-    )
+    if column.dtype.is_float():
+        cells = cells.str.strip_suffix(".0")
+    return different_cells(cells, missing)

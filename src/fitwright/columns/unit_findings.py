@@ -1,4 +1,4 @@
-"""Telling of numbers that are written on several scales, or that were converted."""
+"""Findings about numbers that are written on several scales, or that were converted."""
 
 from collections.abc import Container, Iterable, Mapping, Sequence
 
@@ -32,7 +32,7 @@ def unit_findings(
             findings.append(Finding("mixed-units", "warning", message, fix, (name,)))
     if names := [name for name, spelling in spellings.items() if spelling.limits]:
         findings.append(_limits(names))
-    for name in (name for name in targets if name in spellings):
+    for name in targets:
         if PERCENT in spellings[name].units:
             reading = "percentages. Predictions and errors are fractions: 0.12 means 12%"
         elif spellings[name].duration:
@@ -91,7 +91,7 @@ def _scale(written: Spelling | Writing) -> str:
 
 
 def _is_far(values: np.ndarray, usual: tuple[float, float]) -> bool:
-    """Sizes that never pass 1 are fractions on both sides, however far apart."""
+    """Whether the median size is far from `usual`. Two sets of fractions below 1 never are."""
     if not len(sizes := np.abs(values[np.abs(values) > 0])):
         return False
     size, (low, high) = float(np.median(sizes)), usual

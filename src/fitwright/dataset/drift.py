@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 
-from fitwright.columns.input_spec import TABLE
 from fitwright.columns.inputs import Inputs, TableInputs
 from fitwright.columns.schema import Column, Schema
 from fitwright.findings import Finding, Severity
@@ -107,7 +106,7 @@ class Profile(Record):
     def extrapolation(self, schema: Schema, inputs: Inputs) -> list[Finding]:
         """Dates well outside those of training. A forecast never reads the date itself."""
         findings = []
-        for slot, column in _dates(schema):
+        for slot, column in schema.dates.items():
             dates, edges = _sorted_values(inputs.cells().numbers[:, slot]), self.numbers[slot].edges
             if not len(dates) or not edges:
                 continue
@@ -138,10 +137,9 @@ class Profile(Record):
             math.log(2 * len(columns) / _FALSE_ALARM) / 2 * (1 / rows + 1 / self.rows)
         )
         profiles: list[NumberProfile | CategoryProfile] = [*self.numbers, *self.categories]
-        cells = sample.columns
         drifted = [
             (*found, column.name)
-            for profile, values, column in zip(profiles, cells, columns, strict=True)
+            for profile, values, column in zip(profiles, sample.columns, columns, strict=True)
             if (found := profile.drift(values, column, noise))
         ]
         if not drifted:
@@ -157,17 +155,9 @@ class Profile(Record):
         return [drift, *self.extrapolation(schema, sample)]
 
 
-def _dates(schema: Schema) -> list[tuple[int, Column]]:
-    """A table's columns of dates, each with its place among the numbers."""
-    columns = schema.numbers if schema.spec == TABLE else ()
-    return [
-        it for it in enumerate(columns) if it[1].kind == "date" and not it[1].spelling.time_of_day
-    ]
-
-
 def _steady_dates(schema: Schema, inputs: Inputs, y: np.ndarray) -> tuple[str, ...]:
     rows, steady = slice(None, None, len(y) // _MOST_ROWS + 1), []
-    for slot, column in _dates(schema):
+    for slot, column in schema.dates.items():
         known = ~np.isnan(dates := inputs.cells().numbers[rows, slot])
         targets = y[rows][known]
         if y.ndim == 1:

@@ -32,14 +32,14 @@ def find_repeats(inputs: TableInputs, y: np.ndarray) -> np.ndarray | None:
 
     # Twins expected by chance, were all columns independent, or only those either side of a cut.
     sample = np.random.default_rng(0).permutation(size)[:_FREQUENCY_ROWS]
-    judged = np.union1d(np.flatnonzero(copies > 1), record[sample])
-    rows, own = first[judged], copies[judged]
+    checked = np.union1d(np.flatnonzero(copies > 1), record[sample])
+    rows, own = first[checked], copies[checked]
     twins = size * _frequency(columns, rows, sample)
     for left in accumulate(pieces[:-1]):
         by_cut = (_copies(left, rows) - own) * (_copies(whole - left, rows) - own) / size
         twins = np.maximum(twins, by_cut)
     chance = np.zeros(len(first))
-    chance[judged] = twins
+    chance[checked] = twins
     unlikely = chance < _MOST_CHANCE_COPIES
     expected = (chance * unlikely)[record[sample]].mean() * size / 2
     copied = unlikely & (copies > 1) & (copies <= max(2, LARGEST_GROUP_SHARE * size))

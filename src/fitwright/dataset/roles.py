@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 import polars as pl
@@ -9,7 +10,8 @@ import polars as pl
 from fitwright.columns.cells import CellReader, parse_cells, parse_times
 from fitwright.columns.schema import Schema
 from fitwright.columns.spelling import Spelling, infer_spellings
-from fitwright.dataset.target import BLANK, UNKNOWN, Target
+from fitwright.dataset.target import BLANK, UNKNOWN, Target, infer_target
+from fitwright.dataset.usable import require_variety
 from fitwright.errors import InputError, nearest_hint
 from fitwright.findings import Finding
 from fitwright.phrases import listed
@@ -29,6 +31,19 @@ class Roles:
 
     def take(self, rows: np.ndarray) -> "Roles":
         return replace(self, **{k: v[rows] for k, v in vars(self).items() if v is not None})
+
+
+def read_target_and_roles(
+    frame: pl.DataFrame,
+    data: DataOptions,
+    implied_task: Literal["classification", "regression"] | None,
+) -> tuple[dict[str, Spelling], Target, Roles, list[Finding]]:
+    """All that is decided from the whole training file, before it is split."""
+    spellings = infer_spellings(frame, data)
+    target = infer_target(frame, spellings, data, implied_task)
+    roles, findings = read_roles(frame, spellings, target, data)
+    require_variety(roles.y, target)
+    return spellings, target, roles, findings
 
 
 def read_roles(
@@ -71,13 +86,13 @@ def roles_of_new_rows(
         group=data.group if data.group in frame.columns else None,
         time_column=data.time_column if set(data.time_column) <= set(frame.columns) else (),
     )
-    spellings = {column.name: column.spelling for column in schema.columns}
-    for name in {data.weight, data.group} - {None, *spellings, *frame.columns}:
-        raise InputError(f"There is no column {name!r}. {nearest_hint(str(name), frame.columns)}")
+    for name in filter(None, (data.weight, data.group)):
+        if name not in schema.spellings and name not in frame.columns:
+            raise InputError(f"There is no column {name!r}. {nearest_hint(name, frame.columns)}")
     # Training may not have read these as numbers, or not have had them at all.
     read = {column.name for column in schema.columns if column.reason != "dropped"}
     fresh = [name for name in frame.columns if name in {data.weight, data.group} - read]
-    spellings |= infer_spellings(frame[fresh], present) if fresh else {}
+    spellings = schema.spellings | infer_spellings(frame[fresh], present)
     roles, findings = read_roles(frame, spellings, target, present)
     if data.weight != present.weight:
         message = f"These rows have no weight column {data.weight!r}, so each counts the same."

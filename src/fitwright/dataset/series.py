@@ -44,10 +44,8 @@ def date_columns(schema: Schema, inputs: TableInputs) -> dict[str, np.ndarray]:
     """The used columns that give every row a date."""
     return {
         column.name: inputs.numbers[:, slot]
-        for slot, column in enumerate(schema.numbers)
-        if column.kind == "date"
-        and not column.spelling.time_of_day
-        and not np.isnan(inputs.numbers[:, slot]).any()
+        for slot, column in schema.dates.items()
+        if not np.isnan(inputs.numbers[:, slot]).any()
     }
 
 
@@ -94,7 +92,7 @@ def _usual_size(steps: np.ndarray) -> float:
 def _inputs_wander(schema: Schema, inputs: TableInputs, rows: np.ndarray) -> bool:
     """Whether at least half of the measurements wander. Flags and counters have no say."""
     votes = []
-    for slot, column in list(enumerate(schema.numbers))[:100]:
+    for slot, column in enumerate(schema.numbers[:100]):
         values = inputs.numbers[rows, slot]
         values = values[~np.isnan(values) & (values != column.missing_code)]
         steps = np.diff(values)

@@ -15,11 +15,9 @@ from fitwright.errors import InputError
 from fitwright.findings import Finding
 from fitwright.phrases import counted, listed
 
-FEWEST_ROWS, FEWEST_ROWS_WITH_TEST = 6, 10
-
 
 def fewest_rows(with_test: bool) -> int:
-    return FEWEST_ROWS_WITH_TEST if with_test else FEWEST_ROWS
+    return 10 if with_test else 6
 
 
 def require_rows(count: int, fewest: int) -> None:

@@ -10,7 +10,7 @@ import polars as pl
 from fitwright.columns.input_spec import InputSpec
 from fitwright.errors import InputError
 from fitwright.findings import Finding
-from fitwright.io.frames import as_frame
+from fitwright.io.frames import LISTS, as_frame
 from fitwright.modalities.image import source as images
 from fitwright.modalities.image.source import ImageSet
 from fitwright.modalities.sequence import arrays as sequence_arrays
@@ -26,19 +26,16 @@ SMALLEST_IMAGE = 8
 def axes_of(X: Any) -> int:
     """Of an array, or of a list of arrays that may differ in length."""
     is_list = isinstance(X, list | tuple) or (isinstance(X, np.ndarray) and X.dtype == object)
-    if (
-        is_list
-        and len(X)
-        and isinstance(X[0], list | tuple | np.ndarray) | hasattr(X[0], "columns")
-    ):
-        return 1 + axes_of(X[0])
-    return 1 if is_list else len(getattr(X, "shape", ()))
+    if not is_list:
+        return len(getattr(X, "shape", ()))
+    is_nested = len(X) and (isinstance(X[0], LISTS) or hasattr(X[0], "columns"))
+    return 1 + axes_of(X[0]) if is_nested else 1
 
 
 def collect(
     arrays: Mapping[str, Any], data: DataOptions, spec: InputSpec | None, may_be_images: bool
 ) -> Collection | pl.DataFrame:
-    """From `x`, and perhaps `y` and `lengths`. `form` is a model's, if there is one already."""
+    """From `x`, and perhaps `y` and `lengths`. `spec` is a model's, if there is one already."""
     X, y, axes = arrays["x"], arrays.get("y"), axes_of(arrays["x"])
     kind = spec.kind if spec else data.kind
     guessed = kind == "auto" and axes == 3 and "lengths" not in arrays and hasattr(X, "shape")
@@ -54,13 +51,13 @@ def collect(
         each = None if y is None else sequence_arrays.step_labels(y, found.lengths, X)
         if spec.per_step if spec else each is not None:
             if y is not None and each is None:
-                raise InputError("The model answers for each step, so `y` needs a label for each.")
+                raise InputError("The model predicts for each step, so `y` needs a label for each.")
             found, y = sequence_arrays.by_step(found), each
     else:
         return with_labels(as_frame(X), y, data)
     if data.drop and spec is None:
         raise InputError("--drop takes a table's columns. Leave the channel out of the array.")
-    notes = _reading(X.shape, kind) if guessed and len(X.shape) == 3 else ()
+    notes = _guessed_kind(X.shape, kind) if guessed and len(X.shape) == 3 else ()
     return replace(found, frame=with_labels(found.frame, y, data), findings=notes)
 
 
@@ -100,16 +97,14 @@ def _looks_like_images(X: np.ndarray) -> bool:
     return min(X.shape[1:], default=0) >= SMALLEST_IMAGE and (X.dtype == np.uint8 or is_square)
 
 
-def _reading(shape: tuple[int, ...], kind: str) -> tuple[Finding, ...]:
+def _guessed_kind(shape: tuple[int, ...], kind: str) -> tuple[Finding, ...]:
     count, a, b = shape
+    message = f"X is read as {count:,} sequences of {a:,} steps, with {b:,} channels a step."
+    fix = "If they are grey images, give --set data.kind=images."
     if kind == "images":
         message = f"X is read as {count:,} grey images of {a} × {b} pixels."
-        return (
-            Finding("guessed-kind", "note", message, "If not, give --set data.kind=sequences."),
-        )
-    message = f"X is read as {count:,} sequences of {a:,} steps, with {b:,} channels a step."
-    if b > 4 * a and b > 2 * SMALLEST_IMAGE:
+        fix = "If not, give --set data.kind=sequences."
+    elif b > 4 * a and b > 2 * SMALLEST_IMAGE:
         fix = "If the steps are the last axis, give X.transpose(0, 2, 1)."
         return (Finding("guessed-kind", "warning", message, fix),)
-    fix = "If they are grey images, give --set data.kind=images."
-    return (Finding("guessed-kind", "note", message, fix),) * (min(a, b) >= SMALLEST_IMAGE)
+    return (Finding("guessed-kind", "note", message, fix),) if min(a, b) >= SMALLEST_IMAGE else ()

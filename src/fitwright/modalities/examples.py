@@ -3,7 +3,6 @@
 from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import partial
 from typing import ClassVar, TypeVar, cast
 
 import numpy as np
@@ -11,20 +10,12 @@ import polars as pl
 
 from fitwright.columns.inputs import Inputs
 from fitwright.columns.schema import Schema
-from fitwright.columns.spelling import infer_spellings
 from fitwright.dataset.dataset import Dataset, Prepared, SealedTest
 from fitwright.dataset.repeats import merge_groups
-from fitwright.dataset.roles import Roles, read_roles, roles_of_new_rows
-from fitwright.dataset.split import describe_folds, hold_out, resolve_scheme
-from fitwright.dataset.target import Target, infer_target
+from fitwright.dataset.roles import Roles, read_target_and_roles, roles_of_new_rows
+from fitwright.dataset.target import Target
 from fitwright.dataset.time_order import add_times
-from fitwright.dataset.usable import (
-    fewest_rows,
-    reading_findings,
-    require_inputs,
-    require_rows,
-    require_variety,
-)
+from fitwright.dataset.usable import fewest_rows, reading_findings, require_inputs, require_rows
 from fitwright.errors import InputError
 from fitwright.evaluation.metrics import task_of
 from fitwright.findings import Finding
@@ -33,6 +24,7 @@ from fitwright.modalities.arrays import Collection
 from fitwright.modalities.base import Parsed, Questions, Reading
 from fitwright.modalities.gallery import varied_rows
 from fitwright.modalities.grid import GridModality
+from fitwright.modalities.preparation import describe_split, split_off_test
 from fitwright.modalities.sequence.inputs import SequenceInputs
 from fitwright.modalities.sequence.recordings import Recordings, find_recordings
 from fitwright.modalities.sequence.source import SequenceSet
@@ -62,7 +54,44 @@ class ExampleModality(GridModality[Examples, Parsed]):
     def prepare(
         cls, source: Examples, test: Examples | None, recipe: Recipe, *, seal: bool, nested: bool
     ) -> Prepared:
-        return _prepare(cls, source, test, recipe, seal, nested)
+        data, frame, splits_off = recipe.data, source.frame, seal and test is None
+        if not data.target and data.sequence is None:
+            raise InputError(
+                "The data has no labels. Put images in a folder for each class, or add `y` to `X`."
+            )
+        # The time column orders the steps within a sequence, and says nothing of splits.
+        data = resolve_columns(frame, data).model_copy(update={"time_column": ()})
+        _, target, roles, findings = read_target_and_roles(frame, data, task_of(recipe))
+        require_rows(_count(source, roles), fewest_rows(splits_off))
+        validation, prints = with_preset(recipe).validation, source.fingerprints()
+        roles, structure = _structured(roles, source, prints, validation)
+
+        split = split_off_test(roles, target, validation, recipe.seed, splits_off)
+        trained = roles.take(split.train) if split else roles
+        require_inputs(schema := source.schema(trained.rows))
+        sealed, split_off = None, 0
+        if split:
+            held = roles.take(split.valid)
+            rows, split_off = _identifying(frame, prints, data)[held.rows], _count(source, held)
+            sealed = SealedTest(rows, lambda _: _assemble(source, schema, target, held))
+        elif test is not None:
+            test.inputs(schema, np.arange(1))  # A wrong shape is refused now, not after training.
+            if isinstance(test, SequenceSet) and (test.lengths != schema.spec.positions).any():
+                schema = schema.with_spec(schema.spec.model_copy(update={"ragged": True}))
+            rows = _identifying(test.frame, test.fingerprints(), data)
+            sealed = SealedTest(rows, lambda _: labelled_examples(test, schema, target, data))
+        train, count = _assemble(source, schema, target, trained), _count(source, trained)
+        if isinstance(test, SequenceSet):
+            tested = test.inputs(schema, np.arange(test.frame.height))
+            structure += shared_with_training(cast(SequenceInputs, train.inputs), tested)
+
+        one_network = not nested and cls(schema).needs_one_network(count)
+        validation = with_preset(recipe, one_network).validation
+        sentence = f"{describe_split(train, sealed, validation, cls.noun, (count, split_off))}."
+        if train.ends is not None:
+            sentence += " At each cut, windows that share steps with the later side are left out."
+        findings += [*structure, *source.findings, *reading_findings(source.table, schema, target)]
+        return Prepared(train, sealed, findings, sentence, one_network)
 
     @classmethod
     def inspect(cls, source: Examples, recipe: Recipe) -> Reading:
@@ -109,69 +138,6 @@ class ExampleModality(GridModality[Examples, Parsed]):
         return {"gallery": [{"caption": captions[row], **self.item(inputs, row)} for row in rows]}
 
 
-def _prepare(
-    kind: type[ExampleModality],
-    collection: Collection,
-    own_test: Collection | None,
-    recipe: Recipe,
-    seal: bool,
-    nested: bool,
-) -> Prepared:
-    data, frame, splits_off = recipe.data, collection.frame, seal and own_test is None
-    if not data.target and data.sequence is None:
-        raise InputError(
-            "The data has no labels. Put images in a folder for each class, or add `y` to `X`."
-        )
-    # The time column orders the steps within a sequence, and says nothing of splits.
-    data = resolve_columns(frame, data).model_copy(update={"time_column": ()})
-    spellings = infer_spellings(frame, data)
-    target = infer_target(frame, spellings, data, task_of(recipe))
-    roles, findings = read_roles(frame, spellings, target, data)
-    require_variety(roles.y, target)
-    require_rows(len(np.unique(collection.example[roles.rows])), fewest_rows(splits_off))
-    validation, prints = with_preset(recipe).validation, collection.fingerprints()
-    roles, more = _structured(roles, collection, prints, validation)
-    findings += more
-    resolve_scheme(roles, validation)
-
-    sealed = None
-    if splits_off:
-        split = hold_out(roles, validation.test_share, np.random.default_rng([recipe.seed, 0]))
-        roles, sealed = roles.take(split.train), roles.take(split.valid)
-        require_variety(roles.y, target)
-    require_inputs(schema := collection.schema(roles.rows))
-    test = None
-    if sealed is not None:
-        opening = partial(_assemble, collection, schema, target, sealed)
-        test = SealedTest(_identifying(frame, prints, data)[sealed.rows], lambda _: opening())
-    elif own_test is not None:
-        own_test.inputs(schema, np.arange(1))  # A wrong shape is refused now, not after training.
-        if isinstance(own_test, SequenceSet):
-            ragged = schema.spec.ragged or (own_test.lengths != schema.spec.positions).any()
-            schema = schema.with_spec(schema.spec.model_copy(update={"ragged": bool(ragged)}))
-        opening = partial(labelled_examples, own_test, schema, target, data)
-        rows = _identifying(own_test.frame, own_test.fingerprints(), data)
-        test = SealedTest(rows, lambda _: opening())
-    train = _assemble(collection, schema, target, roles)
-    if isinstance(own_test, SequenceSet):
-        tested = own_test.inputs(schema, np.arange(own_test.frame.height))
-        findings += shared_with_training(cast(SequenceInputs, train.inputs), tested)
-    count = len(np.unique(collection.example[roles.rows]))
-    one_network = not nested and kind(schema).needs_one_network(count)
-    noun, validation = kind.noun, with_preset(recipe, one_network).validation
-    sentence = f"{count:,} {noun}s are split into {describe_folds(train, validation)}."
-    if sealed is not None:
-        held = len(np.unique(collection.example[sealed.rows]))
-        which = f"{held:,} random" if roles.times is None else f"The last {held:,}"
-        sentence = f"{which} {noun}s are sealed for the test, and the other {sentence}"
-    else:
-        sentence = f"{'The test set is sealed, and all' if test else 'All'} {sentence}"
-    if train.ends is not None:
-        sentence += " At each cut, windows that share steps with the later side are left out."
-    findings += [*collection.findings, *reading_findings(collection.table, schema, target)]
-    return Prepared(train, test, findings, sentence, one_network)
-
-
 def labelled_examples(
     collection: Collection, schema: Schema, target: Target, data: DataOptions
 ) -> Dataset:
@@ -184,21 +150,21 @@ def labelled_examples(
         roles = as_evidence(roles, recordings)
     if roles.times is None:
         roles, _ = _with_copies(roles, collection, collection.fingerprints(), ValidationOptions())
-    dataset = Dataset(schema, target, inputs, **vars(roles))
-    return replace(dataset, findings=(*findings, *collection.findings))
+    return Dataset(
+        schema, target, inputs, **vars(roles), findings=(*findings, *collection.findings)
+    )
 
 
 def _structured(
     roles: Roles, collection: Collection, prints: np.ndarray, validation: ValidationOptions
 ) -> tuple[Roles, list[Finding]]:
     """Windows that share steps stay on one side of every split, and so do copies."""
-    recordings, findings = None, list[Finding]()
+    findings: list[Finding] = []
     if isinstance(collection, SequenceSet):
         # A window with no label still shows how its neighbours join. Only the split sees this.
         every = np.arange(collection.frame.height)
-        recordings = _recordings(collection.inputs(collection.schema(every), every))
-    if recordings:
-        roles, findings = separate_windows(roles, recordings.take(roles.rows), validation)
+        if recordings := _recordings(collection.inputs(collection.schema(every), every)):
+            roles, findings = separate_windows(roles, recordings.take(roles.rows), validation)
     if roles.times is None and roles.given_folds is None:
         order = collection.example[roles.rows].astype(np.float64)
         roles, more = add_times(roles, None, order, validation)
@@ -211,27 +177,25 @@ def _structured(
 
 def _recordings(inputs: Inputs) -> Recordings | None:
     """For each row, if any sequences overlap."""
-    if not isinstance(sequences := inputs, SequenceInputs):
+    if not isinstance(inputs, SequenceInputs):
         return None
-    recordings = find_recordings(sequences.steps, sequences.lengths)
-    return recordings and recordings.take(sequences.example)
+    recordings = find_recordings(inputs.steps, inputs.lengths)
+    return recordings and recordings.take(inputs.example)
 
 
 def _with_copies(
     roles: Roles, collection: Collection, prints: np.ndarray, validation: ValidationOptions
 ) -> tuple[Roles, list[Finding]]:
     _, firsts, copies = np.unique(prints[roles.rows], return_index=True, return_inverse=True)
-    whole, examples = _whole_sequences(roles, collection), collection.example[roles.rows]
-    return keep_together(whole, firsts[copies], validation, examples)
-
-
-def _whole_sequences(roles: Roles, collection: Collection) -> Roles:
-    """The steps of a sequence stay on one side of every split, and are resampled together."""
-    if not collection.per_step:
-        return roles
     examples = collection.example[roles.rows]
-    groups = examples if roles.groups is None else merge_groups(examples, roles.groups)
-    return replace(roles, groups=groups)
+    if collection.per_step:  # The steps of a sequence stay together, in splits and in resampling.
+        groups = examples if roles.groups is None else merge_groups(examples, roles.groups)
+        roles = replace(roles, groups=groups)
+    return keep_together(roles, firsts[copies], validation, examples)
+
+
+def _count(collection: Collection, roles: Roles) -> int:
+    return len(np.unique(collection.example[roles.rows]))
 
 
 def _assemble(collection: Collection, schema: Schema, target: Target, roles: Roles) -> Dataset:

@@ -1,4 +1,4 @@
-"""The steps that follow each series, as questions for a model."""
+"""The steps that follow each series, for a model to forecast."""
 
 from dataclasses import replace
 
@@ -32,18 +32,18 @@ def continuation(
         which = table.called(int(origins.argmin()))
         raise InputError(f"There is no value of {target.names[0]!r} to go on from in {which}.")
     example, ahead = np.divmod(np.arange(len(origins) * forecast.horizon), forecast.horizon)
-    target_time = origins[example] + 1 + ahead
-    if forecast.ahead and (absent := timeline.source[target_time] < 0).any():
-        raise _not_known_ahead(table, timeline, schema, target_time[absent.argmax()])
+    steps = origins[example] + 1 + ahead
+    if forecast.ahead and (absent := timeline.source[steps] < 0).any():
+        raise _not_known_ahead(table, timeline, schema, steps[absent.argmax()])
     inputs = forecast_inputs(table, timeline, schema, origins, example, ahead)
-    if inputs.unfamiliar:  # Blanks in the rows to come are no news.
+    if inputs.unfamiliar:  # Blanks in the rows to come are expected.
         odd = schema.inputs(table.frame.filter(~np.isnan(table.y).all(1))).unfamiliar
         inputs = replace(inputs, unfamiliar={it: odd[it] for it in inputs.unfamiliar if it in odd})
     counts = np.searchsorted(known, origins, "right") - np.searchsorted(known, inputs.starts)
     findings = _findings(table, np.flatnonzero(counts < KNOWN_SHARE * inputs.window))
     findings += [it for it in timeline.findings if it.code == "repeated-time"]
     columns = [
-        _as_written(timeline.times[target_time], table, forecast),
+        _as_written(timeline.times[steps], table, forecast),
         pl.Series("steps_ahead", ahead + 1),
     ]
     if (group := table.data.group) is not None:

@@ -39,15 +39,29 @@ class ForecastInputs(StepInputs):
         return self.example_count // self.window
 
     def as_table(self) -> TableInputs:
-        return _of_forecasts(self)
+        forecast, steps, own_step = self.forecast, self.steps, self.own_step
+        used, windows, own = target_windows(self)
+        window, width = self.window, steps.numbers.shape[1]
+        last = self.starts[used] + window - 1
+        lags = np.unique(np.geomspace(1, window, 8).round().astype(int))
+        shared = [windows[:, -lags], windows.mean(1), windows.std(1), _lately(self, last)[:, ::2]]
+        parts = [
+            np.hstack([part.reshape(len(used), -1) for part in shared])[own],
+            same_season(windows, own, self.place, min(forecast.season or 1, window)),
+            steps.numbers[own_step[:, None], [it for it in forecast.ahead if it < width]],
+            self.place[:, None],
+        ]
+        is_ahead = np.isin(width + np.arange(steps.codes.shape[1]), forecast.ahead)
+        codes = np.where(is_ahead, steps.codes[own_step], steps.codes[last[own]])
+        return TableInputs(np.hstack(parts + _calendar(self, own_step)), codes)
 
     def identity(self) -> list[np.ndarray]:
-        """With its time and value, these tell the step that is forecast."""
+        """The categories of the step that is forecast. With its time and value they identify it."""
         return list(self.steps.codes[self.own_step].T)
 
 
 def target_windows(inputs: ForecastInputs) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The rows' windows: their numbers, their targets [windows, steps, targets], and each row's.
+    """The windows that the rows use, their targets [windows, steps, targets], and each row's one.
 
     A blank takes the last value before it, or else the first after it.
     """
@@ -75,26 +89,6 @@ def of_windows(inputs: ForecastInputs, used: np.ndarray, windows: np.ndarray) ->
     parts = [windows, _lately(inputs, last), steps.numbers[coming[..., None], known], levels]
     numbers = [part.reshape(len(used), -1) for part in parts] + _calendar(inputs, last + 1)
     return TableInputs(np.hstack(numbers), steps.codes[last])
-
-
-def _of_forecasts(inputs: ForecastInputs) -> TableInputs:
-    forecast, steps, forecast_step = inputs.forecast, inputs.steps, inputs.own_step
-    used, windows, own = target_windows(inputs)
-    window, width = windows.shape[1], steps.numbers.shape[1]
-    last = inputs.starts[used] + window - 1
-    lags = np.unique(np.geomspace(1, window, 8).round().astype(int))
-    shared = [windows[:, -lags], windows.mean(1), windows.std(1), _lately(inputs, last)[:, ::2]]
-    parts = [
-        np.hstack([part.reshape(len(used), -1) for part in shared])[own],
-        same_season(windows, own, inputs.place, min(forecast.season or 1, window)),
-        steps.numbers[
-            forecast_step[:, None], [column for column in forecast.ahead if column < width]
-        ],
-        inputs.place[:, None],
-    ]
-    is_ahead = np.isin(width + np.arange(steps.codes.shape[1]), forecast.ahead)
-    codes = np.where(is_ahead, steps.codes[forecast_step], steps.codes[last[own]])
-    return TableInputs(np.hstack(parts + _calendar(inputs, forecast_step)), codes)
 
 
 def _lately(inputs: ForecastInputs, last: np.ndarray) -> np.ndarray:

@@ -1,7 +1,5 @@
 """From a table of series to windows for a forecast, with the latest sealed for the test."""
 
-from functools import partial
-
 import numpy as np
 import polars as pl
 
@@ -11,22 +9,23 @@ from fitwright.columns.kinds import infer_schema
 from fitwright.columns.schema import Schema
 from fitwright.columns.spelling import Spelling, infer_spellings
 from fitwright.dataset.dataset import Prepared, SealedTest
-from fitwright.dataset.split import describe_folds, hold_out, resolve_scheme
+from fitwright.dataset.split import describe_folds
 from fitwright.dataset.target import infer_target
-from fitwright.dataset.usable import fewest_rows, reading_findings, require_rows, require_variety
+from fitwright.dataset.usable import fewest_rows, reading_findings, require_rows
 from fitwright.errors import InputError
 from fitwright.features.calendar import PERIODS
 from fitwright.io.names import resolve_columns
 from fitwright.modalities.forecast.series_table import SeriesTable
 from fitwright.modalities.forecast.spacing import find_spacing, season_of, seconds_in, spoken
 from fitwright.modalities.forecast.windows import Windows, labelled_windows
+from fitwright.modalities.preparation import blaming_the_test_file, split_off_test
 from fitwright.phrases import counted, moment, option
 from fitwright.recipe.data import DataOptions
 from fitwright.recipe.validation import ValidationOptions
 
 SHORTEST_WINDOW = 12
-UNEVEN = 1.8  # The ratio of spreads from which a window is scaled by its own.
-CALM = 0.3  # Of a low spread: what a window that never moves is taken to have.
+UNEVEN = 1.8  # If standard deviations differ by this factor, each window is scaled by its own.
+CALM = 0.3  # A flat window is scaled by this share of a low standard deviation.
 _MONTHLY = 2  # Its place in PERIODS. It shows in daily data, and is noise in hourly data.
 
 
@@ -53,31 +52,28 @@ def prepare_forecast(
     window = data.window or _usual_window(horizon, season_of(spacing), longest)
     _require_history(longest, horizon, window, fewest_rows(splits_off))
     windows = Windows.of(table, spacing, window, horizon)
-    resolve_scheme(roles := windows.roles, validation)
-    assert roles.times is not None and roles.target_time is not None
-
-    rows, sealed, test = np.arange(len(roles.y)), None, None
-    if splits_off:
-        split = hold_out(roles, validation.test_share, np.random.default_rng(0))
-        rows, sealed = split.train, split.valid
-    require_variety(roles.y[rows], table.target)
-    until = roles.target_time[rows].max() if splits_off else np.inf
-    schema = _schema(table, np.flatnonzero(table.times <= until), spacing, window)
+    split = split_off_test(windows.roles, table.target, validation, 0, splits_off)
+    rows = split.train if split else np.arange(len(windows.example))
+    until = windows.target_times[rows].max() if split else np.inf
+    schema = _schema(table, np.flatnonzero(table.times <= until), spacing, window, horizon)
     train = windows.dataset(schema, rows, until)
     sentence = (
         f"A step is {spoken(spacing, 1)}, so {counted(horizon, 'step')} = "
         f"{spoken(spacing, horizon)}. Each forecast reads the {window:,} steps before it."
     )
-    if sealed is not None:
-        scored = frame[np.unique(roles.rows[sealed])].select(*data.time_column, *data.target)
+    test = None
+    if split:
+        sealed = split.valid
+        scored = frame[np.unique(windows.roles.rows[sealed])].select(
+            *data.time_column, *data.target
+        )
         test = SealedTest(
             scored, lambda _: windows.dataset(schema, sealed), len(sealed) / len(scored)
         )
-        sentence += (
-            f" The time after {moment(roles.times[sealed].min(), dated)} is sealed for the test."
-        )
+        cut = moment(windows.origin_times[sealed].min(), dated)
+        sentence += f" The time after {cut} is sealed for the test."
     elif test_frame is not None:
-        test = _later_test(table, test_frame, schema)
+        test = _later_test(table, test_frame, schema, horizon)
         sentence += " The test file is sealed."
     sentence += f" Training has {describe_folds(train, validation)}."
     return Prepared(
@@ -91,8 +87,8 @@ def _checked(frame: pl.DataFrame, data: DataOptions) -> DataOptions:
         options = " and ".join(name for name, value in given.items() if value)
         raise InputError(f"A forecast predicts numbers. For classes, leave out {options}.")
     data = resolve_columns(frame, data)
-    for name in {*data.known_ahead} & {*data.target, *data.drop}:
-        raise InputError(f"{name!r} is the target or is dropped, so it cannot be known ahead.")
+    if clash := [name for name in data.known_ahead if name in (*data.target, *data.drop)]:
+        raise InputError(f"{clash[0]!r} is the target or is dropped, so it cannot be known ahead.")
     if data.fold_column is not None:
         raise InputError("A forecast's folds go forward in time, so it takes no data.fold_column.")
     return data
@@ -106,7 +102,7 @@ def _require_clock(frame: pl.DataFrame, spellings: dict[str, Spelling], data: Da
     )
     both = " ".join(option("--time-column", name) for name in dates[:1] + hours[:1])
     if not data.time_column:
-        hint = f" Try {both}." * bool(both)
+        hint = f" Try {both}." if both else ""
         raise InputError(f"A forecast needs --time-column, to put the rows in order.{hint}")
     alone = len(data.time_column) == 1 and data.time_column[0] in dates[:1] + hours[:1]
     steps = frame.n_unique([*data.time_column, *filter(None, [data.group])])
@@ -135,10 +131,11 @@ def _usual_window(horizon: int, season: int | None, longest: int) -> int:
     return max(1, min(wanted, longest // 3))
 
 
-def _schema(table: SeriesTable, rows: np.ndarray, spacing: Spacing, window: int) -> Schema:
+def _schema(
+    table: SeriesTable, rows: np.ndarray, spacing: Spacing, window: int, horizon: int
+) -> Schema:
     """Of the steps, as these training rows show them. The targets' past is an input."""
     data, frame, series = table.data, table.frame[rows], table.series[rows]
-    assert data.horizon is not None
     clock = next((it for it in data.time_column if not table.spellings[it].time_of_day), None)
     clock = None if spacing.unit == "number" else clock
     spellings, kinds = dict(table.spellings), dict.fromkeys(data.target, "numeric")
@@ -149,15 +146,15 @@ def _schema(table: SeriesTable, rows: np.ndarray, spacing: Spacing, window: int)
     roles = {name: "time" for name in data.time_column if name != clock}
     schema = infer_schema(frame, spellings, as_inputs, roles)
     names, cells = [column.name for column in schema.used], schema.inputs(frame)
-    for name in {*data.target}.difference(names):
+    if lost := [name for name in data.target if name not in names]:
         raise InputError(
-            f"{name!r} is the time, or has one value in training, so it cannot be forecast."
+            f"{lost[0]!r} is the time, or has one value in training, so it cannot be forecast."
         )
-    low, high = _spreads(table.y[rows], series, table.times[rows])
-    first = np.unique(series, return_index=True, return_inverse=True)
+    low, high = _deviation_range(table.y[rows], series, table.times[rows])
+    _, first_rows, own = np.unique(series, return_index=True, return_inverse=True)
     fixed = [
-        data.group is not None and np.array_equal(it, it[first[1]][first[2]], equal_nan=True)
-        for it in (*cells.numbers.T, *cells.codes.T)
+        data.group is not None and np.array_equal(it, it[first_rows[own]], equal_nan=True)
+        for it in cells.columns
     ]
     context = [
         at
@@ -165,7 +162,7 @@ def _schema(table: SeriesTable, rows: np.ndarray, spacing: Spacing, window: int)
         if name == clock or (fixed[at] and name not in data.target)
     ]
     forecast = ForecastSpec(
-        horizon=data.horizon,
+        horizon=horizon,
         spacing=spacing,
         season=season_of(spacing),
         targets=tuple(map(names.index, data.target)),
@@ -184,7 +181,7 @@ def _schema(table: SeriesTable, rows: np.ndarray, spacing: Spacing, window: int)
 
 
 def _periods(step: float, span: float) -> tuple[int, ...]:
-    """One that has not come round twice would only tell the network when a row was."""
+    """The calendar periods that training saw twice. A longer one would only reveal a row's date."""
     return tuple(
         at
         for at, period in enumerate(PERIODS)
@@ -192,8 +189,8 @@ def _periods(step: float, span: float) -> tuple[int, ...]:
     )
 
 
-def _spreads(y: np.ndarray, series: np.ndarray, times: np.ndarray) -> np.ndarray:
-    """[2, targets]: a low and a high spread within a third of a series, against that of all."""
+def _deviation_range(y: np.ndarray, series: np.ndarray, times: np.ndarray) -> np.ndarray:
+    """[2, targets]: low and high standard deviations of thirds of series, over the overall one."""
     third = np.searchsorted(np.quantile(times, [1 / 3, 2 / 3]), times)
     parts = pl.DataFrame(y, nan_to_null=True).group_by(pl.Series("part", 3 * series + third))
     spreads = parts.agg(pl.all().std()).drop("part").to_numpy().T / np.nanstd(y, 0)[:, None]
@@ -201,20 +198,21 @@ def _spreads(y: np.ndarray, series: np.ndarray, times: np.ndarray) -> np.ndarray
     return np.array([np.quantile(own, [0.05, 0.95], method="nearest") for own in moving]).T
 
 
-def _later_test(table: SeriesTable, test_frame: pl.DataFrame, schema: Schema) -> SealedTest:
+def _later_test(
+    table: SeriesTable, test_frame: pl.DataFrame, schema: Schema, horizon: int
+) -> SealedTest:
     """The test file goes on from the training rows, which are its first windows' past."""
-    data, spellings = table.data, {column.name: column.spelling for column in schema.columns}
+    data = table.data
     roles = [*data.time_column, *filter(None, [data.group, data.weight])]
     names = list(dict.fromkeys([*roles, *(column.name for column in schema.used)]))
-    try:
+    with blaming_the_test_file():
         later = SeriesTable.under(schema.matched(test_frame, names), schema, table.target, data)
         # Parsed apart, since the two files may be spelt differently.
-        joined = pl.concat(parse_cells(it.frame[names], spellings) for it in (table, later))
-    except InputError as error:
-        raise InputError(f"The test file cannot be used. {error}") from None
+        joined = pl.concat(parse_cells(it.frame[names], schema.spellings) for it in (table, later))
     if np.nanmin(later.times) <= (end := np.nanmax(table.times)) or np.isnan(later.y).all():
         raise InputError(
             "A forecast's test file must begin after the training rows end, and hold the target."
         )
-    opening = partial(labelled_windows, joined, schema, table.target, table.data, end)
-    return SealedTest(test_frame, lambda _: opening(), table.data.horizon or 1)
+    return SealedTest(
+        test_frame, lambda _: labelled_windows(joined, schema, table.target, data, end), horizon
+    )

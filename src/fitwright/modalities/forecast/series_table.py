@@ -66,7 +66,7 @@ class SeriesTable:
             frame, [*data.time_column, *filter(None, [data.group]), *target.names]
         )
         weight = data.weight if data.weight in frame.columns else None
-        spellings = {column.name: column.spelling for column in schema.columns}
+        spellings = dict(schema.spellings)
         if weight and weight not in spellings:  # Training did not have it.
             spellings |= infer_spellings(frame[[weight]], DataOptions(weight=weight))
         step = seconds_in(schema.spec.forecast.spacing) if schema.spec.forecast else None
@@ -74,20 +74,18 @@ class SeriesTable:
 
     def timeline(self, spacing: Spacing, window: int, horizon: int) -> Timeline:
         column = self.data.time_column[0]
-        return Timeline.of(
-            self.times, self.series, self.y[:, 0], spacing, (window, horizon), column
-        )
+        return Timeline.of(self.times, self.series, self.y[:, 0], spacing, window, horizon, column)
 
     @cached_property
-    def names(self) -> np.ndarray | None:
+    def names(self) -> np.ndarray:
         """Of each series."""
         if self.data.group is None:
-            return None
+            return np.array([""])
         firsts = np.unique(self.series, return_index=True)[1]
         return self.frame[self.data.group].gather(firsts).cast(pl.String).to_numpy()
 
     def called(self, series: int) -> str:
-        return "the data" if self.names is None else f"the series {self.names[series]!r}"
+        return "the data" if self.data.group is None else f"the series {self.names[series]!r}"
 
 
 def _on_local_clock(cells: pl.Series) -> pl.Series | None:

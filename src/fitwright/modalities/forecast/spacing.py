@@ -79,17 +79,16 @@ def season_of(spacing: Spacing) -> int | None:
 
 def spoken(spacing: Spacing, steps: int) -> str:
     """Such as "24 hours"."""
-    name, size = {"weekday": ("weekday", 1.0), "number": ("unit", 1.0)}.get(
-        spacing.unit, ("month", 1.0)
-    )
+    name, size = "month", 1.0
     if spacing.unit == "second":
-        name, size = next(
-            (it for it in _UNITS.items() if spacing.count % it[1] == 0), ("second", 1)
-        )
-    elif name == "month" and spacing.count % 12 == 0:
+        name = next((it for it in _UNITS if spacing.count % _UNITS[it] == 0), "second")
+        size = _UNITS[name]
+    elif not spacing.unit.startswith("month"):
+        name = "unit" if spacing.unit == "number" else "weekday"
+    elif spacing.count % 12 == 0:
         name, size = "year", 12
-    amount = steps * spacing.count / size
-    return f"{amount:,.10g} {name}{'s' * (amount != 1)}"
+    count = steps * spacing.count / size
+    return f"1 {name}" if count == 1 else f"{count:,.10g} {name}s"
 
 
 def _usual(gaps: np.ndarray) -> float:

@@ -32,7 +32,8 @@ class Timeline:
         series: np.ndarray,
         ties: np.ndarray,
         spacing: Spacing,
-        room: tuple[int, int],
+        window: int,
+        horizon: int,
         column: str,
     ) -> "Timeline":
         """`series` counts from 0 without gaps. Of rows at one time, the least of `ties` stays."""
@@ -51,7 +52,7 @@ class Timeline:
         rows, step, moved, begins = rows[kept], step[kept], moved[kept], begins[kept]
 
         # No window spans a longer gap, so it need not be filled.
-        (window, horizon), begins = room, begins | (moved > sum(room))
+        begins |= moved > window + horizon
         places = np.cumsum(np.where(begins, window + horizon, moved)) - horizon - 1
         firsts, count = np.flatnonzero(begins), places[-1] + horizon + 1
         check_cells_fit("With its gaps filled, the table", 4 * int(count))

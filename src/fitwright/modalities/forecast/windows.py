@@ -26,20 +26,20 @@ KNOWN_SHARE = 0.25  # Of a window's targets, for it to be learnt from or scored.
 class Windows:
     table: SeriesTable
     timeline: Timeline
-    window: int
     origins: np.ndarray  # The last step of each window.
     example: np.ndarray  # For each row.
     ahead: np.ndarray  # From 0.
     roles: Roles
+    origin_times: np.ndarray  # For each row, when the forecast is made,
+    target_times: np.ndarray  # and the time that it is for.
     findings: list[Finding]
 
     @classmethod
     def of(cls, table: SeriesTable, spacing: Spacing, window: int, horizon: int) -> "Windows":
         """Every window with enough of a past, and each step ahead of it that has its target."""
-        timeline, plain = table.timeline(spacing, window, horizon), {"group": None}
-        usable, findings = read_roles(
-            table.frame, table.spellings, table.target, table.data.model_copy(update=plain)
-        )
+        timeline = table.timeline(spacing, window, horizon)
+        ungrouped = table.data.model_copy(update={"group": None})
+        usable, findings = read_roles(table.frame, table.spellings, table.target, ungrouped)
         place = np.full(table.frame.height, -1)
         place[usable.rows] = np.arange(len(usable.rows))
         place = timeline.spread(place, -1)
@@ -56,13 +56,10 @@ class Windows:
         example, ahead = np.nonzero(place[origins[:, None] + np.arange(1, horizon + 1)] >= 0)
         if not len(example):
             raise InputError(f"No series is long enough to fill a window of {window:,} steps.")
-        target_time = origins[example] + 1 + ahead
-        times = {
-            "times": timeline.times[origins[example]],
-            "target_time": timeline.times[target_time],
-        }
-        roles = replace(usable.take(place[target_time]), **times)
-        return cls(table, timeline, window, origins, example, ahead, roles, findings)
+        steps = origins[example] + 1 + ahead
+        start, end = timeline.times[origins[example]], timeline.times[steps]
+        roles = replace(usable.take(place[steps]), times=start, target_time=end)
+        return cls(table, timeline, origins, example, ahead, roles, start, end, findings)
 
     def dataset(
         self, schema: Schema, rows: np.ndarray, until: float = np.inf
@@ -81,12 +78,10 @@ def labelled_windows(
     """Every forecast that new rows can score, from the time `since` on."""
     forecast, table = forecast_of(schema), SeriesTable.under(frame, schema, target, data)
     windows = Windows.of(table, forecast.spacing, schema.spec.size[0], forecast.horizon)
-    assert windows.roles.times is not None
     since -= (seconds_in(forecast.spacing) or forecast.spacing.count) / 2  # Real times may jitter.
-    if not len(rows := np.flatnonzero(windows.roles.times >= since)):
+    if not len(rows := np.flatnonzero(windows.origin_times >= since)):
         raise InputError("No test row has enough of a past to be forecast.")
-    dataset = windows.dataset(schema, rows)
-    return replace(dataset, findings=tuple(windows.findings))
+    return replace(windows.dataset(schema, rows), findings=tuple(windows.findings))
 
 
 def forecast_inputs(
@@ -100,15 +95,13 @@ def forecast_inputs(
 ) -> ForecastInputs:
     window, forecast = schema.spec.positions, forecast_of(schema)
     steps = timeline.steps(schema.inputs(table.frame), forecast, until)
-    # Blank targets and new dates are what a forecast is about, and no news.
+    # Blank targets and new dates are expected in a forecast, so they are not reported.
     expected = {*table.target.names, *table.data.time_column}
     return ForecastInputs(
         steps=steps,
         starts=origins + 1 - window,
         lengths=np.full(len(origins), window),
-        names=np.full(len(origins), "")
-        if table.names is None
-        else table.names[timeline.series[origins]],
+        names=table.names[timeline.series[origins]],
         example=example,
         place=ahead,
         forecast=forecast,

@@ -9,7 +9,8 @@ import polars as pl
 from fitwright.errors import InputError
 from fitwright.io.frames import as_frame
 from fitwright.io.memory import check_cells_fit
-from fitwright.modalities.sequence.source import SequenceSet, places_in
+from fitwright.modalities.sequence.inputs import places_in
+from fitwright.modalities.sequence.source import SequenceSet
 
 
 def from_arrays(X: Any, lengths: Any = None) -> SequenceSet:

@@ -30,7 +30,7 @@ class SequenceInputs(StepInputs):
         return Places(self.example, self.place, (len(self.starts), int(self.lengths.max())))
 
     def as_table(self) -> TableInputs:
-        return _summary(self) if self.per_step else in_blocks(_summary, self, self.longest)
+        return _of_steps(self) if self.per_step else in_blocks(_of_sequences, self, self.longest)
 
     def identity(self) -> list[np.ndarray]:
         each = fingerprints(
@@ -41,16 +41,21 @@ class SequenceInputs(StepInputs):
         return [whole[self.example] >> np.uint64(12), each[self.own_step] >> np.uint64(12)]
 
 
-def _summary(sequences: SequenceInputs) -> TableInputs:
-    numbers = _of_steps(sequences) if sequences.per_step else _of_sequences(sequences)
-    return TableInputs(numbers, sequences.steps.codes[sequences.own_step])
+def places_in(lengths: np.ndarray) -> np.ndarray:
+    """Each step's number within its sequence, from 0."""
+    return steps_of(np.zeros_like(lengths), lengths)
 
 
-def _of_sequences(sequences: SequenceInputs) -> np.ndarray:
-    """Each channel's mean over equal stretches, and its spread, range and pace; and the length."""
+def steps_of(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """Every step of these stretches, one stretch after another."""
+    return np.repeat(starts - np.cumsum(lengths) + lengths, lengths) + np.arange(lengths.sum())
+
+
+def _of_sequences(sequences: SequenceInputs) -> TableInputs:
+    """Each channel's piecewise means, mean, standard deviation, range and mean absolute change."""
     starts, lengths = sequences.starts[sequences.example], sequences.lengths[sequences.example]
     firsts = np.cumsum(lengths) - lengths
-    steps = sequences.steps.take(np.repeat(starts - firsts, lengths) + np.arange(lengths.sum()))
+    steps = sequences.steps.take(steps_of(starts, lengths))
     levels = steps.codes[..., None] == np.arange(1, COUNTED_LEVELS + 1)
     values = np.hstack([steps.numbers, levels.reshape(len(steps), -1)])
     count = int(np.clip(SUMMARY_COLUMNS // values.shape[1] - 5, 1, sequences.longest))
@@ -71,13 +76,14 @@ def _of_sequences(sequences: SequenceInputs) -> np.ndarray:
         means(moves, firsts),
         lengths[:, None],
     ]
-    return np.hstack(parts)
+    return TableInputs(np.hstack(parts), sequences.steps.codes[sequences.own_step])
 
 
-def _of_steps(sequences: SequenceInputs) -> np.ndarray:
+def _of_steps(sequences: SequenceInputs) -> TableInputs:
     """Each step with its neighbours on both sides, and its place."""
     starts, lengths = sequences.starts[sequences.example], sequences.lengths[sequences.example]
     numbers = sequences.steps.numbers
     offsets = _NEIGHBOURS[: max(1, SUMMARY_COLUMNS // max(1, numbers.shape[1]))]
     near = starts[:, None] + np.clip(sequences.place[:, None] + offsets, 0, lengths[:, None] - 1)
-    return np.column_stack([numbers[near].reshape(len(near), -1), sequences.place])
+    numbers = np.column_stack([numbers[near].reshape(len(near), -1), sequences.place])
+    return TableInputs(numbers, sequences.steps.codes[sequences.own_step])

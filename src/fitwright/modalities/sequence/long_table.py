@@ -25,29 +25,23 @@ def from_table(frame: pl.DataFrame, data: DataOptions, saved: Schema | None) -> 
     else:
         data = saved.resolved(data, frame.columns)
         frame = saved.matched(frame, [str(data.sequence), *data.time_column])
-        spellings = {column.name: column.spelling for column in saved.columns}
-    assert data.sequence is not None
-    sequence, order = _ordered(frame, spellings, data.sequence, data.time_column)
+        spellings = saved.spellings
+    name = str(data.sequence)
+    sequence, order = _ordered(frame, spellings, name, data.time_column)
     steps, lengths = frame[order], np.unique(sequence, return_counts=True)[1]
-    firsts, ids = np.cumsum(lengths) - lengths, (data.sequence, *data.time_column)
+    names = steps[name].gather(np.cumsum(lengths) - lengths).cast(pl.String).to_numpy()
     labelled = _labelled_steps(steps, spellings, data.target, lengths)
-    per_step = saved.spec.per_step if saved else labelled is None
-    if not per_step and labelled is None:
+    if saved.spec.per_step if saved else labelled is None:
+        rows, step_of_row, ids = frame, np.argsort(order), (name, *data.time_column)
+    elif labelled is not None:
+        rows, step_of_row, ids = steps[labelled], None, (name,)
+    else:
         raise InputError(
-            f"The model gives a sequence one answer, but {data.target[0]!r} varies in one."
+            f"The model gives a sequence one prediction, but {data.target[0]!r} varies in one."
         )
-    names = steps[data.sequence].gather(firsts).cast(pl.String).to_numpy()
     describe = partial(_describe, spellings=spellings, data=data)
-    rows, step_of_row = (frame, np.argsort(order)) if per_step else (steps[labelled], None)  # type: ignore[index]
     return SequenceSet(
-        rows,
-        steps,
-        lengths,
-        step_of_row,
-        names,
-        describe,
-        ids=ids if per_step else ids[:1],
-        long_table=frame,
+        rows, steps, lengths, step_of_row, names, describe, ids=ids, long_table=frame
     )
 
 
@@ -71,8 +65,7 @@ def _labelled_steps(
     steps: pl.DataFrame, spellings: dict[str, Spelling], targets: Sequence[str], lengths: np.ndarray
 ) -> np.ndarray | None:
     """For each sequence, a step that holds its label; None if some sequence holds two labels."""
-    firsts = np.cumsum(lengths) - lengths
-    chosen = firsts
+    chosen = firsts = np.cumsum(lengths) - lengths
     for name in (name for name in targets if name in steps.columns):
         labels = numbered(steps, spellings, name)
         highest = np.repeat(np.maximum.reduceat(labels, firsts), lengths)

@@ -6,13 +6,13 @@ import numpy as np
 
 from fitwright.columns.inputs import TableInputs
 from fitwright.dataset.repeats import fingerprints
+from fitwright.modalities.sequence.inputs import places_in
 from fitwright.modalities.sequence.overlaps import (
     LINK,
     find_links,
     find_neighbour_links,
     links_between,
 )
-from fitwright.modalities.sequence.source import places_in
 from fitwright.modalities.sequence.traces import (
     Trace,
     measured_channels,

@@ -14,7 +14,7 @@ from fitwright.errors import InputError
 from fitwright.findings import Finding
 from fitwright.io.hashes import row_hashes
 from fitwright.limits import MAX_STEPS
-from fitwright.modalities.sequence.inputs import SequenceInputs
+from fitwright.modalities.sequence.inputs import SequenceInputs, places_in, steps_of
 
 
 @dataclass(frozen=True)
@@ -104,13 +104,7 @@ class SequenceSet:
     def _steps_of(self, used: np.ndarray) -> pl.DataFrame:
         if len(used) == len(self.lengths):
             return self.steps
-        lengths = self.lengths[used]
-        return self.steps[np.repeat(self._starts[used], lengths) + places_in(lengths)]
-
-
-def places_in(lengths: np.ndarray) -> np.ndarray:
-    """Each step's number within its sequence, from 0."""
-    return np.arange(lengths.sum()) - np.repeat(np.cumsum(lengths) - lengths, lengths)
+        return self.steps[steps_of(self._starts[used], self.lengths[used])]
 
 
 def _named_as(steps: pl.DataFrame, schema: Schema) -> pl.DataFrame:

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from fitwright.dataset.repeats import fingerprints
-from fitwright.modalities.sequence.source import places_in
+from fitwright.modalities.sequence.inputs import places_in, steps_of
 
 _MOST_CHANNELS, _MOST_SHAPE_CHANNELS = 8, 2  # Enough to tell steps apart.
 _MOST_ZEROS_INSIDE = 0.2  # With more, the zeros at the ends are values too.
@@ -58,7 +58,7 @@ class Trace:
         """A stretch of each of these sequences, which are given in ascending order."""
         if lengths.sum() == len(self.keys):
             return self
-        steps = np.repeat(self.starts[sequences] + skipped, lengths) + places_in(lengths)
+        steps = steps_of(self.starts[sequences] + skipped, lengths)
         return Trace(self.values[steps], self.slack[steps], self.keys[steps], lengths, self.reach)
 
 
@@ -126,7 +126,7 @@ def trace_of_shapes(channels: Channels, lengths: np.ndarray) -> Trace | None:
 
 
 def _last_decimal(channel: np.ndarray) -> float:
-    """Its worth, if the values were saved with three to six. Fewer would be the sensor's own."""
+    """The rounding step of values saved with three to six decimals. With fewer they are exact."""
     sample = np.nan_to_num(channel[:: len(channel) // 1000 + 1])
     for decimals in range(2, 7):
         if np.allclose(sample, sample.round(decimals), rtol=1e-7, atol=0):

@@ -24,7 +24,9 @@ def separate_windows(
     roles: Roles, recordings: Recordings, validation: ValidationOptions
 ) -> tuple[Roles, list[Finding]]:
     """Many recordings each stay whole, and a few are split forward in time."""
-    recording, evidence = recordings.recording, _evidence(recordings)
+    recording, count = recordings.recording, len(np.unique(recordings.recording))
+    source = "one recording" if count == 1 else f"{count:,} recordings"
+    evidence = f"sequences share steps, as windows cut from {source} do"
     if roles.groups is not None and not crosses_folds(recording, roles.groups):
         return roles, []
     groups = recording if roles.groups is None else merge_groups(roles.groups, recording)
@@ -72,9 +74,8 @@ def as_evidence(roles: Roles, recordings: Recordings) -> Roles:
 def shared_with_training(train: SequenceInputs, test: SequenceInputs) -> list[Finding]:
     """For a test set that the user gave."""
     lengths = np.concatenate([train.lengths, test.lengths])
-    if (
-        recordings := find_recordings(TableInputs.joined([train.steps, test.steps]), lengths)
-    ) is None:
+    recordings = find_recordings(TableInputs.joined([train.steps, test.steps]), lengths)
+    if recordings is None:
         return []
     (first, last), known = recordings.end_to_end(), len(train.lengths)
     begun = np.searchsorted(np.sort(first[:known]), last[known:], "right")
@@ -87,12 +88,6 @@ def shared_with_training(train: SequenceInputs, test: SequenceInputs) -> list[Fi
     )
     fix = "Give all the windows as one data set with no test part, so that they are kept apart."
     return [Finding("duplicate-rows", "warning", message, fix)]
-
-
-def _evidence(recordings: Recordings) -> str:
-    count = len(np.unique(recordings.recording))
-    source = "one recording" if count == 1 else f"{count:,} recordings"
-    return f"sequences share steps, as windows cut from {source} do"
 
 
 def _leak(evidence: str, cause: str, fix: str) -> Finding:

@@ -8,23 +8,16 @@ import numpy as np
 import polars as pl
 
 from fitwright.columns.inputs import TableInputs
-from fitwright.columns.kinds import infer_schema
+from fitwright.columns.kinds import FREE_TEXT, infer_schema
 from fitwright.columns.schema import Schema
-from fitwright.columns.spelling import infer_spellings
 from fitwright.dataset.dataset import Dataset, Prepared, SealedTest
-from fitwright.dataset.roles import Roles, read_roles, roles_of_new_rows
-from fitwright.dataset.split import describe_folds, hold_out, resolve_scheme
-from fitwright.dataset.target import Target, infer_target
-from fitwright.dataset.usable import (
-    fewest_rows,
-    reading_findings,
-    require_inputs,
-    require_rows,
-    require_variety,
-)
+from fitwright.dataset.roles import Roles, read_target_and_roles, roles_of_new_rows
+from fitwright.dataset.target import Target
+from fitwright.dataset.usable import fewest_rows, reading_findings, require_inputs, require_rows
 from fitwright.errors import InputError
 from fitwright.findings import Finding
-from fitwright.io.names import find_column, resolve_columns
+from fitwright.io.names import resolve_columns
+from fitwright.modalities.preparation import blaming_the_test_file, describe_split, split_off_test
 from fitwright.modalities.table.lost_signal import lost_signal
 from fitwright.modalities.table.structure import add_structure
 from fitwright.recipe.data import DataOptions
@@ -44,43 +37,38 @@ def prepare(
     test_frame: pl.DataFrame | None = None,
 ) -> Prepared:
     splits_off = seal and test_frame is None
-    fewest = fewest_rows(splits_off)
     data = resolve_columns(frame, data)
-    require_rows(frame.height, fewest)
-    spellings = infer_spellings(frame, data)
-    target = infer_target(frame, spellings, data, implied_task)
-    roles, findings = read_roles(frame, spellings, target, data)
-    require_variety(roles.y, target)
-    require_rows(len(roles.y), fewest)
+    require_rows(frame.height, fewest_rows(splits_off))
+    spellings, target, roles, findings = read_target_and_roles(frame, data, implied_task)
+    require_rows(len(roles.y), fewest_rows(splits_off))
     whole, frame = frame, _rows_of(frame, roles.rows)
 
     schema = infer_schema(frame, spellings, data)
     inputs = schema.inputs(frame)
     roles, structure = add_structure(roles, schema, inputs, validation)
-    resolve_scheme(roles, validation)
-
-    test, usable = None, len(roles.y)
-    if splits_off:
+    test = None
+    if split := split_off_test(roles, target, validation, seed, splits_off):
         del inputs  # These and the schema have seen the test rows, so only the split may use them.
-        split = hold_out(roles, validation.test_share, np.random.default_rng([seed, 0]))
+        structure += _spanning_findings(frame.height - len(split.train) - len(split.valid), data)
         sealed, sealed_roles = frame[split.valid], roles.take(split.valid)
         frame, roles = frame[split.train], roles.take(split.train)
-        require_variety(roles.y, target)
         schema = infer_schema(frame, spellings, data)
         inputs = schema.inputs(frame)
         test = SealedTest(sealed, partial(_assemble, schema, target, sealed_roles))
-        structure += _spanning_findings(usable - len(split.train) - len(split.valid), data)
-    elif test_frame is not None:
-        test = SealedTest(test_frame, partial(labelled, schema=schema, target=target, data=data))
     require_inputs(schema)
+    if test_frame is not None:
+        _require_columns(test_frame, schema, target)
+        test = SealedTest(test_frame, partial(labelled, schema=schema, target=target, data=data))
 
     train = Dataset(schema, target, inputs, **vars(roles), unused=_unused_cells(frame, schema))
-    if test_frame is not None:
-        _require_columns(test_frame, train)
     predictive = lost_signal(frame, schema, inputs, roles, data)
     findings += reading_findings(whole, schema, target, predictive) + structure
-    sentence = _describe_split(train, test, test_frame is not None, data, validation)
-    return Prepared(train, test, findings, sentence)
+    counts = len(train), len(split.valid) if split else 0
+    sentence = describe_split(train, test, validation, "row", counts)
+    if train.groups is not None:
+        together = f"the rows of each {data.group!r}" if data.group else "repeated records"
+        sentence += f", with {together} kept together"
+    return Prepared(train, test, findings, f"{sentence}.")
 
 
 def labelled(
@@ -102,7 +90,7 @@ def _assemble(
 
 
 def _unused_cells(frame: pl.DataFrame, schema: Schema) -> dict[str, np.ndarray]:
-    names = [it.name for it in schema.columns if it.reason in ("dropped", "free text") or it.rare]
+    names = [it.name for it in schema.columns if it.reason in ("dropped", FREE_TEXT) or it.rare]
     hashable = [name for name in names if frame[name].dtype != pl.Object][:_MOST_UNUSED]
     return {name: frame[name].hash().to_numpy() for name in hashable}
 
@@ -120,33 +108,9 @@ def _spanning_findings(count: int, data: DataOptions) -> list[Finding]:
     return [Finding("time-order", "warning", message, fix, data.time_column)] if count else []
 
 
-def _describe_split(
-    train: Dataset,
-    test: SealedTest | None,
-    from_file: bool,
-    data: DataOptions,
-    validation: ValidationOptions,
-) -> str:
-    folds = f"{len(train):,} rows are split into {describe_folds(train, validation)}"
-    if train.groups is not None:
-        together = f"the rows of each {data.group!r}" if data.group else "repeated records"
-        folds += f", with {together} kept together"
-    if test is None:
-        return f"All {folds}."
-    if from_file:
-        return f"The test file is sealed, and all {folds}."
-    latest = f"{len(test):,} random" if train.times is None else f"The latest {len(test):,}"
-    return f"{latest} rows are sealed for the test, and the other {folds}."
-
-
-def _require_columns(test_frame: pl.DataFrame, dataset: Dataset) -> None:
+def _require_columns(test_frame: pl.DataFrame, schema: Schema, target: Target) -> None:
     """By the names alone, so that a wrong test file is refused before training and not after."""
-    columns = dataset.schema.columns
-    known = [column.name for column in columns]
-    try:
-        for name in [*dataset.target.names, *(column.name for column in columns if column.used)]:
-            find_column(test_frame, name, known)
-    except InputError as error:
-        raise InputError(f"The test file cannot be used. {error}") from None
+    with blaming_the_test_file():
+        schema.matched(test_frame, [*target.names, *(column.name for column in schema.used)])
     if test_frame.is_empty():
         raise InputError("The test file has no rows.")
