@@ -156,6 +156,7 @@ def test_only_durations_are_converted_and_only_to_units_of_time():
     assert [it.code for it in later(MINUTES, [9000.0]).findings] == ["mixed-units"]
     assert np.isnan(later(["5 m", "6 m", "7 m"], ["2 h"]).numbers[0, 0])
     assert np.isnan(later(MINUTES, ["2 h"], stored_by_0_2=True).numbers[0, 0])
+    assert [it.code for it in later(UNDER_AN_HOUR, [9.5]).findings] == ["mixed-units"]
     assert [it.code for it in later([5, 9], [dt.timedelta(minutes=7)]).findings] == ["mixed-units"]
 
 

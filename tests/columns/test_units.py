@@ -67,6 +67,8 @@ def test_a_target_in_percent_is_a_fraction_and_says_so():
         ("{} mW", "{} MW"),
         ("US${}", "HK${}"),
         ("{} m", "{} ms"),
+        ("{}K", "{}"),
+        ("{} kg",) + ("{}e3",) * 9,
         ("{} kg", "{}e3"),
         ("{} widgets", "{} crates"),
     ],
@@ -109,7 +111,9 @@ def test_categories_and_codes_are_no_mixture(cells):
     assert not found(beside_noise(cells), "mixed-units")
 
 
-@pytest.mark.parametrize("units", [("€{}K", "€{}M"), ("{}k", "{}M"), ("{} kg", "{} lb")])
+@pytest.mark.parametrize(
+    "units", [("€{}K", "€{}M"), ("{}k", "{}M"), ("HK${}K", "HK${}M"), ("{} mg/dL", "{} mmol/L")]
+)
 def test_amounts_in_mixed_units_are_left_out_as_that_even_if_some_repeat(units):
     cells = [units[at % 2].format(at) for at in range(300)] + [units[0].format(500)] * 20
     assert typed({"x": cells}).schema.columns[0].reason == "mixed units"

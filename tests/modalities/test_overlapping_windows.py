@@ -237,7 +237,7 @@ def test_rows_that_are_only_scored_know_their_recordings(recordings):
         assert rows.ends.tolist() == [own[-1] for own in steps]
     else:
         assert (
-            len(set(zip(rows.groups, recording_of(steps), strict=True))) == rows.group_count == 12
+            len(set(zip(rows.groups, recording_of(steps), strict=True))) == rows.independent == 12
         )
 
 

@@ -118,7 +118,7 @@ class CellReader:
             dates = cells.dt.epoch("us").cast(pl.Datetime("us"))
         elif spelling.time_of_day and not spelling.legacy and _are_seconds(cells):
             # Durations that were all under a day in training look like times of day.
-            self.writings[name] = Writing(duration=True)
+            self.writings[name] = Writing()
             seconds = self._as_numbers(cells, spelling) if cells.dtype == pl.Duration else cells
             dates = _as_moments(seconds)
         elif (quick := iso_dates(cells := _strings(cells))) is not None:

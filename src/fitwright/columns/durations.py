@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from fitwright.columns.units import DAYS, usual_spelling
+from fitwright.columns.units import usual_spelling
 
 _OTHER_DIGITS = r"[\d--0-9]"  # They match \d, but no cast reads them.
 _DAY = 86_400
@@ -17,7 +17,7 @@ _SECONDS_IN = {
     "millis": 1e-3,
     "micros": 1e-6,
 }
-_TIME_UNITS = {"weeks": 7 * _DAY, DAYS: _DAY, "h": 3600, "min": 60, "s": 1, "ms": 1e-3}
+_TIME_UNITS = _SECONDS_IN | {"h": 3600, "min": 60, "s": 1, "ms": 1e-3}
 _WORDS = {
     "weeks": "w|wks?|[Ww]eeks?",
     "days": "d|[Dd]ays?",

@@ -87,7 +87,9 @@ def _describe_numbers(
     if not missing and values.min() == values.max():
         return _Content("constant", 0)
     if spelling.kind == "date":
-        return _Content("date", missing, usual=_usual(values) if spelling.short_clocks else None)
+        may_be_durations = spelling.short_clocks or spelling.minutes_first is None
+        usual = _usual(values) if spelling.time_of_day and may_be_durations else None
+        return _Content("date", missing, usual=usual)
     is_measured = spelling.units or spelling.duration or spelling.limits
     if may_be_id and not is_measured and is_key(cells, values):
         return _Content("id", missing)

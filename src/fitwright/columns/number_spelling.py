@@ -83,19 +83,21 @@ def number_reading(cells: pl.Series, options: DataOptions) -> NumberReading | No
     forced = options.kinds.get(cells.name) == "numeric"
     if not forced and cells.str.contains(_CODE).any() and not cells.str.contains(r"\d[.,]\d").any():
         return None
-    reading = NumberReading.of(cells, _shared_unit(cells))
+    reading = NumberReading.of(cells, _shared_unit(cells, forced))
     readable = (reading.point.is_not_null() | reading.comma.is_not_null()).sum()
     if forced or (2 * readable >= len(cells) and not _are_bins(reading, options)):
         return reading
     return None
 
 
-def _shared_unit(cells: pl.Series) -> str:
+def _shared_unit(cells: pl.Series, forced: bool) -> str:
     units = cells.str.extract(UNIT).drop_nulls()
-    if units.is_empty() or len(cells) <= 2:
+    if units.is_empty() or (len(cells) <= 2 and not forced):
         return ""
     is_one = len(set(map(usual_spelling, units.unique()))) == 1
-    is_usual = 2 * len(units) > len(cells) or (len(units) > _MANY_VALUES and is_known(units[0]))
+    # One letter may belong to a code, and a few cells may be slips.
+    fewest = _MANY_VALUES if len(units[0]) == 1 or len(cells) <= _MANY_VALUES else 3
+    is_usual = 2 * len(units) > len(cells) or (len(units) > fewest and is_known(units[0]))
     return units[0] if is_one and is_usual else ""
 
 

@@ -1,5 +1,6 @@
 """Finding the columns of text that hold nothing but plain numbers, in a few parallel passes."""
 
+import numpy as np
 import polars as pl
 
 from fitwright.io.numerals import shows_point
@@ -24,24 +25,34 @@ def plain_numbers(columns: dict[str, pl.Series]) -> tuple[set[str], set[str]]:
 
 def are_long_codes(column: pl.Series) -> bool:
     """Whether different whole numbers would become equal as floats."""
-    if column.dtype == pl.String:
-        if (column.str.len_bytes() <= _EXACT_DIGITS).all():
-            return False
-        column = column.str.strip_chars().cast(pl.Int128, strict=False)
-    elif column.dtype not in (pl.Int64, pl.UInt64, pl.Int128, pl.Decimal):
+    if column.dtype not in (pl.String, pl.Int64, pl.UInt64, pl.Int128, pl.Decimal):
         return False
+    if all(len(str(cell)) <= _EXACT_DIGITS for cell in spread_sample(column, 50).to_list()):
+        return False
+    if column.dtype == pl.String:
+        column = column.str.strip_chars().cast(pl.Int128, strict=False)
     long = column.filter(column.cast(pl.Float64).abs() >= 10.0**_EXACT_DIGITS).unique()
     # Among timestamps in nanoseconds, a rare pair is that close.
     return long.cast(pl.Float64).n_unique() < 0.99 * len(long)
 
 
+def spread_sample(column: pl.Series, count: int) -> pl.Series:
+    """Up to `count` filled cells, from the whole length of the column."""
+    filled = column.drop_nulls() if column.has_nulls() else column
+    return filled.gather(np.arange(0, len(filled), len(filled) // count + 1))
+
+
 def _castable(frame: pl.DataFrame, names: set[str], dtype: type[pl.DataType]) -> set[str]:
-    unread = frame[list(names)].select(pl.all().cast(dtype, strict=False).null_count())
-    return {count.name for count in unread if count[0] == frame[count.name].null_count()}
+    unread = _each(frame, names, pl.all().cast(dtype, strict=False).null_count())
+    return {name for name, count in unread.items() if count == frame[name].null_count()}
 
 
 def _where(frame: pl.DataFrame, names: set[str], test: pl.Expr) -> set[str]:
-    return {passed.name for passed in frame[list(names)].select(test) if passed[0]}
+    return {name for name, passed in _each(frame, names, test).items() if passed}
+
+
+def _each(frame: pl.DataFrame, names: set[str], summary: pl.Expr) -> dict[str, int]:
+    return frame[list(names)].select(summary).row(0, named=True) if names else {}
 
 
 def _is_float(cell: str | None) -> bool:

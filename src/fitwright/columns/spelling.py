@@ -17,7 +17,7 @@ from fitwright.columns.number_spelling import (
     number_reading,
     units_among_words,
 )
-from fitwright.columns.plain_numbers import are_long_codes, plain_numbers
+from fitwright.columns.plain_numbers import are_long_codes, plain_numbers, spread_sample
 from fitwright.columns.units import units_in_use
 from fitwright.errors import InputError
 from fitwright.io.numerals import MISSING_WORDS, Mark
@@ -186,9 +186,7 @@ def _holds_compact_dates(numbers: pl.Series, options: DataOptions) -> bool:
     """A glance comes first, so that other numbers cost next to nothing."""
     start = numbers.head(_GLANCE).to_list()
     if all(cell is None or cell != cell or FILLER.match(str(cell)) for cell in start):
-        filled = numbers.drop_nulls()
-        spread = filled.gather_every(len(filled) // _LONG_GLANCE + 1)
-        start = spread.unique(maintain_order=True).head(_GLANCE).to_list()
+        start = list(set(spread_sample(numbers, _LONG_GLANCE).to_list()))
     if not any(COMPACT_DAY.match(str(cell)) for cell in start):
         return False
     return are_compact_dates(_digits(numbers, options.missing), options)

@@ -79,7 +79,7 @@ def _scales(trained: Spelling, now: Writing) -> tuple[str, str]:
     if trained.short_clocks and not trained.minutes_first:
         was = "cells such as 9:12 (read as hours and minutes)"
         return was, was if now.short_clocks else _scale(now)
-    return _scale(trained), _scale(now)
+    return _scale(Writing(duration=True) if trained.time_of_day else trained), _scale(now)
 
 
 def _scale(written: Spelling | Writing) -> str:

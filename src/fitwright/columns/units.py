@@ -28,6 +28,7 @@ _SPELLINGS = [unit.split("|") for unit in f"{_CURRENCIES} {_MEASURES}".split()]
 _USUAL = {it.lower(): spellings[0] for spellings in _SPELLINGS for it in spellings}
 # Units that only their case tells from another: a megabit is no megabyte.
 _CASED = ("Kb", "Mb", "Gb", "Tb", "KBps", "MBps", "GBps", "mM", "mHz", "mW", "MW", "mWh", "MWh")
+_MULTIPLIERS = ("k", "b")  # 950 beside 1.2K is surely on another scale.
 _CODES = "|".join(re.findall(r"\b[A-Z]{3}\b", _CURRENCIES))
 _SYMBOL = r"[A-Z]{0,3}\p{Sc}|%"
 _QUANTITY = (
@@ -64,7 +65,7 @@ def different_units(cells: pl.Series) -> tuple[str, ...]:
 
 
 def units_in_use(cells: pl.Series, values: pl.Series) -> tuple[str, ...]:
-    """As `different_units`, but bare numbers also count if they are far from all that have one."""
+    """As `different_units`, but bare numbers also count if their size suggests another unit."""
     units = different_units(cells)
     if len(units) != 1 or BARE not in units_of(shapes_of(cells)):
         return units
@@ -73,7 +74,7 @@ def units_in_use(cells: pl.Series, values: pl.Series) -> tuple[str, ...]:
     if not len(bare) or not len(others):
         return units
     is_near = others.min() / FAR <= np.median(bare) <= others.max() * FAR
-    return units if is_near else (BARE, *units)
+    return units if is_near and units[0] not in _MULTIPLIERS else (BARE, *units)
 
 
 def in_rarer_units(cells: pl.Series, units: tuple[str, ...]) -> pl.Series:
@@ -85,7 +86,7 @@ def in_rarer_units(cells: pl.Series, units: tuple[str, ...]) -> pl.Series:
 
 def is_known(unit: str) -> bool:
     """An amount of money may have a unit too, as in €5M."""
-    measure = unit.lstrip("$€£¥₹") or unit
+    measure = re.sub(f"^([A-Z]*[$€£¥₹]|{_CODES})", "", unit) or unit
     return unit == PERCENT or measure in _CASED or measure.lower() in _USUAL
 
 
@@ -96,7 +97,9 @@ def are_measurements(cells: pl.Series) -> bool:
         return False
     different = set(units.drop_nulls().unique()) - {BARE}
     has_fractions = 2 * cells.str.contains(r"\d[.,]\d").sum() > len(cells)
-    return all(map(is_known, different)) or (has_fractions and len(different) <= 10)
+    are_set_apart = 4 * cells.str.contains(r"\d [\p{L}°/]{2}").sum() > len(cells)  # 5 mg/dL
+    most = 10 if has_fractions else 4 if are_set_apart else 0
+    return all(map(is_known, different)) or len(different) <= most
 
 
 def respelt(cells: pl.Series, unit: str) -> pl.Series:

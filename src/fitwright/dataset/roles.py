@@ -92,7 +92,7 @@ def roles_of_new_rows(
     # Training may not have read these as numbers, or not have had them at all.
     read = {column.name for column in schema.columns if column.reason != "dropped"}
     fresh = [name for name in frame.columns if name in {data.weight, data.group} - read]
-    spellings = schema.spellings | infer_spellings(frame[fresh], present)
+    spellings = schema.spellings | (infer_spellings(frame[fresh], present) if fresh else {})
     roles, findings = read_roles(frame, spellings, target, present)
     if data.weight != present.weight:
         message = f"These rows have no weight column {data.weight!r}, so each counts the same."
