@@ -52,6 +52,14 @@ def test_a_test_file_is_checked_by_its_names_and_only_parsed_when_opened():
         result.test.open()
 
 
+def test_the_times_of_new_rows_are_read_as_in_training():
+    written = days(60).dt.strftime("%d/%m/%Y")
+    train = prepared(table(60).with_columns(written), time_column="day").train
+    data = DataOptions(target="y", time_column="day")
+    new = labelled(table(10).with_columns(written[:10]), train.schema, train.target, data)
+    np.testing.assert_array_equal(new.times, train.times[:10])
+
+
 def test_groups_and_time_hold_for_the_test_rows():
     frame = subjects().with_columns(days(240).shuffle(seed=0))
     grouped = prepared(frame, seal=True, group="subject")

@@ -155,7 +155,7 @@ def test_one_hot_labels_are_classes_and_missing_codes_are_blank():
     X[:, 3, 1] = -999
     problem, _ = prepared({"X": X, "y": np.eye(3)[np.arange(60) % 3]}, {"data.missing": [-999]})
     assert problem.dataset.target.classes == (0, 1, 2)
-    assert np.nanmin(problem.dataset.inputs.cells.numbers) > -9
+    assert np.nanmin(problem.dataset.inputs.cells().numbers) > -9
 
 
 def test_a_list_of_frames_is_matched_by_name():
