@@ -19,6 +19,7 @@ from fitwright.dataset.target import Target
 from fitwright.errors import InputError
 from fitwright.evaluation.scores import decide
 from fitwright.findings import Finding
+from fitwright.io.notes import ReadingNotes
 from fitwright.io.read import stream_table
 from fitwright.learners.arrays import flatten, prefixed, under, unflatten
 from fitwright.learners.learner import learner_named
@@ -156,18 +157,22 @@ class Predictor:
         names, inputs = self._asked(data)
         return names.hstack(self.results(inputs, self.levels()))
 
-    def source(self, data: Any) -> Source:
+    def source(self, data: Any, notes: ReadingNotes | None = None) -> Source:
         """All of a file or an object, read as training data is."""
-        return open_source(data, self._reading, self.schema).newest
+        opened = open_source(data, self._reading, self.schema)
+        if notes:
+            for finding in opened.findings:
+                notes.add(finding)
+        return opened.newest
 
-    def questions(self, data: Any) -> Iterator[Questions]:
+    def questions(self, data: Any, notes: ReadingNotes) -> Iterator[Questions]:
         """What to predict for. A file of records comes in batches."""
         is_file = isinstance(data, str | PathLike)
         if self.modality.has_records and is_file and holds_a_table(Path(data)):
             known = [column.name for column in self.schema.columns]
-            sources: Iterable[Source] = stream_table(Path(data), self._reading, known)
+            sources: Iterable[Source] = stream_table(Path(data), self._reading, known, notes)
         else:
-            sources = [self.source(data)]
+            sources = [self.source(data, notes)]
         for source in sources:
             yield self.modality.questions(source, self.target, self.recipe.data)
 
@@ -185,12 +190,14 @@ class Predictor:
         return self._asked(data)[1]
 
     def _asked(self, data: Any) -> tuple[pl.DataFrame, Inputs]:
-        frames, _, parts = zip(*self.questions(data), strict=True)
+        notes = ReadingNotes()
+        frames, _, parts = zip(*self.questions(data, notes), strict=True)
         inputs = parts[0] if len(parts) == 1 else TableInputs.joined(parts)  # Only records stream.
         late = [
             it for it in self.profile.extrapolation(self.schema, inputs) if it.severity != "note"
         ]
-        for finding in (*unfamiliar_findings(inputs.unfamiliar), *inputs.findings, *late):
+        skipped = [it for it in notes.findings if it.code == "skipped-rows"]
+        for finding in (*skipped, *unfamiliar_findings(inputs.unfamiliar), *inputs.findings, *late):
             warnings.warn(finding.message, stacklevel=4)
         return frames[0], inputs
 

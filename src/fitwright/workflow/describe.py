@@ -28,6 +28,7 @@ def inspect(path: Path, recipe: Recipe) -> Json:
         **reading.facts,
         "columns": describe_columns(reading.schema),
     }
+    description["findings"] = [*map(vars, opened.findings), *description.get("findings", [])]
     for column in description["columns"]:
         first = reading.cells.get_column(column["name"], default=pl.Series()).head(200).drop_nulls()
         column["examples"] = list(dict.fromkeys(map(str, first)))[:EXAMPLES]

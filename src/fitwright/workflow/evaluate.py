@@ -14,6 +14,7 @@ from fitwright.errors import InputError
 from fitwright.evaluation.intervals import interval
 from fitwright.evaluation.metrics import METRICS, Metric, choose_metric
 from fitwright.findings import Finding, worst_first
+from fitwright.io.notes import ReadingNotes
 from fitwright.modalities.opening import frame_of
 from fitwright.modalities.registry import modality_of
 from fitwright.model.predictor import Predictor, unfamiliar_findings
@@ -71,7 +72,8 @@ def evaluate(predictor: Predictor, path: Path) -> Json:
     recipe, target, schema = predictor.recipe, predictor.target, predictor.schema
     metric = choose_metric(recipe.metric, target)
     data = recipe.data.model_copy(update={"target": target.names})
-    source = predictor.source(path)
+    notes = ReadingNotes()
+    source = predictor.source(path, notes)
     _require_plain_weights(frame_of(source), data, schema)
     rows = predictor.modality.labelled(source, target, data)
     predictions = predictor.predictions(rows.inputs)
@@ -79,6 +81,7 @@ def evaluate(predictor: Predictor, path: Path) -> Json:
     evidence = as_one_group(rows) if lacking else rows
     result, no_interval = scored(metric, evidence, predictions, predictor.threshold, recipe.seed)
     findings = [
+        *notes.findings,
         *rows.findings,
         *rows.inputs.findings,
         *check_scored_extremes(rows, data, predictions),

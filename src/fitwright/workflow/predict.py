@@ -14,6 +14,7 @@ from fitwright.columns.schema import Schema
 from fitwright.errors import InputError, nearest_hint
 from fitwright.findings import Finding
 from fitwright.io.names import match_column, parts_of
+from fitwright.io.notes import ReadingNotes
 from fitwright.io.write import write_batches
 from fitwright.model.predictor import FILE_LAYOUT, Predictor, unfamiliar_findings
 from fitwright.recipe.keys import Values, build, given
@@ -50,12 +51,12 @@ def predict_file(
 ) -> tuple[int, list[Finding]]:
     """Write a row for each row of `path`. Gives their number, and what was odd about them."""
     levels, schema, seen = predictor.levels(quantiles, coverage), predictor.schema, _InputSummary()
-    target = predictor.target
+    target, notes = predictor.target, ReadingNotes()
     most_rows = _OUTPUT_CELLS // max(len(target.classes), len(target.names) * (1 + len(levels)))
 
     def batches() -> Iterator[pl.DataFrame]:
         kept = None
-        for batch, ids, inputs in predictor.questions(path):
+        for batch, ids, inputs in predictor.questions(path, notes):
             kept = _kept_columns(schema, batch, ids, keep) if kept is None else kept
             seen.add(inputs)
             for first in range(0, len(inputs), most_rows):
@@ -70,7 +71,8 @@ def predict_file(
         require_place_for_predictions(out, path, predictor, first.columns)
     write_batches(chain([first], results), out)
     drift = predictor.profile.drift(schema, seen.sample(), seen.examples)
-    return seen.rows, drift + unfamiliar_findings(seen.unfamiliar) + [*dict.fromkeys(seen.findings)]
+    findings = [*notes.findings, *drift, *unfamiliar_findings(seen.unfamiliar), *seen.findings]
+    return seen.rows, list(dict.fromkeys(findings))
 
 
 def _kept_columns(

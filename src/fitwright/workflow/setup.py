@@ -45,6 +45,7 @@ def set_up(
         opened.source, own_test, settled, seal=seal, nested=nested
     )
     prepared = within_time(prepared, recipe, seconds, own_test=own_test is not None)
+    prepared = replace(prepared, findings=[*opened.findings, *prepared.findings])
     if suits_one_task(recipe):  # The user has confirmed the guess, and the other would be refused.
         findings = [it for it in prepared.findings if it.code != "guessed-task"]
         prepared = replace(prepared, findings=findings)
