@@ -1,4 +1,7 @@
-"""For folders of tests whose many tiny programs each run for an instant."""
+"""For folders of tests whose many tiny programs each run for an instant.
+
+test_optimised_programs.py runs every family of layers, losses and executors as users get it.
+"""
 
 import jax
 import pytest

@@ -5,10 +5,14 @@ import runpy
 import shlex
 from pathlib import Path
 
+import numpy as np
+import onnxruntime
 import pytest
 import yaml
+from made_tables import days, table
 from quick_compiling import quick_compiling  # noqa: F401
 
+import fitwright
 from fitwright.cli import main
 from fitwright.cli.arguments import parser
 from fitwright.recipe.keys import build
@@ -56,15 +60,21 @@ def test_the_tutorial_runs_from_start_to_end(tmp_path, monkeypatch):
     assert len(Path("next.csv").read_text().splitlines()) == 1 + 3 * 14
 
 
+def a_readers_model():
+    """The run, the ONNX file and the names that predicting.md takes its reader to have."""
+    rows = table(60, columns=2).rename({"x0": "price", "colour": "city"}).drop("x1")
+    rows = rows.with_columns(signed_up=days(20).sample(60, with_replacement=True, seed=0))
+    recipe = {"preset": "textbook", "model.layers": [4], "train.epochs": 1}
+    run = fitwright.train(rows, "y", recipe=recipe, out="runs/churn-run-1a2b3c4d", progress=False)
+    assert main(["export", str(run.folder), "--onnx", "model.onnx"]) == 0
+    return {"fitwright": fitwright, "np": np, "onnxruntime": onnxruntime, "frame": rows.drop("y")}
+
+
 @pages_with("python")
 def test_a_pages_examples_run_in_order(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    code = "\n".join(blocks(page, "python"))
-    Path("page.py").write_text(code, "utf-8")
-    if re.search(r"^(import|from) ", code, re.MULTILINE):
-        runpy.run_path("page.py")
-    else:  # Without an import they are fragments, on a reader's own model.
-        compile(code, page.name, "exec")
+    Path("page.py").write_text("\n".join(blocks(page, "python")), "utf-8")
+    runpy.run_path("page.py", a_readers_model() if page.name == "predicting.md" else {})
 
 
 @pages_with("yaml")

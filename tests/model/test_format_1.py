@@ -15,7 +15,6 @@ from fitwright.cli import main
 def in_a_copy(tmp_path, monkeypatch):
     shutil.copytree(Path(__file__).parents[1] / "fixtures/format_1", tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("fitwright.cli.process.prepare", lambda: None)
 
 
 @pytest.mark.parametrize("model", ["run", "model.safetensors"])

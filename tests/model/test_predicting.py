@@ -21,7 +21,6 @@ PROBABILITIES = ["p_=moth", "p_ant", "p_zebra"]
 def command(tmp_path, monkeypatch, capfd):
     """Runs a command on a frame saved as rows.csv, and gives what it printed."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("fitwright.cli.process.prepare", lambda: None)
 
     def run(name, rows, *options, task="multiclass", status=0):
         model(task).save("model.safetensors")

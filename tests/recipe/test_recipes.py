@@ -45,7 +45,9 @@ def test_every_member_is_accepted_by_both_presets(preset):
     plain = {"train.optimizer": "sgd"}  # Momentum needs it.
     for member in MEMBERS:
         needs = plain if member.keys.keys() & {"train.momentum", "train.nesterov"} else {}
-        resolved({"preset": preset} | needs | member.on | member.keys, member.task)
+        task = "regression" if member.task == "counts" else member.task
+        values = {"preset": preset} | needs | member.on | member.keys
+        assert keys.in_effect(resolved(values, task)).items() >= member.keys.items()
 
 
 @pytest.mark.parametrize(
