@@ -1,29 +1,17 @@
-"""How often the 95% interval of a test score holds the model's true score.
-
-python benchmarks/coverage.py
-
-Each data set is simulated, split and trained on as in a run, with a small network. The true score
-is that model's on 40,000 fresh rows. Only the intervals that are given are counted.
-"""
-
-import argparse
-import sys
+"""How often the 95% interval of a test score holds the model's true score."""
 
 import numpy as np
-import pandas as pd
 import polars as pl
 from scipy.signal import lfilter
-from tables import markdown
 
-from fitwright.errors import InputError
+from benchmarks.shared.command import gathered, measurement, option, print_table, some_of
+from benchmarks.shared.problems import problem_of
+from fitwright import InputError
 from fitwright.evaluation.intervals import interval
 from fitwright.learners.network.executors import local_executor
 from fitwright.learners.network.runner import Runner
 from fitwright.modalities.forecast.windows import labelled_windows
-from fitwright.modalities.opening import Opened
-from fitwright.recipe.keys import build
 from fitwright.selection.final import fit_final
-from fitwright.workflow.setup import Custom, set_up
 
 FRESH_ROWS, HORIZON = 40_000, 3
 RECIPE = {
@@ -43,6 +31,21 @@ DEPENDENCE = {
     "time": ({"data.time_column": "key"}, [80, 200, 400, 1_000, 3_000]),
     "forecast": ({"data.time_column": "key", "data.horizon": HORIZON}, [80, 200, 400, 1_000]),
 }
+
+
+@measurement(option("--sets", type=int, default=200), some_of("--dependence", DEPENDENCE))
+def coverage(sets, dependence):
+    """How often the 95% interval of a test score holds the model's true score.
+
+    Each data set is simulated, split and trained on as in a run, with a small network. The true
+    score is that model's on 40,000 fresh rows. Only the intervals that are given are counted.
+    """
+    table = (
+        [kind, rows, rows // 5, *(share_covered(metric, kind, rows, sets) for metric in TASKS)]
+        for kind in dependence
+        for rows in sorted(DEPENDENCE[kind][1])
+    )
+    print_table(gathered(table, ["Dependence", "Rows", "Test rows", *TASKS]))
 
 
 def simulate(task, dependence, rows, rng):
@@ -65,15 +68,13 @@ def simulate(task, dependence, rows, rng):
 def covers(metric, dependence, rows, seed):
     """None if no interval is given."""
     rng, task = np.random.default_rng([seed, rows]), TASKS[metric]
-    recipe = build(RECIPE | DEPENDENCE[dependence][0] | {"metric": metric, "seed": seed})
+    keys = RECIPE | DEPENDENCE[dependence][0] | {"metric": metric, "seed": seed}
     try:
-        problem, prepared = set_up(
-            Opened(simulate(task, dependence, rows, rng)), recipe, Custom(), seal=True
-        )
+        problem, recipe, sealed = problem_of(simulate(task, dependence, rows, rng), keys, seal=True)
     except InputError:  # A dozen rows can lack a class.
         return None
-    model = fit_final(Runner(problem, local_executor(1)), problem.resolve(recipe)).predictor
-    test = prepared.test.open()
+    model = fit_final(Runner(problem, local_executor(1)), recipe).predictor
+    test = sealed.open()
     found = interval(problem.metric, test, model.predictions(test.inputs), model.threshold, seed)
     if np.isnan(found.low):
         return None
@@ -90,7 +91,7 @@ def covers(metric, dependence, rows, seed):
     return found.low <= true <= found.high
 
 
-def coverage(metric, dependence, rows, sets):
+def share_covered(metric, dependence, rows, sets):
     if dependence == "forecast" and metric != "rmse":
         return ""
     given = [
@@ -99,20 +100,3 @@ def coverage(metric, dependence, rows, sets):
     if not given:
         return "none given"
     return f"{np.mean(given):.0%}" + ("" if len(given) == sets else f" of {len(given)}")
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sets", type=int, default=200)
-    parser.add_argument("--dependence", nargs="+", choices=DEPENDENCE, default=list(DEPENDENCE))
-    arguments, table = parser.parse_args(), []
-    for dependence in arguments.dependence:
-        for rows in sorted(DEPENDENCE[dependence][1]):
-            shares = [coverage(metric, dependence, rows, arguments.sets) for metric in TASKS]
-            table.append([dependence, rows, rows // 5, *shares])
-            print(table[-1], file=sys.stderr, flush=True)
-    print(markdown(pd.DataFrame(table, columns=["Dependence", "Rows", "Test rows", *TASKS])))
-
-
-if __name__ == "__main__":
-    main()

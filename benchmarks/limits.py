@@ -1,22 +1,15 @@
-"""Try input past each limit, and input just inside some, under caps on memory and time. Linux.
-
-python benchmarks/limits.py [NAME...]
-"""
+"""Input past each limit, and input just inside some."""
 
 import gzip
 import resource
-import sys
-import tempfile
 import zipfile
-from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import polars as pl
-import processes
 import xlsxwriter
-from tables import markdown
 
+from benchmarks.shared.command import gathered, measurement, print_table, some_of
+from benchmarks.shared.processes import attempt, scratch_folder
 from fitwright import limits
 
 MEMORY, CPU_SECONDS = 3_000_000_000, 30
@@ -112,28 +105,31 @@ def cap():
     resource.setrlimit(resource.RLIMIT_CPU, (CPU_SECONDS, CPU_SECONDS))
 
 
-def attempt(name, command, makers, word):
-    with tempfile.TemporaryDirectory() as folder:
+@measurement(some_of("--only", cases()))
+def refusals(only):
+    """Input past each limit, and just inside some, under caps on memory and time. Linux only."""
+    results = gathered(tried(name, *cases()[name]) for name in only)
+    print_table(results)
+    return int(results["result"].str.startswith("WRONG").any())
+
+
+def tried(name, command, makers, word):
+    with scratch_folder() as folder:
         for file, make in ({"data": lambda: SMALL} | makers).items():
-            path = Path(folder, file)
             if make.__code__.co_argcount:
-                make(path)
+                make(folder / file)
             else:
-                path.write_bytes(it if isinstance(it := make(), bytes) else it.encode())
-        status, _, messages, _, usage = processes.attempt(*command, cwd=folder, preexec_fn=cap)
-    right = status == 2 and word in messages if word else status == 0
+                (folder / file).write_bytes(it if isinstance(it := make(), bytes) else it.encode())
+        done = attempt(*command, cwd=folder, preexec_fn=cap)
+    if word and done.status == 2 and word in done.messages:
+        result = "refused"
+    elif not word and done.status == 0:
+        result = "taken"
+    else:
+        result = f"WRONG {done.status} {done.messages[-300:]!r}"
     return {
         "input": name,
-        "result": ("refused" if word else "taken")
-        if right
-        else f"WRONG {status} {messages[-300:]!r}",
-        "CPU s": round(usage.ru_utime + usage.ru_stime, 1),
-        "peak GB": round(usage.ru_maxrss * 1024e-9, 2),
+        "result": result,
+        "CPU s": round(done.processor_seconds, 1),
+        "peak GB": round(done.gigabytes, 2),
     }
-
-
-if __name__ == "__main__":
-    chosen = {name: case for name, case in cases().items() if name in (sys.argv[1:] or [name])}
-    results = pd.DataFrame(attempt(name, *case) for name, case in chosen.items())
-    print(markdown(results))
-    sys.exit(int(results["result"].str.startswith("WRONG").any()))

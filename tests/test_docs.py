@@ -13,6 +13,7 @@ from made_tables import days, table
 from quick_compiling import quick_compiling  # noqa: F401
 
 import fitwright
+from benchmarks import __main__ as benchmarks
 from fitwright.cli import main
 from fitwright.cli.arguments import parser
 from fitwright.recipe.keys import build
@@ -44,6 +45,17 @@ def commands(text):
 def test_a_pages_commands_are_understood(page):
     for words in commands("".join(blocks(page, "(?:sh)?"))):
         build(read_assignments(getattr(parser().parse_args(words), "set", None) or []))
+
+
+@pytest.mark.parametrize("topic", benchmarks.TOPICS)
+def test_the_benchmark_commands_are_understood(topic):
+    text = "".join(page.read_text("utf-8") for page in PAGES).replace("\\\n", " ")
+    cited = [it.split() for it in re.findall(r"python -m benchmarks (\w[^`\n]*)", text)]
+    assert {words[0] for words in cited} == benchmarks.TOPICS.keys()
+    assert "benchmarks/" not in text
+    for words in cited:
+        if words[0] == topic:
+            assert callable(benchmarks.parser(topic).parse_args(words).measure)
 
 
 def test_the_tutorial_runs_from_start_to_end(tmp_path, monkeypatch):

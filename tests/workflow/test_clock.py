@@ -1,4 +1,4 @@
-"""What a time limit does. How closely it holds is for benchmarks/time_limit.py."""
+"""What a time limit does. How closely it holds is for the benchmark `search time-limit`."""
 
 from math import inf
 

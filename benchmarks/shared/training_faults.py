@@ -1,44 +1,12 @@
-"""How often a planted fault of training, or of its outcome, is named on real tables.
+"""Faults of training and of its outcome, by the code of the finding that should name each."""
 
-python benchmarks/training_findings.py --data DIR --tables quick [--codes CODE...]
-
-Where a finding of steps 4 and 5 gives --set options, they are applied to see whether it goes.
-"""
-
-import re
-import shlex
-import tempfile
-from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from itertools import chain
-from pathlib import Path
 
 import equinox as eqx
 import jax
 import numpy as np
-import pandas as pd
-import yaml
-from tables import markdown, parser, tables
 
-from fitwright.io.frames import as_frame
-from fitwright.learners.network.executors import local_executor
-from fitwright.learners.network.runner import Runner
-from fitwright.modalities.opening import Opened
-from fitwright.recipe.keys import build
-from fitwright.report.progress import Progress
-from fitwright.selection.search.journal import Journal
-from fitwright.selection.search.plan import Plan
-from fitwright.workflow.context import RunContext
-from fitwright.workflow.setup import Custom, set_up
-from fitwright.workflow.steps.baselines import score_baselines
-from fitwright.workflow.steps.final_fit import fit
-from fitwright.workflow.steps.first_epochs import first_epochs
-from fitwright.workflow.steps.overfit import overfit
-from fitwright.workflow.steps.search import tune
-from fitwright.workflow.steps.test import open_test
-
-ROWS = 1_000
 PLAIN = {"preset": "textbook"}
 ADAM = PLAIN | {"train.optimizer": "adam"}
 
@@ -162,70 +130,17 @@ OUTCOME = {
         )
     },
 }
-
-
-def work_for(case, table, seed, more=None):
-    rng = np.random.default_rng(seed)
-    frame = table.split(seed)[0].head(ROWS)
-    frame = case.target(frame, table, rng) if case.target else frame
-    keys = case.keys | (more or {})
-    if keys.get("model.init") == "auto":
-        keys.pop("model.init_scale", None)
-    recipe = build(keys | {"data.target": table.target, "seed": seed})
-    custom = Custom(case.factory if case.fault else None)
-    problem, prepared = set_up(Opened(as_frame(frame)), recipe, custom, seal=True)
-    runner = Runner(problem, local_executor(1))
-    return RunContext(runner, recipe, problem.resolve(recipe), 1, Progress(), None), prepared.test
-
-
-def findings_for(code, case, table, seed, more=None):
-    context, test = work_for(case, table, seed, more)
-    if code in TRAINING:
-        return (overfit if code == "cannot-overfit" else first_epochs)(context).findings
-    if code == "search-edge":
-        return tune(context, Plan.of(context.problem, context.recipe), Journal(), {})[0].findings
-    step, baselines = score_baselines(context)
-    if code == "no-signal":
-        return step.findings
-    step, final = fit(context, context.default, baselines)
-    if code != "baseline-wins":
-        return step.findings
-    with tempfile.TemporaryDirectory() as folder:
-        return open_test(context, test, final, baselines, 0, Path(folder) / "run").findings
-
-
-def settings_in(fix):
-    pairs = [shlex.split(it)[0].split("=", 1) for it in re.findall(r"--set ('.*?'|\S+)", fix)]
-    return {key: yaml.safe_load(value.rstrip(".,")) for key, value in pairs}
-
-
-def main():
-    options = parser(__doc__)
-    options.add_argument("--codes", nargs="+", default=[*TRAINING, *OUTCOME])
-    options.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
-    arguments = options.parse_args()
-    results, cured = defaultdict(list), defaultdict(list)
-    for table in tables(arguments.data, arguments.tables):
-        for code in arguments.codes:
-            for name, case in (TRAINING | OUTCOME)[code].items():
-                for seed in arguments.seeds:
-                    findings = findings_for(code, case, table, seed)
-                    found = [it for it in findings if it.code == code]
-                    results[code, name].append(bool(found))
-                    if not found:
-                        others = [it.code for it in findings]
-                        print(f"missed {code}, {name}: {table.name}, seed {seed}; found {others}")
-                    elif code in TRAINING and (more := settings_in(found[0].fix)):
-                        after = findings_for(code, case, table, seed, more)
-                        cured[code, name].append(all(it.code != code for it in after))
-
-    def tally(flags):
-        return f"{sum(flags)} of {len(flags)}" if flags else ""
-
-    rows = [(f"`{key[0]}`", key[1], tally(it), tally(cured[key])) for key, it in results.items()]
-    rows.append(("All", "", *(tally([*chain(*it.values())]) for it in (results, cured))))
-    print(markdown(pd.DataFrame(rows, columns=["Code", "Planted", "Named", "Gone after the fix"])))
-
-
-if __name__ == "__main__":
-    main()
+# Ordinary recipes, in which a finding is a false alarm.
+SOUND = {
+    "textbook": Case(PLAIN),
+    "textbook, Adam, tanh": Case(ADAM | {"model.activation": "tanh"}),
+    "textbook, sigmoid": Case(PLAIN | {"model.activation": "sigmoid"}),
+    "textbook, gd": Case(PLAIN | {"train.optimizer": "gd"}),
+    "batch norm, AdamW": Case({"model.norm": "batch", "train.optimizer": "adamw"}),
+    "heavy noise": Case(
+        {"regularize.dropout": 0.4, "regularize.mixup": 0.4, "regularize.l1": 1e-4}
+    ),
+    "one layer of 16": Case({"model.layers": [16]}),
+    "linear": Case({"model.layers": []}),
+    "a module of one's own": Case(fault=lambda outputs: outputs),
+}

@@ -1,6 +1,6 @@
-"""One epoch of the same network in each library: ReLU layers, dropout, AdamW, squared error.
+"""The same networks in other libraries. The dense one has ReLU, dropout, AdamW and squared error.
 
-Each function gives a call that trains, and how many steps of one network that call takes.
+Each peer gives a call that trains, and how many steps of one network that call takes.
 """
 
 import os
@@ -8,18 +8,18 @@ from itertools import pairwise
 
 import numpy as np
 
-DROPOUT, RATE, DECAY, FOLDS = 0.2, 1e-3, 0.01, 5
+DROPOUT, RATE, DECAY, FOLDS, CLASSES = 0.2, 1e-3, 0.01, 5, 10
 
 
-def _module(inputs, layers):
+def pytorch_mlp(inputs, layers, outputs=1, dropout=DROPOUT):
     from torch import nn
 
     hidden = [
         part
         for shape in pairwise([inputs, *layers])
-        for part in (nn.Linear(*shape), nn.ReLU(), nn.Dropout(DROPOUT))
+        for part in (nn.Linear(*shape), nn.ReLU(), nn.Dropout(dropout))
     ]
-    return nn.Sequential(*hidden, nn.Linear(layers[-1], 1))
+    return nn.Sequential(*hidden, nn.Linear(layers[-1], outputs))
 
 
 def _torch_epoch(forward, parameters, X, y, batch, order):
@@ -40,7 +40,7 @@ def _torch_epoch(forward, parameters, X, y, batch, order):
 def pytorch(X, y, layers, batch):
     import torch
 
-    module = _module(X.shape[1], layers)
+    module = pytorch_mlp(X.shape[1], layers)
     epoch = _torch_epoch(module, module.parameters(), X, y, batch, lambda: torch.randperm(len(X)))
     return epoch, len(X) // batch
 
@@ -69,7 +69,7 @@ def skorch(X, y, layers, batch):
     from skorch import NeuralNetRegressor
 
     net = NeuralNetRegressor(
-        _module(X.shape[1], layers),
+        pytorch_mlp(X.shape[1], layers),
         optimizer=torch.optim.AdamW,
         optimizer__fused=True,
         lr=RATE,
@@ -111,5 +111,56 @@ def matrix_products(X, y, layers, batch):
     return lambda: square @ square, 1024**3 / (batch * (3 * sum(sizes) - sizes[0]))
 
 
-PEERS = [pytorch, keras_on_jax, skorch, scikit_learn]
-BESIDE = [stacked_pytorch, matrix_products]
+def made_examples(shape, count):
+    rng = np.random.default_rng(0)
+    return rng.standard_normal((count, *shape), np.float32), np.arange(count) % CLASSES
+
+
+def pytorch_trunk(kind, shape, layers, batch):
+    import torch
+    from torch import nn
+
+    X, y = map(torch.from_numpy, made_examples(shape, batch))
+    if kind == "conv":
+        parts = []
+        for fan_in, width in zip([shape[-1], *layers], layers, strict=False):
+            pool = [] if width == layers[-1] else [nn.MaxPool2d(2)]
+            parts += [
+                nn.Conv2d(fan_in, width, 3, padding=1),
+                *pool,
+                nn.BatchNorm2d(width),
+                nn.ReLU(),
+            ]
+        network = nn.Sequential(*parts, nn.Flatten(), nn.Linear(7 * 7 * layers[-1], CLASSES))
+        forward, X = network.to(memory_format=torch.channels_last), X.permute(0, 3, 1, 2)
+    else:
+        cell = getattr(nn, kind.upper())(shape[-1], layers[0], batch_first=True)
+        network = nn.ModuleList([cell, nn.Linear(layers[0], CLASSES)])
+
+        def forward(x):
+            return network[1](cell(x)[0][:, -1])
+
+    torch.set_flush_denormal(True)  # Vanishing gradients would otherwise slow it many times over.
+    optimizer = torch.optim.Adam(network.parameters(), fused=True)
+
+    def step():
+        optimizer.zero_grad()
+        nn.functional.cross_entropy(forward(X), y).backward()
+        optimizer.step()
+
+    return step, 1
+
+
+def keras_convolutions(kind, shape, layers, batch):
+    os.environ["KERAS_BACKEND"] = "jax"
+    import keras
+
+    parts = [keras.Input(shape)]
+    for width in layers:
+        pool = [] if width == layers[-1] else [keras.layers.MaxPool2D()]
+        parts += [keras.layers.Conv2D(width, 3, padding="same"), *pool]
+        parts += [keras.layers.BatchNormalization(), keras.layers.ReLU()]
+    model = keras.Sequential([*parts, keras.layers.Flatten(), keras.layers.Dense(CLASSES)])
+    model.compile("adam", keras.losses.SparseCategoricalCrossentropy(from_logits=True))
+    X, y = made_examples(shape, 16 * batch)
+    return lambda: model.fit(X, y, batch, verbose=0, shuffle=False), 16

@@ -1,30 +1,20 @@
-"""The search against 50 trials of Optuna's TPE with median pruning over a PyTorch network.
-
-The budgets follow from rules, not from results: Optuna gets 50 trials of up to 100 epochs, one on
-each core; fitwright gets a tenth of the time that they took; tuned RealMLP gets as many trials as
-fit in fitwright's time, and at least one. Compilation is counted, and imports are not.
-"""
+"""Optuna's TPE with median pruning over a PyTorch network, a trial on each core."""
 
 import time
-import warnings
 from concurrent.futures import ProcessPoolExecutor
-from itertools import pairwise
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
-import pandas as pd
-import peers
 from joblib import cpu_count
-from processes import SPAWN, in_fresh_process
 from sklearn.compose import make_column_transformer
 from sklearn.impute import SimpleImputer
 from sklearn.model_selection import train_test_split
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
-from tables import markdown, parser, tables
 
-TRIALS, EPOCHS, PATIENCE = 50, 100, 16
+from benchmarks.shared.processes import SPAWN, scratch_folder
+from benchmarks.shared.step_peers import pytorch_mlp
+
+EPOCHS, PATIENCE = 100, 16
 
 
 def encoded(table):
@@ -81,12 +71,8 @@ def optuna_worker(table, journal, seed, trials):
             trial.suggest_int("depth", 1, 4),
         )
         dropout = trial.suggest_float("dropout", 0, 0.5)
-        hidden = [
-            part
-            for shape in pairwise([X.shape[1], *[width] * depth])
-            for part in (nn.Linear(*shape), nn.ReLU(), nn.Dropout(dropout))
-        ]
-        network = nn.Sequential(*hidden, nn.Linear(width, 1 if regression else len(classes)))
+        outputs = 1 if regression else len(classes)
+        network = pytorch_mlp(X.shape[1], [width] * depth, outputs, dropout)
         optimizer = torch.optim.AdamW(
             network.parameters(),
             trial.suggest_float("lr", 1e-4, 2e-2, log=True),
@@ -114,45 +100,10 @@ def optuna_worker(table, journal, seed, trials):
     return time.perf_counter() - began
 
 
-def tuned_by_optuna(table):
-    with TemporaryDirectory() as scratch, ProcessPoolExecutor(cpu_count(), SPAWN) as pool:
-        study = optuna_study(journal := str(Path(scratch, "journal")))
-        runs = [pool.submit(optuna_worker, table, journal, k, TRIALS) for k in range(cpu_count())]
+def tuned_by_optuna(table, trials):
+    """The best trial's test error, and the seconds that all trials took."""
+    with scratch_folder() as scratch, ProcessPoolExecutor(cpu_count(), SPAWN) as pool:
+        study = optuna_study(journal := str(scratch / "journal"))
+        runs = [pool.submit(optuna_worker, table, journal, k, trials) for k in range(cpu_count())]
         seconds = max(run.result() for run in runs)
         return study.best_trial.user_attrs["test"], seconds
-
-
-def fitted(table, make, options):
-    warnings.simplefilter("ignore")
-    (train, test), model = table.split(0), make(table.task, **options)
-    began = time.perf_counter()
-    model.fit(*table.parts(train))
-    seconds = time.perf_counter() - began
-    return table.error_of(model, test), seconds
-
-
-def measure(table):
-    def run(make, **options):
-        return in_fresh_process(fitted, table, make, options)
-
-    results = {"Optuna over PyTorch": (optuna := tuned_by_optuna(table))}
-    budget = optuna[1] / 10
-    searching = {"recipe": {"search.trials": 1000}, "time_limit": 0.95 * budget}
-    results["fitwright, searched"] = run(peers.fitwright, **searching)
-    results["fitwright, default"] = run(peers.fitwright)
-    realmlp = run(peers.realmlp_tuned, trials=1)
-    trials = int(budget / realmlp[1])
-    results["Tuned RealMLP"] = run(peers.realmlp_tuned, trials=trials) if trials > 1 else realmlp
-    return {name: f"{error:.4g} ({seconds:.1f} s)" for name, (error, seconds) in results.items()}
-
-
-def main():
-    options, rows = parser(__doc__).parse_args(), []
-    for table in tables(options.data, options.tables or ["quick"]):
-        rows.append({"Table": table.name, **measure(table)})
-        print(rows[-1], flush=True)
-    print(markdown(pd.DataFrame(rows)))
-
-
-if __name__ == "__main__":
-    main()

@@ -1,8 +1,10 @@
-"""The models that are compared on tables, each given its inputs in the form that suits it."""
+"""The models that are compared, each given its inputs in the form that suits it."""
 
 import numpy as np
 import pandas as pd
 from joblib import cpu_count
+
+from benchmarks.shared.processes import seconds_of
 
 
 class Prepared:
@@ -87,3 +89,10 @@ def lightgbm(task):
 MODELS = {
     make.__name__: make for make in (fitwright, realmlp, realmlp_bag5, tabm, catboost, lightgbm)
 }
+
+
+def accuracy_and_seconds(train, test, recipe):
+    """Of fitwright's classifier, on arrays."""
+    model = fitwright("classification", recipe=recipe)
+    seconds = seconds_of(model.fit, *train)
+    return model.score(*test), seconds

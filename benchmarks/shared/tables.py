@@ -3,13 +3,14 @@
 `--data DIR` holds `index.csv` (file, kind, task, target), the tables, and `peer_results.csv`.
 """
 
-import argparse
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from sklearn.metrics import log_loss, roc_auc_score, root_mean_squared_error
+
+from benchmarks.shared.processes import seconds_of
 
 QUICK = ["credit_g", "phoneme", "segment", "concrete"]
 
@@ -46,13 +47,6 @@ class Table:
         return self.error(y, model.predict_proba(X), model.classes_)
 
 
-def parser(description):
-    parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("--data", type=Path, required=True, help="the folder with index.csv")
-    parser.add_argument("--tables", nargs="+", help="names, or `quick`; all by default")
-    return parser
-
-
 def tables(data, names=None):
     index = pd.read_csv(data / "index.csv").query("kind == 'table'")
     found = {
@@ -64,6 +58,8 @@ def tables(data, names=None):
     return [found[name] for name in (QUICK if names == ["quick"] else names or found)]
 
 
-def markdown(frame):
-    rows = [frame.columns, ["---"] * frame.shape[1], *frame.to_numpy()]
-    return "\n".join(f"| {' | '.join(map(str, row))} |" for row in rows)
+def error_and_seconds(table, make, split=0, options=None):
+    """Of the model that `make(task, **options)` gives, fitted on the training rows."""
+    (train, test), model = table.split(split), make(table.task, **options or {})
+    seconds = seconds_of(model.fit, *table.parts(train))
+    return table.error_of(model, test), seconds

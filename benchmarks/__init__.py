@@ -1,0 +1,1 @@
+"""The measurements that the docs cite. Run `python -m benchmarks --help` in the checkout."""
