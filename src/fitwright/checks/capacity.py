@@ -62,7 +62,8 @@ def memorise(probe: Probe) -> Attempt | None:
 
 
 def _attempt(probe: Probe, batch: np.ndarray, rate: float, count: int) -> Attempt:
-    head, y, index = probe.trainer.blueprint.head, probe.take(batch).y, np.arange(count)
+    head, index = probe.trainer.blueprint.head, np.arange(count)
+    y = np.asarray(probe.take(batch).y)
     steps = probe.steps(rate * np.minimum((index + 1) / WARMUP, 1) * (1 - index / count), batch)
     carry, settings = probe.start, probe.unregularised()
     reading = probe.predict(carry, batch)

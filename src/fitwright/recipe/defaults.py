@@ -9,6 +9,7 @@ from fitwright.recipe.keys import Values, applies, build, given
 from fitwright.recipe.options import Recipe
 from fitwright.recipe.shape import ProblemShape
 
+_SPLIT_KEYS = {"validation.folds", "validation.repeats"}
 _ONE_HOLD_OUT: Values = {"validation.scheme": "holdout", "validation.share": 0.08}
 _PLAIN_INPUTS: Values = {
     "model.scaling": "standard",
@@ -42,7 +43,7 @@ _BY_OPTIMIZER: dict[str, Values] = {
     "adamw": {"train.lr": 0.005},
     "muon": {},
 }
-# Small batches and a rate that never falls need smaller steps.
+# Small batches and a constant learning rate need smaller steps.
 _TEXTBOOK_BY_OPTIMIZER: dict[str, Values] = {
     "sgd": {"train.lr": 0.01},
     "rmsprop": {"train.lr": 0.001},
@@ -56,16 +57,13 @@ _LOSS_BY_TASK = {
     "multilabel": "logistic",
     "regression": "squared",
 }
-_REGRESSION_LOSSES = {"squared", "absolute", "huber", "mixture", "poisson", "tweedie"}
+_REGRESSION_LOSSES = {"absolute", "huber", "mixture", "poisson", "tweedie"}
 
 
 def with_preset(recipe: Recipe, one_network: bool = False) -> Recipe:
     """The defaults that are known before the data is: enough to read and split it."""
     own = given(recipe)
-    splits_chosen = recipe.data.fold_column or own.keys() & {
-        "validation.folds",
-        "validation.repeats",
-    }
+    splits_chosen = recipe.data.fold_column or own.keys() & _SPLIT_KEYS
     if recipe.preset == "textbook":
         return build(_TEXTBOOK | ({"validation.scheme": "auto"} if splits_chosen else {}) | own)
     if one_network and not splits_chosen and "validation.scheme" not in own:
@@ -74,15 +72,13 @@ def with_preset(recipe: Recipe, one_network: bool = False) -> Recipe:
 
 
 def task_of_loss(recipe: Recipe) -> Literal["classification", "regression"] | None:
-    """Squared error says nothing of one target: on two classes it is refused, not obeyed."""
-    loss = recipe.train.loss
-    names = {loss} if isinstance(loss, str) else set(loss)
+    """Squared error does not make one target regression: on two classes it is refused."""
+    names = recipe.train.loss_terms.keys()
     if names & {"logistic", "cross_entropy", "hinge"}:
         return "classification"
-    telling = (
-        _REGRESSION_LOSSES if len(recipe.data.target) > 1 else _REGRESSION_LOSSES - {"squared"}
-    )
-    return "regression" if names & telling else None
+    if "squared" in names and len(recipe.data.target) > 1:
+        return "regression"
+    return "regression" if names & _REGRESSION_LOSSES else None
 
 
 def suits_one_task(recipe: Recipe) -> bool:
@@ -99,7 +95,7 @@ def suits_one_task(recipe: Recipe) -> bool:
 
 
 def resolve(recipe: Recipe, shape: ProblemShape, changes: Mapping[str, object] = {}) -> Recipe:
-    """The recipe with `changes` made and every default decided. Idle keys are left out."""
+    """The recipe with `changes` made and every default decided. Keys without effect are dropped."""
     own = {
         key: value
         for key, value in given(build(given(recipe) | dict(changes))).items()
@@ -134,7 +130,7 @@ def _defaults(recipe: Recipe, own: Values, shape: ProblemShape) -> Values:
     elif not recipe.model.layers and not shape.custom_network and optimizer in ("adam", "adamw"):
         values["train.lr"] = 0.05  # With no hidden layer, each weight has much further to go.
     if optimizer == "gd":
-        values["train.lr"] = _full_batch_rate(shape)
+        values["train.lr"] = _full_batch_learning_rate(shape)
     if own.get("train.schedule") in ("constant", "step", "plateau"):
         values["train.warmup"] = 0.0
     if own.get("regularize.dropout") or own.get("regularize.input_dropout"):
@@ -154,7 +150,7 @@ def _defaults(recipe: Recipe, own: Values, shape: ProblemShape) -> Values:
 def _stopping(recipe: Recipe, chosen: Values, shape: ProblemShape) -> Values:
     values: Values = {"train.stop_on": _stop_on(recipe, shape)}
     if recipe.train.schedule in ("linear", "cosine") and recipe.train.optimizer != "gd":
-        # Averaged weights score as if the rate had already fallen, so a job can leave early.
+        # Averaged weights score as if the learning rate had fallen, so a job can stop early.
         epochs = chosen["train.epochs"]
         steps = epochs * ceil(shape.rows / chosen["train.batch_size"])
         values["train.average"] = round(min(max(1 - 20 / steps, 0), 0.9999), 5)
@@ -162,10 +158,10 @@ def _stopping(recipe: Recipe, chosen: Values, shape: ProblemShape) -> Values:
     return values
 
 
-def _full_batch_rate(shape: ProblemShape) -> float:
+def _full_batch_learning_rate(shape: ProblemShape) -> float:
     """Least squares on standardised columns is stable below 1/columns, however they correlate.
 
-    A logistic loss curves an eighth as much.
+    The logistic loss has an eighth of its curvature.
     """
     most, stable = (0.05, 1) if shape.task == "regression" else (0.2, 8)
     return min(most, float(f"{0.9 * stable / shape.columns:.2g}"))

@@ -47,8 +47,8 @@ def flatten(nested: Mapping[str, Any]) -> Values:
             more = {f"{name}.{key}": item for key, item in (value or {}).items()}
         else:
             raise InputError(f"The recipe's {name!r} holds keys and values, not {value!r:.60}.")
-        for key in more.keys() & values.keys():
-            raise InputError(f"The recipe gives {key!r} twice, so one would be ignored.")
+        if repeated := more.keys() & values.keys():
+            raise InputError(f"The recipe gives {min(repeated)!r} twice, so one would be ignored.")
         values |= more
     return values
 

@@ -66,7 +66,7 @@ class ModelOptions(Section):
     )
     relative: Literal["none", "level", "spread"] = option(
         "level",
-        "Forecast against the window's mean, or in units of its spread as well.",
+        "Forecast against the window's mean, or (`spread`) also in its standard deviations.",
         when={"data.kind": ["forecast"]},
     )
     activation: str = option("relu", "The hidden layers' non-linearity.")
@@ -99,16 +99,22 @@ class ModelOptions(Section):
         "by mean and standard deviation, or as they are.",
     )
     embedding: Literal["bins", "none"] = option(
-        "bins", "`bins` learns a piecewise-linear curve over each number's rank."
+        "bins", "`bins` learns a piecewise-linear embedding of each number's rank."
     )
-    bins: int = option(48, "Pieces in a curve.", when={"model.embedding": ["bins"]}, ge=1, le=1024)
+    bins: int = option(
+        48, "Bins in an embedding.", when={"model.embedding": ["bins"]}, ge=1, le=1024
+    )
     embedding_size: int = option(
-        4, "Curves for each column.", when={"model.embedding": ["bins"]}, ge=1, le=64
+        4, "Values in each number's embedding.", when={"model.embedding": ["bins"]}, ge=1, le=64
     )
     gate: bool = option(True, "Learn a scale for each input, so that useless ones can fade.")
     components: int = option(
         5, "Gaussians in the mixture.", when={"train.loss": ["mixture"]}, ge=1, le=100
     )
+
+    @property
+    def directions(self) -> int:
+        return 2 if self.bidirectional else 1
 
     @property
     def flattens(self) -> bool:
@@ -125,7 +131,9 @@ class RegularizeOptions(Section):
     l2: Penalty = option(0.0, "λ in λ/2·‖W‖². A list gives one λ a layer.")
     elastic_net: Penalty = option(0.0, "λ in λ((1−α)/2·‖W‖² + α‖W‖₁), or one λ a layer.")
     l1_ratio: float = option(0.5, "α in the elastic net.", ge=0, le=1)
-    weight_decay: float = option(0.05, "Each step shrinks weights by this times the rate.", ge=0)
+    weight_decay: float = option(
+        0.05, "Each step shrinks weights by this times the learning rate.", ge=0
+    )
     gate_sparsity: float = option(
         0.0,
         "How hard the gates of inputs without a steady gradient are pulled to zero.",
@@ -212,23 +220,28 @@ class TrainOptions(Section):
         lt=1,
     )
     schedule: Literal["constant", "step", "plateau", "cosine", "linear"] = option(
-        "linear", "How the rate falls."
+        "linear", "How the learning rate falls."
     )
-    warmup: float = option(0.05, "The share of steps over which the rate rises.", ge=0, lt=1)
+    warmup: float = option(
+        0.05, "The share of steps over which the learning rate rises.", ge=0, lt=1
+    )
     step_every: int | None = option(
         None,
-        "Epochs between drops of the rate; a third of `epochs` if null.",
+        "Epochs between drops of the learning rate; a third of `epochs` if null.",
         when={"train.schedule": ["step"]},
         ge=1,
     )
     plateau_patience: int = option(
         3,
-        "Epochs without a better score that are borne before the rate drops.",
+        "Epochs without a better score before the learning rate drops.",
         when={"train.schedule": ["plateau"]},
         ge=0,
     )
     drop_factor: float = option(
-        10.0, "What a drop divides the rate by.", when={"train.schedule": ["step", "plateau"]}, gt=1
+        10.0,
+        "What a drop divides the learning rate by.",
+        when={"train.schedule": ["step", "plateau"]},
+        gt=1,
     )
     clip: Positive | None = option(None, "The largest norm of the whole gradient.")
     average: float = option(
@@ -252,6 +265,10 @@ class TrainOptions(Section):
         ge=0,
     )
     draw: int = option(0, "Another draw of weights, shuffles and masks on the same folds.", ge=0)
+
+    @property
+    def loss_terms(self) -> dict[str, float]:
+        return {self.loss: 1.0} if isinstance(self.loss, str) else self.loss
 
 
 class SearchOptions(Section):

@@ -17,11 +17,11 @@ def option(
     return Field(default, description=help, json_schema_extra=extra, **bounds)
 
 
-def _as_text(value: Any) -> Any:
+def _as_text(value: object) -> object:
     return str(value) if isinstance(value, int | float) else value
 
 
-def _as_list(value: Any) -> Any:
+def _as_list(value: object) -> object:
     return [value] if isinstance(value, str | int | float) else value
 
 

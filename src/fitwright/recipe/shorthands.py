@@ -28,13 +28,14 @@ _ADDING = ("data.drop", "data.missing")
 
 
 def as_keys(options: Mapping[str, Any]) -> dict[str, Any]:
-    for name in options.keys() - SHORTHANDS.keys():
+    if unknown := options.keys() - SHORTHANDS.keys():
+        name = min(unknown)
         raise InputError(f"There is no option {name!r}. {nearest_hint(name, SHORTHANDS)}")
     return {SHORTHANDS[name]: value for name, value in options.items() if value is not None}
 
 
 def with_shorthands(values: Mapping[str, Any], options: Mapping[str, Any]) -> dict[str, Any]:
-    """Options override a recipe's keys, but dropping one more column brings no other back."""
+    """Options override a recipe's keys, but --drop and --missing add to the recipe's lists."""
     keys = as_keys(options)
     for key in _ADDING:
         if key in keys and values.get(key) is not None:
@@ -43,5 +44,5 @@ def with_shorthands(values: Mapping[str, Any], options: Mapping[str, Any]) -> di
     return {**values, **keys}
 
 
-def _listed(names: Any) -> list[Any]:
+def _listed(names: object) -> list[object]:
     return list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]

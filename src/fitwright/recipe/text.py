@@ -152,7 +152,7 @@ def overridden(values: Values, assigned: Values) -> Values:
     return {key: value for key, value in _updated(values, assigned).items() if key not in unset}
 
 
-def inline(value: Any) -> str:
+def inline(value: object) -> str:
     """One value as it is typed in a recipe or after `--set`."""
     return yaml.safe_dump([value], default_flow_style=True, allow_unicode=True, width=1e9)[1:-2]
 
@@ -161,7 +161,7 @@ class _SpeltDumper(yaml.SafeDumper):
     yaml_implicit_resolvers = _SpeltLoader.yaml_implicit_resolvers
 
 
-def as_typed(value: Any) -> str:
+def as_typed(value: object) -> str:
     """A value for `--set`, with no quotes that only a reader other than ours would need."""
     spelt = yaml.load(inline(value), _SpeltLoader)
     text = yaml.dump(

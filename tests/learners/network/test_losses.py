@@ -8,7 +8,7 @@ from torch.nn import functional as F
 from torch_references import assert_matches_torch
 
 from fitwright.errors import InputError
-from fitwright.learners.network.losses import LOSSES, SMALLEST_SPREAD, Head, LossSettings, Mixture
+from fitwright.learners.network.losses import LOSSES, SMALLEST_STD, Head, LossSettings, Mixture
 from fitwright.learners.network.mixture import quantiles, samples
 from fitwright.recipe.keys import build
 
@@ -26,7 +26,7 @@ def head(loss, classes=0, targets=1):
 
 def mixture(outputs):
     parts = outputs.reshape(len(outputs), COMPONENTS, 5)
-    normals = distributions.Normal(parts[..., 1:3], F.softplus(parts[..., 3:]) + SMALLEST_SPREAD)
+    normals = distributions.Normal(parts[..., 1:3], F.softplus(parts[..., 3:]) + SMALLEST_STD)
     shares = distributions.Categorical(logits=parts[..., 0])
     return distributions.MixtureSameFamily(shares, distributions.Independent(normals, 1))
 
@@ -136,7 +136,7 @@ def test_mixture_quantiles_and_samples_follow_its_distribution():
     levels = [0.001, 0.05, 0.5, 0.95]
     found, drawn = quantiles(ours, levels), samples(ours, 4000, np.random.default_rng(0))
     for row, target in np.ndindex(3, 2):
-        parts = zip(ours.means[row, :, target], ours.spreads[row, :, target], strict=True)
+        parts = zip(ours.means[row, :, target], ours.stds[row, :, target], strict=True)
         normals = [stats.Normal(mu=mean, sigma=spread) for mean, spread in parts]
         theirs = stats.Mixture(normals, weights=np.exp(ours.log_shares[row]))
         np.testing.assert_allclose(theirs.cdf(found[row, target]), levels, atol=1e-5)

@@ -70,7 +70,7 @@ def test_stacked_recurrent_cells(kind, both, training):
         for depth, layer in enumerate(module.layers):
             directions = {"": layer.linear.forward, "_reverse": layer.linear.backward}
             for suffix, own in list(directions.items())[: 1 + both]:
-                for part, linear in (("ih", own.fed), ("hh", own.own)):
+                for part, linear in (("ih", own.from_input), ("hh", own.from_state)):
                     names = (f"{it}_{part}_l{depth}{suffix}" for it in ("weight", "bias"))
                     yield from linear_pairs(*(getattr(reference, it) for it in names), linear)
 
@@ -88,7 +88,9 @@ def test_stacked_recurrent_cells(kind, both, training):
 def test_an_lstm_starts_with_a_forget_bias_of_one():
     spec, options = Grid((7,)), ModelOptions(kind="lstm", layers=(3,))
     direction = Trunk(2, spec, options, np.random.default_rng(0)).layers[0].linear.forward
-    assert (direction.fed.bias + direction.own.bias).tolist() == [0] * 3 + [1] * 3 + [0] * 6
+    assert (direction.from_input.bias + direction.from_state.bias).tolist() == [0] * 3 + [1] * 3 + [
+        0
+    ] * 6
 
 
 @pytest.mark.parametrize(("position", "causal"), [("before", False), ("after", True)])
@@ -103,7 +105,7 @@ def test_an_attention_block(position, causal):
         yield from linear_pairs(
             attention.in_proj_weight, attention.in_proj_bias, block.attention.qkv
         )
-        linears = (block.attention.joining, block.widening.linear, block.narrowing)
+        linears = (block.attention.projection, block.expand.linear, block.contract)
         for other, own in zip(
             (attention.out_proj, reference.linear1, reference.linear2), linears, strict=True
         ):

@@ -7,6 +7,7 @@ import numpy as np
 from jax import Array
 
 from fitwright.learners.network.layers.noise import Noise, masked
+from fitwright.learners.network.layers.tensor import Tensor
 from fitwright.learners.network.settings import Settings
 
 
@@ -20,12 +21,12 @@ def augment(
     columns: np.ndarray,
     noise: Noise,
     settings: Settings,
-    mix: Array | None,
-    lengths: Array | None = None,
+    mix: Tensor | None,
+    lengths: Tensor | None = None,
 ) -> Array:
     """`columns` says which column each input came from.
 
-    A cell is swapped or dropped whole: one that enters five times would outlast five masks.
+    A cell is swapped or dropped with all the inputs made from it, or the others would give it away.
     """
 
     def by_cell(stream: int) -> Array:
@@ -60,7 +61,7 @@ def _places(x: Array, axis: int) -> Array:
     return jnp.expand_dims(jnp.arange(x.shape[axis]), others)
 
 
-def _shifted(x: Array, noise: Noise, share: Array, lengths: Array | None) -> Array:
+def _shifted(x: Array, noise: Noise, share: Tensor, lengths: Tensor | None) -> Array:
     """The edge is repeated into the room that a move leaves."""
     for axis in range(1, x.ndim - 1):
         size = x.shape[axis] if lengths is None else lengths[:, None, None]
@@ -71,7 +72,7 @@ def _shifted(x: Array, noise: Noise, share: Array, lengths: Array | None) -> Arr
     return x
 
 
-def _cut_out(x: Array, noise: Noise, share: Array) -> Array:
+def _cut_out(x: Array, noise: Noise, share: Tensor) -> Array:
     down, across = (
         jnp.abs((_places(x, axis) + 0.5) / x.shape[axis] - _by_row(noise.stream(axis), x))
         for axis in (1, 2)

@@ -35,7 +35,9 @@ class _Holder(distributed.WorkerPlugin):
         self.content = content
 
 
-async def _remove_when_gone(client_id: str, name: str, dask_scheduler: Any) -> None:
+async def _remove_when_gone(
+    client_id: str, name: str, dask_scheduler: distributed.Scheduler
+) -> None:
     """Runs on the scheduler. Dask keeps a plugin for ever, and a killed client cannot remove it."""
     while client_id in dask_scheduler.clients:
         await asyncio.sleep(WATCH_SECONDS)
@@ -47,7 +49,7 @@ async def _remove_when_gone(client_id: str, name: str, dask_scheduler: Any) -> N
         await dask_scheduler.broadcast(msg=forget, on_error="ignore")
 
 
-def _forget(name: str, dask_worker: Any) -> None:
+def _forget(name: str, dask_worker: distributed.Worker) -> None:
     dask_worker.plugins.pop(name, None)
 
 
@@ -58,7 +60,7 @@ def _run_job(rows: str, folds: str, task: Task, seconds: float) -> JobState:
         holder.content = replace(holder.content, dataset=plugins[rows].content)
     trainer = Trainer(holder.content, *task, deadline=time.monotonic() + seconds)
     while not trainer.ending:
-        if rows not in plugins:  # A job in hand would be the last to hold them.
+        if rows not in plugins:  # The client has gone, and this job alone still holds its rows.
             raise TrainingError("The run that sent this job has ended.")
         trainer.advance()
     return trainer.state()
@@ -66,7 +68,7 @@ def _run_job(rows: str, folds: str, task: Task, seconds: float) -> JobState:
 
 @dataclass
 class Cluster:
-    client: Any
+    client: distributed.Client
     held: dict[int, tuple[str, object]] = field(default_factory=dict)  # By the object's `id`.
 
     @property
@@ -79,7 +81,7 @@ class Cluster:
     ) -> None:
         seconds = share_of_time(deadline, len(tasks), self.workers) - time.monotonic()
         with _reported():
-            # Apart, since the same rows are also trained on other folds.
+            # Sent separately, since the same rows are also trained on other folds.
             rows = self._hold(problem.dataset, problem.dataset)
             folds = self._hold(problem, replace(problem, dataset=None))  # type: ignore[arg-type]
             pool = self.client.get_executor(pure=False)
@@ -111,7 +113,7 @@ def _reported() -> Iterator[None]:
         ) from None
 
 
-def _require_workers(client: Any, address: str) -> None:
+def _require_workers(client: distributed.Client, address: str) -> None:
     try:
         client.wait_for_workers(1, timeout=WORKER_SECONDS)
     except TimeoutError:

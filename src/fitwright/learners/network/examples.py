@@ -20,8 +20,8 @@ class Examples:
             return rows
         return np.flatnonzero(np.bincount(self.places.example[rows]))
 
-    def spread(self, values: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        """[examples, places] from a value for each row. All but these rows' places are zero."""
+    def scatter(self, values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """[examples, places] from a value for each row. Other rows' places hold zero."""
         if self.places is None:
             return values
         result = np.zeros((*self.places.shape, *values.shape[1:]), values.dtype)
@@ -29,7 +29,7 @@ class Examples:
         return result
 
     def gather(self, results: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        """Each row's own, from results that begin with those of `holding(rows)`."""
+        """Each row's result, from those of the examples `holding(rows)` and any padding."""
         if self.places is None:
             return results[: len(rows)]
         at = np.searchsorted(self.holding(rows), self.places.example[rows])

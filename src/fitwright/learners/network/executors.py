@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, Protocol
 import jax
 import jax.numpy as jnp
 import joblib
+import numpy as np
 
 from fitwright.errors import InputError
 from fitwright.forks import refuse_broken_fork
@@ -55,11 +56,13 @@ def local_executor(workers: int | None) -> Executor:
 
 def usable_workers(asked: int | None) -> int:
     """All the cores that affinity and quota allow, or fewer. -2 leaves one, as in scikit-learn."""
-    refuse_broken_fork()  # There, no worker is usable.
+    refuse_broken_fork()  # A worker would hang in a forked process.
     if asked == 0:
         raise InputError("The number of workers cannot be 0.")
     cores = joblib.cpu_count()
-    return cores if asked is None else max(1, cores + 1 + asked) if asked < 0 else asked
+    if asked is None:
+        return cores
+    return max(1, cores + 1 + asked) if asked < 0 else asked
 
 
 def share_of_time(deadline: float, waiting: int, at_once: int) -> float:
@@ -93,9 +96,7 @@ class Threads:
                 own_deadline = share_of_time(deadline, len(waiting) + 1, at_once)
                 trainer = Trainer(problem, task.job, task.state, own_deadline)
             trainer.advance()
-            listener.on_epoch(trainer)
-            if trainer.ending:
-                listener.on_end(trainer.job, trainer.state())
+            _report(trainer, listener)
             turns.append(None if trainer.ending else trainer)
 
         def work() -> None:
@@ -115,6 +116,12 @@ class Threads:
                 stop.set()  # On Ctrl-C, workers leave after the epoch in hand.
 
 
+def _report(trainer: Trainer, listener: Listener) -> None:
+    listener.on_epoch(trainer)
+    if trainer.ending:
+        listener.on_end(trainer.job, trainer.state())
+
+
 def _pop(queue: deque[Any], otherwise: Any = None) -> Any:
     try:
         return queue.popleft()
@@ -123,7 +130,7 @@ def _pop(queue: deque[Any], otherwise: Any = None) -> Any:
 
 
 class Stacked:
-    """Like-shaped jobs take each epoch as one call, which is what fills a GPU."""
+    """Jobs of equal shapes take each epoch as one call, which is what fills a GPU."""
 
     workers = MOST_STACKED // 2
 
@@ -136,7 +143,7 @@ class Stacked:
             alike = defaultdict(list)
             for task in tasks[start : start + at_once]:
                 trainer = Trainer(problem, *task)
-                alike[trainer.blueprint, signature(trainer.next_arguments())].append(trainer)
+                alike[trainer.blueprint, signature(trainer.next_inputs())].append(trainer)
             for index, trainers in enumerate(alike.values()):
                 stack_deadline = share_of_time(own_deadline, len(alike) - index, 1)
                 _run_stack(trainers, stack_deadline, listener)
@@ -145,25 +152,18 @@ class Stacked:
 def _run_stack(trainers: list[Trainer], deadline: float, listener: Listener) -> None:
     for trainer in trainers:
         trainer.deadline = deadline
-    planned = [trainer.next_arguments() for trainer in trainers]
-    carry, settings, data, *_, checked = arguments = _stack(planned)
-    program = compiled(loop.epoch, trainers[0].blueprint, *arguments, stacked=True)
+    inputs = _stack([trainer.next_inputs() for trainer in trainers])
+    program = compiled(loop.epoch, trainers[0].blueprint, inputs, stacked=True)
     while not all(trainer.ending for trainer in trainers):
         # A job that has ended keeps its place and takes no steps, so the shape never changes.
-        steps, counts = _stack(
-            [
-                (own[3], own[4] * 0) if trainer.ending else trainer.next_arguments()[3:5]
-                for trainer, own in zip(trainers, planned, strict=True)
-            ]
-        )
-        outcome = program(carry, settings, data, steps, counts, checked)
-        carry = outcome.carry
-        for trainer, own in zip(trainers, _unstack(outcome), strict=True):
+        counts = np.array([0 if it.ending else it.step_count for it in trainers], np.int32)
+        steps = _stack([it.steps if it.ending else it.next_inputs().steps for it in trainers])
+        result = program(inputs._replace(steps=steps, step_count=counts))
+        inputs = inputs._replace(carry=result.carry)
+        for trainer, own in zip(trainers, _unstack(result), strict=True):
             if not trainer.ending:
                 trainer.record(own)
-                listener.on_epoch(trainer)
-                if trainer.ending:
-                    listener.on_end(trainer.job, trainer.state())
+                _report(trainer, listener)
 
 
 _stack: Callable[[list[Any]], Any] = jax.jit(
@@ -172,6 +172,6 @@ _stack: Callable[[list[Any]], Any] = jax.jit(
 
 
 @jax.jit
-def _unstack(outcome: loop.EpochResult) -> list[loop.EpochResult]:
-    count = len(outcome.train_loss)
-    return [jax.tree.map(lambda leaf, at=at: leaf[at], outcome) for at in range(count)]
+def _unstack(result: loop.EpochResult) -> list[loop.EpochResult]:
+    count = len(result.train_loss)
+    return [jax.tree.map(lambda leaf, at=at: leaf[at], result) for at in range(count)]

@@ -54,7 +54,7 @@ class Epoch(NamedTuple):
     train_loss: float  # As trained: with dropout and augmentation, without penalties.
     valid_loss: float
     error: float  # What picks the best epoch, lower being better; infinite if it is undefined.
-    rate: float  # At its first step.
+    rate: float  # The learning rate at its first step.
     progress: float  # Through the schedule, at its end.
     seconds: float  # Since the job began.
 
@@ -75,7 +75,7 @@ class JobState:
 
     ending: Ending
     history: tuple[Epoch, ...]
-    drops: tuple[int, ...]  # The epochs after which a plateau lowered the rate.
+    drops: tuple[int, ...]  # The epochs after which a plateau lowered the learning rate.
     best_epoch: int  # From 1; 0 if no epoch gave a finite loss.
     best: Weights
     outputs: np.ndarray  # The best weights' outputs for the validation rows,

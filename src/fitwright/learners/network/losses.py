@@ -6,6 +6,7 @@ for the pair (0, z), which makes cross-entropy the logistic loss and the hinge m
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from types import ModuleType
 from typing import Any, Literal, NamedTuple
 
 import jax
@@ -14,9 +15,10 @@ import numpy as np
 from jax import Array
 
 from fitwright.errors import InputError, nearest_hint
+from fitwright.learners.network.layers.tensor import Tensor
 from fitwright.recipe.options import Recipe
 
-SMALLEST_SPREAD = 1e-3  # Of a mixture's Gaussian, which could otherwise collapse onto one value.
+SMALLEST_STD = 1e-3  # Of a mixture's Gaussian, which could otherwise collapse onto one value.
 
 _LARGEST_LOG, _SMALLEST_MEAN = 30.0, 1e-8  # Of a prediction over the target's mean.
 _SOFTPLUS_SHARPNESS = 4.0
@@ -25,10 +27,10 @@ CustomLoss = Callable[[Array, Array], Array]
 
 
 class LossSettings(NamedTuple):
-    label_smoothing: Any
-    huber_delta: Any
-    tweedie_power: Any = 1.5
-    mean: Any = 1.0  # [1, targets], in standard deviations, so that zero is at -mean.
+    label_smoothing: Tensor | float
+    huber_delta: Tensor | float
+    tweedie_power: Tensor | float = 1.5
+    mean: Tensor | float = 1.0  # [1, targets], in standard deviations, so that zero is at -mean.
 
     @classmethod
     def of(cls, recipe: Recipe, mean: np.ndarray | float = 1.0) -> "LossSettings":
@@ -41,32 +43,32 @@ class LossSettings(NamedTuple):
 class Mixture(NamedTuple):
     log_shares: Any  # [rows, components]
     means: Any  # [rows, components, targets]
-    spreads: Any  # [rows, components, targets]
+    stds: Any  # [rows, components, targets]
 
     @classmethod
-    def of(cls, outputs: Any, targets: int, xp: Any = jnp) -> "Mixture":
+    def of(cls, outputs: Any, targets: int, xp: ModuleType = jnp) -> "Mixture":
         parts = outputs.reshape(outputs.shape[0], -1, 1 + 2 * targets)
         log_shares = parts[..., 0] - _log_sum_exp(parts[..., 0], xp)
-        spreads = xp.logaddexp(parts[..., 1 + targets :], 0) + SMALLEST_SPREAD
-        return cls(log_shares, parts[..., 1 : 1 + targets], spreads)
+        stds = xp.logaddexp(parts[..., 1 + targets :], 0) + SMALLEST_STD
+        return cls(log_shares, parts[..., 1 : 1 + targets], stds)
 
-    def mean(self, xp: Any = jnp) -> Any:
+    def mean(self, xp: ModuleType = jnp) -> Any:
         return (xp.exp(self.log_shares)[..., None] * self.means).sum(1)
 
-    def log_likelihood(self, y: Any, xp: Any = jnp) -> Any:
-        z = (y[:, None] - self.means) / self.spreads
-        each = self.log_shares - (z * z / 2 + xp.log(self.spreads * (2 * np.pi) ** 0.5)).sum(-1)
+    def log_likelihood(self, y: Any, xp: ModuleType = jnp) -> Any:
+        z = (y[:, None] - self.means) / self.stds
+        each = self.log_shares - (z * z / 2 + xp.log(self.stds * (2 * np.pi) ** 0.5)).sum(-1)
         return _log_sum_exp(each, xp)[:, 0]
 
 
-def _log_sum_exp(x: Any, xp: Any) -> Any:
+def _log_sum_exp(x: Any, xp: ModuleType) -> Any:
     top = x.max(-1, keepdims=True)
-    if xp is jnp:  # The shift cancels, and the gradient of a maximum is dear.
+    if xp is jnp:  # The shift cancels, and the gradient of a maximum is slow.
         top = jax.lax.stop_gradient(top)
     return top + xp.log(xp.exp(x - top).sum(-1, keepdims=True))
 
 
-def all_logits(outputs: Any, xp: Any = jnp) -> Any:
+def all_logits(outputs: Any, xp: ModuleType = jnp) -> Any:
     """One logit a class."""
     return outputs if outputs.shape[1] > 1 else xp.concatenate([xp.zeros_like(outputs), outputs], 1)
 
@@ -88,7 +90,7 @@ def _logistic(outputs: Array, y: Array, settings: LossSettings) -> Array:
 
 
 def _poisson(values: Array, y: Array, settings: LossSettings) -> Array:
-    """The deviance, scaled to be the squared error near the mean, so that one rate serves both."""
+    """The deviance, scaled like the squared error near the mean, so that one learning rate fits."""
     predicted, actual = _over_mean(values, settings) + _SMALLEST_MEAN, _over_mean(y, settings)
     halves = jax.scipy.special.xlogy(actual, actual) - actual * jnp.log(predicted)
     return (2 * (halves - actual + predicted) * settings.mean**2).mean(1)
@@ -138,11 +140,6 @@ LOSSES = {
 }
 
 
-def loss_terms(recipe: Recipe) -> dict[str, float]:
-    loss = recipe.train.loss
-    return {loss: 1.0} if isinstance(loss, str) else loss
-
-
 @dataclass(frozen=True)
 class Head:
     """What the network's outputs mean, and how they are scored."""
@@ -156,7 +153,7 @@ class Head:
 
     @classmethod
     def of(cls, recipe: Recipe, task: str, classes: int, targets: int) -> "Head":
-        terms = loss_terms(recipe)
+        terms = recipe.train.loss_terms
         for name in terms.keys() - {"custom"}:
             _require_suitable(name, task)
         components = recipe.model.components if "mixture" in terms else 0
@@ -172,11 +169,11 @@ class Head:
     def is_positive(self) -> bool:
         return self.link in ("log", "softplus")
 
-    def values(self, outputs: Any, mean: Any, xp: Any = jnp) -> Any:
+    def values(self, outputs: Any, mean: Tensor | float, xp: ModuleType = jnp) -> Any:
         """Outputs as standardised predictions, or as logits. `mean` is as in `LossSettings`."""
         if self.components:
             return Mixture.of(outputs, self.targets, xp).mean(xp)
-        if self.link == "log":  # Scaled so that a small output moves a steady target as it would.
+        if self.link == "log":  # Scaled to be the identity for small outputs and a large mean.
             return mean * (xp.exp(xp.minimum(outputs / xp.maximum(mean, 1), _LARGEST_LOG)) - 1)
         if self.link == "softplus":
             above_zero = _SOFTPLUS_SHARPNESS * (outputs + mean)
@@ -191,7 +188,7 @@ class Head:
         return self.classes if softmax else self.targets
 
     def starting_bias(self, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """Outputs that give every row the class shares, or the standardised target's spread."""
+        """Outputs that give every row the class shares, or the target's mean or quantiles."""
         if self.classes:
             totals = np.bincount(y, weights, self.classes)
             totals = np.where(totals > 0, totals, weights.mean() / 2)
@@ -231,11 +228,9 @@ def _require_suitable(name: str, task: str) -> None:
     if task in LOSSES[name].tasks:
         return
     suitable = ", ".join(other for other, loss in LOSSES.items() if task in loss.tasks)
-    reason = (
-        " On a sigmoid or softmax output its gradient vanishes just where the answer is most wrong."
-        if name == "squared"
-        else ""
-    )
-    raise InputError(
-        f"train.loss {name} does not suit a {task} task.{reason} Choose from {suitable}."
-    )
+    message = f"train.loss {name} does not suit a {task} task."
+    if name == "squared":
+        message += (
+            " On a sigmoid or softmax its gradient vanishes where a prediction is most wrong."
+        )
+    raise InputError(f"{message} Choose from {suitable}.")

@@ -14,12 +14,12 @@ def quantiles(mixture: Mixture, levels: Sequence[float]) -> np.ndarray:
     if not all(0 < level < 1 for level in levels):
         raise InputError("A quantile or an interval is a share between 0 and 1, such as 0.9.")
     shares = np.exp(mixture.log_shares)[..., None, None]
-    means, spreads = mixture.means[..., None], mixture.spreads[..., None]
-    of_components = means + spreads * ndtri(levels)
+    means, stds = mixture.means[..., None], mixture.stds[..., None]
+    of_components = means + stds * ndtri(levels)
     low, high = of_components.min(1), of_components.max(1)
     for _ in range(26):
         middle = (low + high) / 2
-        below = (shares * ndtr((middle[:, None] - means) / spreads)).sum(1) < levels
+        below = (shares * ndtr((middle[:, None] - means) / stds)).sum(1) < levels
         low, high = np.where(below, middle, low), np.where(below, high, middle)
     return (low + high) / 2
 
@@ -29,4 +29,4 @@ def samples(mixture: Mixture, count: int, rng: np.random.Generator) -> np.ndarra
     bounds = np.cumsum(np.exp(mixture.log_shares), axis=1)[:, None, :-1]
     chosen = (rng.random((len(bounds), count, 1)) > bounds).sum(-1)
     rows = np.arange(len(bounds))[:, None]
-    return rng.normal(mixture.means[rows, chosen], mixture.spreads[rows, chosen]).swapaxes(1, 2)
+    return rng.normal(mixture.means[rows, chosen], mixture.stds[rows, chosen]).swapaxes(1, 2)

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from itertools import pairwise
-from typing import Self
+from typing import Self, cast
 
 import equinox as eqx
 import jax
@@ -20,6 +20,7 @@ from fitwright.learners.network.layers.initialisers import after_start
 from fitwright.learners.network.layers.mlp import MLP, ForwardPass
 from fitwright.learners.network.layers.noise import Training
 from fitwright.learners.network.layers.norms import BatchNorm
+from fitwright.learners.network.layers.tensor import Tensor
 from fitwright.learners.network.layers.trunk import (
     Grid,
     LayerSize,
@@ -59,7 +60,7 @@ class Network(eqx.Module):
     def with_unit_variance(self, batch: Batch) -> Self:
         """LSUV: from the bottom up, scale each layer so that its output has variance 1."""
 
-    def after(self, trace: ForwardPass) -> Self:
+    def with_running_moments(self, trace: ForwardPass) -> Self:
         """This network with its running moments moved toward a training batch's."""
         if not (seen := [moments for moments in trace.moments if moments]):
             return self
@@ -67,8 +68,8 @@ class Network(eqx.Module):
         return eqx.tree_at(_batch_norms, self, [norm.updated(moments) for norm, moments in norms])
 
     def _with_scaled_body(self, x: Array) -> Self:
-        assert isinstance(self.body, MLP)  # A user's module cannot ask for LSUV.
-        return eqx.tree_at(lambda it: it.body, self, self.body.with_unit_variance(x))
+        body = cast(MLP, self.body)  # LSUV is refused for a user's module.
+        return eqx.tree_at(lambda it: it.body, self, body.with_unit_variance(x))
 
 
 class DenseNetwork(Network):
@@ -100,17 +101,19 @@ class TrunkNetwork(Network):
 
     def trace(self, x: Array, batch: Batch, training: Training | None = None) -> ForwardPass:
         mask = _mask(x, batch.lengths)
-        low = self.trunk(x, mask, training and training.apart(MAX_LAYERS))
-        high = self.body(self.body_inputs(low.outputs, batch), training, mask)
-        outputs = self.finished(high.outputs, batch)
+        trunk = self.trunk(x, mask, training and training.fold_in(MAX_LAYERS))
+        body = self.body(self.body_inputs(trunk.outputs, batch), training, mask)
+        outputs = self.final_outputs(body.outputs, batch)
         if batch.at is not None:
             outputs = jnp.take_along_axis(outputs, batch.at[:, None, None], axis=1)[:, 0]
-        return ForwardPass(outputs, low.activations + high.activations, low.moments + high.moments)
+        return ForwardPass(
+            outputs, trunk.activations + body.activations, trunk.moments + body.moments
+        )
 
     def body_inputs(self, pooled: Array, batch: Batch) -> Array:
         return pooled
 
-    def finished(self, outputs: Array, batch: Batch) -> Array:
+    def final_outputs(self, outputs: Array, batch: Batch) -> Array:
         return outputs
 
     def with_unit_variance(self, batch: Batch) -> Self:
@@ -171,7 +174,7 @@ def body_sizes(
     return [LayerSize(a, b, 1, positions, a * b * pieces) for a, b in widths]
 
 
-def _mask(x: Array, lengths: Array | None) -> Array | None:
+def _mask(x: Array, lengths: Tensor | None) -> Array | None:
     if lengths is None:
         return None
     steps = jax.lax.broadcasted_iota(jnp.int32, x.shape[:2], 1)

@@ -1,19 +1,20 @@
-"""Optimisers by name, as Optax chains that give a direction. The loop applies the rate."""
+"""Optimisers by name, as Optax chains that give a direction. The loop scales it."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import jax
 import jax.numpy as jnp
 import optax
 from jax import Array
 
+from fitwright.learners.network.layers.tensor import Tensor
 from fitwright.learners.network.settings import Settings
 from fitwright.learners.network.skeleton import Role
 
 MUON_QUINTIC = (3.4445, -4.775, 2.0315)  # Jordan et al.'s coefficients.
-MUON_RMS = 0.2  # The size of Adam's typical step, so that one rate serves both.
-GATE_PULL, GATE_HASTE, GATE_SHUT = 0.4, 6.0, 0.05
+MUON_RMS = 0.2  # The size of Adam's typical step, so that one learning rate serves both.
+# The gates' L1 strength, their step's speed-up, and the size below which the penalty levels off.
+GATE_L1, GATE_SPEED_UP, GATE_CLOSED = 0.4, 6.0, 0.05
 DECAYED: tuple[Role, ...] = ("matrix", "table", "output")
 
 
@@ -29,12 +30,12 @@ def direction(
     )
 
 
-def _sparse_gates(roles: Sequence[Role], sparsity: Array) -> optax.GradientTransformation:
+def _sparse_gates(roles: Sequence[Role], sparsity: Tensor) -> optax.GradientTransformation:
     """Decoupled L1. An adaptive step is near 1 in size only while the gradient keeps its sign."""
 
     def pulled(move: Array, gate: Array) -> Array:
-        pull = GATE_PULL * sparsity * jnp.tanh(gate / GATE_SHUT)
-        return (move + pull) * (1 + GATE_HASTE * sparsity)
+        pull = GATE_L1 * sparsity * jnp.tanh(gate / GATE_CLOSED)
+        return (move + pull) * (1 + GATE_SPEED_UP * sparsity)
 
     return optax.stateless(
         lambda moves, weights: [
@@ -57,10 +58,8 @@ def _rule(name: str, nesterov: bool, settings: Settings) -> optax.GradientTransf
 def _muon(
     roles: Sequence[Role], settings: Settings, iterations: int
 ) -> optax.GradientTransformation:
-    def orthogonalise(moves: Any, weights: Any) -> Any:
-        return jax.tree.map(lambda move: _orthogonalised(move, iterations), moves)
-
-    muon = optax.chain(optax.trace(settings.momentum, True), optax.stateless(orthogonalise))
+    orthogonalise = optax.stateless_with_tree_map(lambda move, _: _orthogonalised(move, iterations))
+    muon = optax.chain(optax.trace(settings.momentum, True), orthogonalise)
     rules = {"matrix": muon, "other": optax.scale_by_adam(b2=settings.beta2)}
     return optax.partition(rules, [role if role == "matrix" else "other" for role in roles])
 
@@ -68,7 +67,7 @@ def _muon(
 def _orthogonalised(matrix: Array, iterations: int) -> Array:
     """Newton-Schulz steps, which are a third of a training step's arithmetic.
 
-    Optax's wrap each in a loop, a branch and transposes, and always multiply by the whole matrix.
+    Optax's Muon is slower: it adds a loop and transposes, and multiplies by the whole matrix.
     """
     rows, columns = matrix.shape
     a, b, c = MUON_QUINTIC
@@ -87,7 +86,7 @@ def _orthogonalised(matrix: Array, iterations: int) -> Array:
     is_long = max(rows, columns) > 2 * min(rows, columns)
     for step in range(iterations):
         factor = a * identity + b * gram + c * (gram @ gram)
-        if is_long:  # The factors commute, so the long side is met only twice.
+        if is_long:  # The factors commute, so only two products have the long side.
             total = factor @ total if step else factor * scale
             gram = factor @ gram @ factor
         else:

@@ -3,16 +3,17 @@
 from dataclasses import dataclass, replace
 from functools import partial
 from math import ceil
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax import Array
 
 from fitwright.dataset.split import Fold
 from fitwright.learners.network import loop
 from fitwright.learners.network.jobs import Job
-from fitwright.learners.network.loop import Blueprint, Carry, EpochPlan, Taken
+from fitwright.learners.network.loop import Blueprint, Carry, EpochPlan, LabelledBatch
 from fitwright.learners.network.network import gradient_sizes
 from fitwright.learners.network.problem import Problem
 from fitwright.learners.network.programs import compiled
@@ -57,7 +58,7 @@ class Inspection:
     by_step: np.ndarray | None  # [rows, steps]: the size of the loss's gradient by each input.
     activations: list[np.ndarray]  # [rows, units] for each hidden layer. A user's module has none.
     gradients: dict[str, np.ndarray]  # Of each layer's weights, from the first to the output.
-    constant_loss: float  # Of the best constant answer, on the watched rows,
+    constant_loss: float  # Of the best constant prediction, on the watched rows,
     usual_loss: float  # and on all training rows, where the outliers are.
 
 
@@ -69,30 +70,35 @@ class Probe:
         is_large = len(problem.dataset) > ProbeSizes.of(problem).most
         if is_large or batch > MOST_IN_A_BATCH or problem.examples.places:
             problem = _sampled(problem, recipe.seed)
+        self.problem = problem
         self.trainer = trainer = Trainer(problem, Job(recipe, 0))
         self.start, self._plan = trainer.carry, trainer.plan()
         self.batch_size = min(self._plan.rows.shape[1], len(trainer.fold.train))
         self.rows = np.random.default_rng(recipe.seed).permutation(trainer.fold.train)
-        self.watched = self.rows[: min(WATCHED_ROWS, trainer.checked.size)]
+        self.watched = self.rows[: min(WATCHED_ROWS, trainer.evaluated.size)]
 
-    def steps(self, rates: np.ndarray, batch: np.ndarray | None = None) -> EpochPlan:
-        """A step at each rate: on passes over the training rows, or on one batch, left plain."""
-        rng, count, plan = np.random.default_rng(self.recipe.seed), len(rates), self._plan
+    def steps(self, learning_rates: np.ndarray, batch: np.ndarray | None = None) -> EpochPlan:
+        """A step at each learning rate: over the training rows, or on one batch without mixup."""
+        rng, count, plan = np.random.default_rng(self.recipe.seed), len(learning_rates), self._plan
         size = self.batch_size if batch is None else len(batch)
         rows = np.resize(self.rows if batch is None else batch, (count, size))
 
         def each(value: float) -> np.ndarray:
             return np.full(count, value, np.float32)
 
-        mix = plan.mix if plan.mix is None else np.resize(plan.mix, count)
-        return plan._replace(
+        mixup = (
+            None
+            if plan.mixup is None
+            else np.resize(plan.mixup if batch is None else each(1), count)
+        )
+        return EpochPlan(
             rows=rows.take(np.arange(plan.rows.shape[1]), 1, mode="wrap").astype(np.int32),
             size=each(size),
             seed=rng.integers(2**32, size=count, dtype=np.uint32),
-            rate=rates.astype(np.float32),
-            fade=each(1),
-            mix=mix if mix is None or batch is None else each(1),
-            pull=None if plan.pull is None else each(1),
+            learning_rate=learning_rates.astype(np.float32),
+            dropout_scale=each(1),
+            mixup=mixup,
+            average_step=None if plan.average_step is None else each(1),
         )
 
     def follow(
@@ -106,17 +112,14 @@ class Probe:
         """Take the steps in `span`, which may be none, and then predict the watched rows."""
         trainer, room = self.trainer, len(self._plan.size)
         watched = self.watched if watched is None else watched
-        checked = np.resize(watched.astype(np.int32), trainer.checked.shape)
+        evaluated = np.resize(watched.astype(np.int32), trainer.evaluated.shape)
         for first in span[::room] or [span.start]:
-            places = np.arange(first, first + room)
-            part = jax.tree.map(lambda it, at=places: it.take(at, 0, mode="clip"), steps)
-            arguments = trainer.arguments(carry, part, min(room, span.stop - first), checked)
-            if settings is not None:
-                arguments = tuple(settings if isinstance(it, Settings) else it for it in arguments)
-            outcome = trainer.run(arguments)
-            carry = outcome.carry
-        outputs = np.asarray(outcome.outputs).reshape(checked.size, -1)[: len(watched)]
-        return carry, Reading(outputs, self._weighted(np.ravel(outcome.losses), watched))
+            part = steps.at(np.arange(first, first + room).clip(max=len(steps.size) - 1))
+            inputs = trainer.inputs(carry, part, min(room, span.stop - first), evaluated)
+            result = trainer.run(inputs._replace(settings=settings or inputs.settings))
+            carry = result.carry
+        outputs = np.asarray(result.outputs).reshape(evaluated.size, -1)[: len(watched)]
+        return carry, Reading(outputs, self._weighted(np.ravel(result.losses), watched))
 
     def predict(self, carry: Carry, rows: np.ndarray | None = None) -> Reading:
         return self.follow(carry, self._plan, range(0), rows)[1]
@@ -132,46 +135,36 @@ class Probe:
             loss=settings.loss._replace(label_smoothing=off.loss.label_smoothing),
         )
 
-    @property
-    def problem(self) -> Problem:
-        return self.trainer.problem
-
-    def take(self, rows: np.ndarray) -> Taken:
+    def take(self, rows: np.ndarray) -> LabelledBatch:
         return jax.tree.map(np.asarray, self.trainer.data).take(rows)
 
-    @property
-    def inspected(self) -> np.ndarray:
-        return self.rows[: ProbeSizes.of(self.problem).inspected]
-
     def inspect(self, weights: Weights) -> Inspection:
-        trainer, rows = self.trainer, self.inspected
-        step = jax.tree.map(lambda array: array[0], self.steps(np.zeros(1)))
-        step = step._replace(rows=rows.astype(np.int32), size=np.float32(len(rows)))
+        trainer, rows = self.trainer, self.rows[: ProbeSizes.of(self.problem).inspected]
+        step = self.steps(np.zeros(1)).at(0)
+        step = step._replace(rows=rows.astype(np.int32), size=np.asarray(len(rows), np.float32))
         y = np.asarray(trainer.data.y)
         bias = trainer.blueprint.head.starting_bias(y[self.rows], self._weights(self.rows))
         settings = trainer.settings, self.unregularised()
-        taken, columns = self.take(rows), trainer.blueprint.skeleton.fill(weights).columns
+        taken = self.take(rows)
         arguments = (weights, *settings, taken, step, bias, y)
         program = compiled(_inspect, trainer.blueprint, *arguments)
-        inputs, activations, gradients, losses = jax.device_get(program(*arguments))
-        means = [self._weighted(losses[it], it).mean() for it in (self.watched, self.rows)]
+        x, augmented, by_step, activations, gradients, losses = jax.device_get(program(*arguments))
         units = [it.reshape(-1, it.shape[-1]) for it in activations]
-        units = [it[:: len(it) // INSPECTED_PLACES | 1] for it in units]
-        before, after, by_step = inputs
         return Inspection(
-            before,
-            after,
-            columns,
-            taken.batch.lengths,
-            by_step,
-            units,
-            self.matrices(gradients),
-            *map(float, means),
+            inputs=x,
+            augmented=augmented,
+            columns=trainer.blueprint.skeleton.fill(weights).columns,
+            lengths=cast(np.ndarray | None, taken.batch.lengths),
+            by_step=by_step,
+            activations=[it[:: len(it) // INSPECTED_PLACES | 1] for it in units],
+            gradients=self.matrices(gradients),
+            constant_loss=float(self._weighted(losses[self.watched], self.watched).mean()),
+            usual_loss=float(self._weighted(losses[self.rows], self.rows).mean()),
         )
 
     def matrices(self, weights: Weights) -> dict[str, np.ndarray]:
         """The first matrix of each layer, and every matrix of a user's module."""
-        skeleton, firsts = self.trainer.blueprint.skeleton, dict[str, Any]()
+        skeleton, firsts = self.trainer.blueprint.skeleton, dict[str, tuple[str, np.ndarray]]()
         for name, array in skeleton.matrices(list(zip(skeleton.names, weights, strict=True))):
             layer = name.split(".")[:3] if name.startswith("trunk.") else name
             if not name.startswith("forecaster."):
@@ -191,12 +184,12 @@ def _inspect(
     weights: Weights,
     settings: Settings,
     plain: Settings,
-    taken: Taken,
+    taken: LabelledBatch,
     step: EpochPlan,
-    bias: Any,
-    y: Any,
+    bias: Array,
+    y: Array,
 ) -> tuple[Any, ...]:
-    unmixed = step._replace(mix=None)
+    unmixed = step._replace(mixup=None)
     gradients, (_, trace) = jax.grad(loop.objective, has_aux=True)(
         weights, blueprint, plain, taken, unmixed
     )
@@ -204,12 +197,9 @@ def _inspect(
     if (inputs := network.inputs(taken.batch)).ndim == 3:
         losses = partial(blueprint.losses, y=taken.y, settings=plain)
         by_step = gradient_sizes(network, taken.batch, losses)
-    return (
-        (inputs, loop.augmented(network, taken.batch, settings, step), by_step),
-        trace.activations,
-        gradients,
-        blueprint.losses(jnp.broadcast_to(bias, (len(y), len(bias))), y, plain),
-    )
+    augmented = loop.augmented(network, taken.batch, settings, step)
+    constant_losses = blueprint.losses(jnp.broadcast_to(bias, (len(y), len(bias))), y, plain)
+    return inputs, augmented, by_step, trace.activations, gradients, constant_losses
 
 
 def _sampled(problem: Problem, seed: int) -> Problem:

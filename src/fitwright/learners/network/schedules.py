@@ -5,10 +5,10 @@ import numpy as np
 from fitwright.recipe.options import TrainOptions
 
 
-def rates(
+def learning_rates(
     options: TrainOptions, progress: np.ndarray, step: float, epoch: int, drops: int
 ) -> np.ndarray:
-    """Rates for steps that start at `progress`, from 0 to 1, and each add `step` to it.
+    """For steps that start at `progress`, from 0 to 1, and each add `step` to it.
 
     `epoch` counts from 0, and `drops` is how many plateaus there have been.
     """
@@ -27,8 +27,3 @@ def rates(
             share = np.full_like(progress, options.drop_factor**-drops)
     rising = np.minimum(1, (progress + step) / options.warmup) if options.warmup else 1
     return options.lr * rising * share
-
-
-def on_plateau(options: TrainOptions, epochs_done: int, best_epoch: int, last_drop: int) -> bool:
-    waited = epochs_done - max(best_epoch, last_drop)
-    return options.schedule == "plateau" and waited > options.plateau_patience

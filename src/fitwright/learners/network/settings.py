@@ -1,10 +1,11 @@
 """A recipe's numbers as traced values, so that changing one compiles nothing."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from fitwright.errors import InputError
+from fitwright.learners.network.layers.tensor import Tensor
 from fitwright.learners.network.losses import LossSettings
 from fitwright.recipe.options import Recipe
 
@@ -12,30 +13,30 @@ from fitwright.recipe.options import Recipe
 class Settings(NamedTuple):
     """None leaves a technique out of the compiled program altogether."""
 
-    momentum: Any
-    beta2: Any
-    weight_decay: Any
-    gate_sparsity: Any
-    clip: Any
-    l1: Any  # One for each weight matrix.
-    l2: Any
-    dropout: Any
-    input_dropout: Any
-    dropconnect: Any
-    noise: Any
-    swap: Any
-    scaling: Any
-    shift: Any
-    flip: Any  # The share of images.
-    cutout: Any
+    momentum: Tensor
+    beta2: Tensor
+    weight_decay: Tensor
+    gate_sparsity: Tensor
+    clip: Tensor | None
+    l1: Tensor | None  # One for each weight matrix.
+    l2: Tensor | None
+    dropout: Tensor
+    input_dropout: Tensor | None
+    dropconnect: Tensor | None
+    noise: Tensor | None
+    swap: Tensor | None
+    scaling: Tensor | None
+    shift: Tensor | None
+    flip: Tensor | None  # The share of images.
+    cutout: Tensor | None
     loss: LossSettings
 
     @classmethod
     def of(cls, recipe: Recipe, matrices: int, target_mean: np.ndarray | float = 1.0) -> "Settings":
         train, regularize = recipe.train, recipe.regularize
 
-        def optional(value: Any) -> np.ndarray | None:
-            return np.asarray(value, np.float32) if np.any(value) else None
+        def optional(value: float | np.ndarray | None) -> np.ndarray | None:
+            return np.asarray(value, np.float32) if value is not None and np.any(value) else None
 
         def by_layer(key: str) -> np.ndarray:
             value = getattr(regularize, key)
@@ -48,14 +49,14 @@ class Settings(NamedTuple):
 
         elastic = by_layer("elastic_net")
         return cls(
-            momentum=np.float32(train.momentum),
-            beta2=np.float32(train.beta2),
-            weight_decay=np.float32(regularize.weight_decay),
-            gate_sparsity=np.float32(regularize.gate_sparsity),
+            momentum=np.asarray(train.momentum, np.float32),
+            beta2=np.asarray(train.beta2, np.float32),
+            weight_decay=np.asarray(regularize.weight_decay, np.float32),
+            gate_sparsity=np.asarray(regularize.gate_sparsity, np.float32),
             clip=optional(train.clip),
             l1=optional(by_layer("l1") + elastic * regularize.l1_ratio),
             l2=optional(by_layer("l2") + elastic * (1 - regularize.l1_ratio)),
-            dropout=np.float32(regularize.dropout),
+            dropout=np.asarray(regularize.dropout, np.float32),
             input_dropout=optional(regularize.input_dropout),
             dropconnect=optional(regularize.dropconnect),
             noise=optional(regularize.noise),

@@ -17,7 +17,14 @@ Weights = list[Any]
 # What an array is to the optimiser and the penalties.
 Role = Literal["matrix", "output", "table", "gate", "vector"]
 # An array is saved under its path of attributes. An attribute that is renamed keeps its name here.
-STORED_NAMES = {"qkv": "asking"}
+STORED_NAMES = {
+    "qkv": "asking",
+    "projection": "joining",
+    "expand": "widening",
+    "contract": "narrowing",
+    "from_input": "fed",
+    "from_state": "own",
+}
 
 
 @dataclass(frozen=True)

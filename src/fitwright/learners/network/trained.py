@@ -45,7 +45,7 @@ def blend_mixtures(networks: Sequence[TrainedNetwork], outputs: Sequence[np.ndar
     """All the networks' Gaussians as one mixture, in the target's units."""
     parts = []
     for network, own in zip(networks, outputs, strict=True):
-        log_shares, means, spreads = Mixture.of(own.astype(np.float64), network.head.targets, np)
+        log_shares, means, stds = Mixture.of(own.astype(np.float64), network.head.targets, np)
         centre, scale = network.encoder.target_centre, network.encoder.target_scale
-        parts.append((log_shares + np.log(network.share), means * scale + centre, spreads * scale))
+        parts.append((log_shares + np.log(network.share), means * scale + centre, stds * scale))
     return Mixture(*(np.concatenate(arrays, axis=1) for arrays in zip(*parts, strict=True)))

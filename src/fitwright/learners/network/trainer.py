@@ -3,24 +3,31 @@
 import time
 from collections.abc import Callable
 from math import ceil, inf, isfinite
-from typing import Any
 
 import jax
 import numpy as np
 
 from fitwright.evaluation.calibration import fit_calibration
 from fitwright.learners.member import as_predictions
-from fitwright.learners.network import loop, schedules
+from fitwright.learners.network import schedules
 from fitwright.learners.network.jobs import Ending, Epoch, Job, JobState, comparable_errors
-from fitwright.learners.network.loop import Blueprint, Carry, EpochPlan, EpochResult, Rows
+from fitwright.learners.network.layers.tensor import Tensor
+from fitwright.learners.network.loop import (
+    Blueprint,
+    Carry,
+    EpochInputs,
+    EpochPlan,
+    EpochResult,
+    Rows,
+)
 from fitwright.learners.network.network import Network
 from fitwright.learners.network.problem import Problem
 from fitwright.learners.network.programs import epoch_program
 from fitwright.learners.network.settings import Settings
-from fitwright.learners.network.skeleton import Skeleton, Weights, weights_of
+from fitwright.learners.network.skeleton import Skeleton, weights_of
 from fitwright.learners.network.trained import raw_scores
 
-MOST_CHECKED_AT_ONCE, MOST_CHECKED_POSITIONS = 1024, 1 << 16
+MOST_EVALUATED_AT_ONCE, MOST_EVALUATED_POSITIONS = 1024, 1 << 16
 LSUV_ROWS = 512
 
 
@@ -36,9 +43,10 @@ class Trainer:
         self.batch_size = problem.example_count
         if recipe.train.optimizer != "gd":
             self.batch_size = min(self.batch_size, recipe.train.batch_size)
+        self.step_count = ceil(len(self.trained) / self.batch_size)
         self.metric = problem.stopping_metric(recipe)
         # Before encoding: JAX lets go of a finished job's table only when it is next called.
-        self.checked = jax.device_put(self._blocks(self.fold.valid))
+        self.evaluated = jax.device_put(self._blocks(self.fold.valid))
         self.encoder = problem.encoder(recipe, job.encoded_on)
         weights = problem.loss_weights(recipe)
         # So that an example weighs 1 on average, however many rows it has.
@@ -46,8 +54,8 @@ class Trainer:
         y = self.encoder.targets(dataset.y)
         data = Rows(
             problem.architecture.batches(self.encoder, dataset.inputs),
-            self.examples.spread(y, np.arange(len(dataset))),
-            self.examples.spread(self.row_weights.astype(np.float32), rows),
+            self.examples.scatter(y, np.arange(len(dataset))),
+            self.examples.scatter(self.row_weights.astype(np.float32), rows),
         )
         network = self._starting_network(data, y, rows)
         skeleton, train = Skeleton.of(network), recipe.train
@@ -63,7 +71,9 @@ class Trainer:
         starting = (job.refit and job.refit.weights) or weights_of(network)
         settings = Settings.of(recipe, len(skeleton.matrices(starting)), self.encoder.target_mean)
         self.data, self.settings, starting = jax.device_put((data, settings, starting))
-        self.carry = self._carry(starting)
+        shapes = jax.eval_shape(self.blueprint.direction(self.settings).init, starting)
+        zeros = jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), shapes)
+        self.carry = Carry(starting, jax.device_put(zeros), starting if train.average else None)
 
         self.history: list[Epoch] = []
         self.drops: list[int] = []
@@ -78,70 +88,69 @@ class Trainer:
             self.best_epoch, self.best, self.outputs = state.best_epoch, state.best, state.outputs
         self._began = time.monotonic() - (self.history[-1].seconds if self.history else 0)
         self._epoch_began = time.monotonic()
-        self._pace: float | None = None  # Seconds from one epoch's end to the next's.
-        self._program: Callable[..., EpochResult] | None = None
+        self._epoch_seconds: float | None = None  # From one epoch's end to the next's.
+        self._program: Callable[[EpochInputs], EpochResult] | None = None
 
     def advance(self) -> None:
-        self.record(self.run(self.next_arguments()))
+        self.record(self.run(self.next_inputs()))
 
-    def run(self, arguments: tuple[Any, ...]) -> EpochResult:
+    def run(self, inputs: EpochInputs) -> EpochResult:
         if self._program is None:
-            self._program = epoch_program(self.blueprint, *arguments)
-            self._epoch_began = time.monotonic()  # Compiling says nothing of the pace.
-        return self._program(*arguments)
+            self._program = epoch_program(self.blueprint, inputs)
+            self._epoch_began = time.monotonic()  # Compiling is no part of an epoch's time.
+        return self._program(inputs)
 
-    def next_arguments(self) -> tuple[Any, ...]:
-        """The arguments of `loop.epoch` for the next epoch."""
-        self._steps = self.plan()
-        return self.arguments(self.carry, self._steps, self._step_count(), self.checked)
+    def next_inputs(self) -> EpochInputs:
+        self.steps = self.plan()
+        return self.inputs(self.carry, self.steps, self.step_count, self.evaluated)
 
-    def arguments(
-        self, carry: Carry, steps: EpochPlan, count: int, checked: Any
-    ) -> tuple[Any, ...]:
-        return carry, self.settings, self.data, steps, np.int32(count), checked
+    def inputs(self, carry: Carry, steps: EpochPlan, count: int, evaluated: Tensor) -> EpochInputs:
+        return EpochInputs(carry, self.settings, self.data, steps, np.int32(count), evaluated)
 
     def plan(self) -> EpochPlan:
         """The next epoch's steps, which follow from the seed and the epoch's number alone."""
         recipe, done = self.job.recipe, len(self.history)
         regularize, rng = recipe.regularize, self._generator(done + 1)
-        count, rows = self._step_count(), len(self.trained)
+        count, rows = self.step_count, len(self.trained)
         # Every job leaves room for all rows, so that folds and refits share one shape.
         room = ceil(self.problem.example_count / self.batch_size)
         index = np.minimum(np.arange(room), count - 1)
-        # Rows are spread evenly, since a last batch of one row would take a full, noisy step.
+        # Batches are of even size, since a last batch of one row would take a full, noisy step.
         starts = index * rows // count
         order = rng.permutation(self.trained).astype(np.int32)
         begun = self.history[-1].progress if self.history else 0.0
         self._planned = begun + (1 - begun) / self._epochs_left()
         stride = (self._planned - begun) / count
         progress = begun + index * stride
-        rates = schedules.rates(recipe.train, progress, stride, done, len(self.drops))
-        fade = (1 - progress * regularize.dropout_fades).astype(np.float32)
-        mix = pull = None
+        rates = schedules.learning_rates(recipe.train, progress, stride, done, len(self.drops))
+        dropout_scale = 1 - progress if regularize.dropout_fades else np.ones(room)
+        mixup = average_step = None
         if regularize.mixup:
-            mix = rng.beta(regularize.mixup, regularize.mixup, room).astype(np.float32)
+            mixup = rng.beta(regularize.mixup, regularize.mixup, room).astype(np.float32)
         if decay := recipe.train.average:
-            pull = ((1 - decay) / (1 - decay ** (done * count + index + 1))).astype(np.float32)
+            average_step = ((1 - decay) / (1 - decay ** (done * count + index + 1))).astype(
+                np.float32
+            )
         return EpochPlan(
             rows=order.take(starts[:, None] + np.arange(self.batch_size), mode="wrap"),
             size=((index + 1) * rows // count - starts).astype(np.float32),
             seed=rng.integers(2**32, size=room, dtype=np.uint32),
-            rate=rates.astype(np.float32),
-            fade=fade,
-            mix=mix,
-            pull=pull,
+            learning_rate=rates.astype(np.float32),
+            dropout_scale=dropout_scale.astype(np.float32),
+            mixup=mixup,
+            average_step=average_step,
         )
 
-    def record(self, outcome: EpochResult) -> None:
-        outputs, loss = self._read(outcome, self.fold.valid)
-        train_loss = float(outcome.train_loss) / len(self.trained)
+    def record(self, result: EpochResult) -> None:
+        outputs, loss = self._read(result, self.fold.valid)
+        train_loss = float(result.train_loss) / len(self.trained)
         finite = isfinite(loss) and isfinite(train_loss) and bool(np.isfinite(outputs).all())
         error = self._error(outputs, loss) if finite else inf
         now = time.monotonic()
-        self._pace, self._epoch_began = now - self._epoch_began, now
-        rate = float(self._steps.rate[0])
+        self._epoch_seconds, self._epoch_began = now - self._epoch_began, now
+        rate = float(self.steps.learning_rate[0])
         self.history.append(Epoch(train_loss, loss, error, rate, self._planned, now - self._began))
-        self.carry = outcome.carry
+        self.carry = result.carry
         keeps_last = self.job.refit or not self.best_epoch
         if finite and (keeps_last or self._is_best()):
             self.best_epoch, self.best, self.outputs = len(self.history), self.carry.used, outputs
@@ -154,7 +163,7 @@ class Trainer:
         ending, sample = self.ending or "paused", self.examples.training_sample(self.fold)
         best = jax.device_put(self.best)
         carry = Carry(best, self.carry.optimizer, self.carry.average and best)
-        outcome = self.run(self.arguments(carry, self._steps, 0, self._blocks(sample)))
+        result = self.run(self.inputs(carry, self.steps, 0, self._blocks(sample)))
         return JobState(
             ending,
             tuple(self.history),
@@ -162,7 +171,7 @@ class Trainer:
             self.best_epoch,
             [np.asarray(array) for array in best],
             self.outputs,
-            *self._read(outcome, sample),
+            *self._read(result, sample),
             carry=jax.device_get(jax.tree.leaves(self.carry)) if ending == "paused" else [],
         )
 
@@ -183,33 +192,25 @@ class Trainer:
             data.source.take(rng.permutation(self.trained)[:LSUV_ROWS])
         )
 
-    def _carry(self, weights: Weights) -> Carry:
-        optimizer = jax.device_put(loop.start(self.blueprint, weights, self.settings))
-        average = weights if self.job.recipe.train.average else None
-        return Carry(weights, optimizer, average)
-
-    def _step_count(self) -> int:
-        return ceil(len(self.trained) / self.batch_size)
-
     def _epochs_left(self) -> int:
-        """Under a deadline the rest of the schedule is squeezed, so that the rate still falls."""
+        """Under a deadline the rest of the schedule is squeezed, so that it is completed."""
         left = self.job.recipe.train.epochs - len(self.history)
-        if self.deadline == inf or self._pace is None:
+        if self.deadline == inf or self._epoch_seconds is None:
             return left
-        return max(1, min(left, int((self.deadline - time.monotonic()) / self._pace)))
+        return max(1, min(left, int((self.deadline - time.monotonic()) / self._epoch_seconds)))
 
     def _blocks(self, rows: np.ndarray) -> np.ndarray:
         room = self.problem.checked_rows
-        most = max(1, MOST_CHECKED_POSITIONS // self.problem.architecture.positions)
-        blocks = ceil(room / min(most, MOST_CHECKED_AT_ONCE))
+        most = max(1, MOST_EVALUATED_POSITIONS // self.problem.architecture.positions)
+        blocks = ceil(room / min(most, MOST_EVALUATED_AT_ONCE))
         examples = self.examples.holding(rows).astype(np.int32)
         return np.resize(examples, (blocks, ceil(room / blocks)))
 
-    def _read(self, outcome: EpochResult, rows: np.ndarray) -> tuple[np.ndarray, float]:
-        """The outputs and mean loss of the checked rows, without the padding."""
+    def _read(self, result: EpochResult, rows: np.ndarray) -> tuple[np.ndarray, float]:
+        """The outputs and mean loss of the evaluated rows, without the padding."""
         outputs, losses = (
             self.examples.gather(np.concatenate(np.asarray(blocks)), rows)
-            for blocks in (outcome.outputs, outcome.losses)
+            for blocks in (result.outputs, result.losses)
         )
         weights = self.row_weights[rows]
         with np.errstate(invalid="ignore"):
@@ -227,7 +228,7 @@ class Trainer:
         return self.metric.ranking_error(score)
 
     def _is_best(self) -> bool:
-        """Whether the epoch that has just ended is."""
+        """Whether the epoch that has just ended is the best so far."""
         errors = comparable_errors(self.history)
         if not (tolerance := self.job.recipe.train.tolerance):
             return errors[-1] < errors[self.best_epoch - 1]
@@ -238,8 +239,8 @@ class Trainer:
         done = len(self.history)
         if self.job.refit:
             return done in self.job.refit.drops
-        last_drop = self.drops[-1] if self.drops else 0
-        return schedules.on_plateau(self.job.recipe.train, done, self.best_epoch, last_drop)
+        train, waited = self.job.recipe.train, done - max([self.best_epoch, *self.drops])
+        return train.schedule == "plateau" and waited > train.plateau_patience
 
     def _ending(self, valid_loss: float) -> Ending | None:
         train, refit, done = self.job.recipe.train, self.job.refit, len(self.history)

@@ -1,4 +1,4 @@
-"""What turns a network into a forecaster: which steps it may read, and at what level it answers."""
+"""A network as a forecaster: which steps it may read, and on what scale it predicts."""
 
 from collections.abc import Container
 from dataclasses import dataclass
@@ -122,7 +122,7 @@ class Forecaster(eqx.Module):
         """[rows, horizon, outputs], on the scale of the standardised target."""
         relative, level, spread = self._relative(batch)
         rows, targets = outputs.shape[0], len(self.forecast.targets)
-        # Scaled so that a step of the optimiser moves the answer alike for any window.
+        # Scaled so that a step of the optimiser moves the prediction alike for any window.
         outputs = outputs + relative.reshape(rows, -1) @ self.skip * self.window**-0.5
         outputs = outputs.reshape(rows, self.forecast.horizon, -1)
         if self.decoder is not None:
@@ -158,7 +158,7 @@ class Forecaster(eqx.Module):
         return jnp.concatenate([*parts, squashed, far, *self._read(1, batch, None)], axis=-1)
 
     def _relative(self, batch: Batch) -> tuple[Array, Array, Array]:
-        """The window's targets against their level and spread; and those, [rows, 1, targets]."""
+        """The window's targets against their mean and deviation; and those, [rows, 1, targets]."""
         blank = jnp.isnan(batch.history)
         count = jnp.maximum((1 - blank.astype(jnp.float32)).sum(1, keepdims=True), 1)
 
@@ -220,7 +220,7 @@ class ForecastNetwork(TrunkNetwork):
     def body_inputs(self, pooled: Array, batch: Batch) -> Array:
         return jnp.concatenate([pooled, *self.forecaster.known(batch)], axis=-1)
 
-    def finished(self, outputs: Array, batch: Batch) -> Array:
+    def final_outputs(self, outputs: Array, batch: Batch) -> Array:
         return self.forecaster(outputs, batch)
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -14,7 +13,7 @@ from fitwright.recipe.options import ModelOptions
 @dataclass(frozen=True)
 class Activation:
     # Takes the pre-activations, the units' learned values (or None), and the model's options.
-    apply: Callable[[Array, Any, ModelOptions], Array]
+    apply: Callable[..., Array]
     init: str  # What `init: auto` means.
     # Where each unit's learned value starts, or None if nothing is learned.
     learned: Callable[[ModelOptions], float | None] = lambda options: None
@@ -23,8 +22,10 @@ class Activation:
     limits: tuple[float, float] | None = None  # The values at which it saturates.
 
 
-def _plain(function: Callable[[Array], Array], init: str, **more: Any) -> Activation:
-    return Activation(lambda x, learned, options: function(x), init, **more)
+def _plain(
+    function: Callable[[Array], Array], init: str, limits: tuple[float, float] | None = None
+) -> Activation:
+    return Activation(lambda x, learned, options: function(x), init, limits=limits)
 
 
 def _prelu(x: Array, slope: Array, options: ModelOptions) -> Array:

@@ -1,7 +1,5 @@
 """Convolutions and pooling along the steps of a sequence, or over an image. Channels come last."""
 
-from typing import Any
-
 import equinox as eqx
 import jax
 import jax.numpy as jnp
@@ -12,6 +10,7 @@ from numpy.random import Generator
 
 from fitwright.learners.network.layers.initialisers import draw_weights
 from fitwright.learners.network.layers.noise import Training, connected
+from fitwright.learners.network.layers.tensor import Tensor
 from fitwright.recipe.options import ModelOptions
 
 LOWEST = -1e30  # Stands for padding in a maximum. Infinity would turn a gradient into NaN.
@@ -19,13 +18,13 @@ _AXES = {1: ("NWC", "WIO", "NWC"), 2: ("NHWC", "HWIO", "NHWC")}
 
 
 def kernel_of(options: ModelOptions, stride: int) -> int:
-    """A strided kernel is wider, so that it still meets every step as often."""
+    """A strided kernel is wider, so that it covers each step as often as an unstrided one."""
     return options.kernel + 2 * (stride - 1)
 
 
 class Convolution(eqx.Module):
-    weight: Any  # [places × fan_in, fan_out]: a matrix, as initialisers and optimisers take it.
-    bias: Any
+    weight: Tensor  # [places × fan_in, fan_out]: a matrix, as initialisers and optimisers take it.
+    bias: Tensor
     kernel: tuple[int, ...] = eqx.field(static=True)
     stride: int = eqx.field(static=True)
     dilation: int = eqx.field(static=True)
@@ -55,10 +54,6 @@ class Convolution(eqx.Module):
             rhs_dilation=(self.dilation,) * axes,
             dimension_numbers=_AXES[axes],
         )
-
-
-def every(x: Array, stride: int, axis: int = 1) -> Array:
-    return jax.lax.slice_in_dim(x, 0, x.shape[axis], stride, axis)
 
 
 def max_pool(x: Array, size: int) -> Array:

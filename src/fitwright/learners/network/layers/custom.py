@@ -20,7 +20,7 @@ Factory = Callable[[int, int, Array], Any]
 
 
 class CustomBody(eqx.Module):
-    module: Any
+    module: Callable[..., Array]
     bias: np.ndarray  # Added to the outputs, so that they start at the target's mean or shares.
     batched: bool = eqx.field(static=True)
 
@@ -45,8 +45,8 @@ class CustomBody(eqx.Module):
         return ForwardPass(outputs.reshape(*x.shape[:-1], len(self.bias)))
 
 
-def _apply(module: Any, x: Array, key: Array | None, batched: bool) -> Array:
-    takes_key = key is not None and "key" in inspect.signature(module.__call__).parameters
+def _apply(module: Callable[..., Array], x: Array, key: Array | None, batched: bool) -> Array:
+    takes_key = key is not None and "key" in inspect.signature(module).parameters
 
     def call(x: Array, key: Array | None) -> Array:
         return module(x, key=key) if takes_key else module(x)
@@ -56,7 +56,7 @@ def _apply(module: Any, x: Array, key: Array | None, batched: bool) -> Array:
     return jax.vmap(call)(x, None if key is None else jax.random.split(key, len(x)))
 
 
-def _takes_batches(module: Any, inputs: int, outputs: int) -> bool:
+def _takes_batches(module: Callable[..., Array], inputs: int, outputs: int) -> bool:
     """Whether the module is written for a batch. Equinox's own layers take one row."""
     rows = inputs + outputs + 1  # Unlike either size, so that no shape matches by accident.
     x = jax.ShapeDtypeStruct((rows, inputs), jnp.float32)

@@ -10,19 +10,20 @@ from jax.lax import broadcast_to_rank
 from numpy.random import Generator
 
 from fitwright.features.block import Features, Slots
+from fitwright.learners.network.layers.tensor import Tensor
 from fitwright.recipe.options import ModelOptions
 
 MOST_ONE_HOT = 16
 LEVEL_SIZE = 8
 START_SCALE = 0.1
-USUAL_BINS = 48  # Curves of more bins are scaled to start as tall as these.
+USUAL_BINS = 48  # With more bins, an embedding is scaled to start as large as with these.
 
 
 class Batch(NamedTuple):
     cells: Features  # After the rows, an axis for any steps, or two for pixels.
-    lengths: Any = None  # [rows], if there is padding.
+    lengths: Tensor | None = None  # [rows], if there is padding.
     history: Any = None  # [rows, window, targets]: a forecast's standardised targets; NaN if blank.
-    at: Any = None  # [rows]: the one step, or step ahead, that each row answers for.
+    at: Tensor | None = None  # [rows]: the one step, or step ahead, that each row predicts.
 
 
 def _is_embedded(slots: Slots, options: ModelOptions) -> np.ndarray:
@@ -42,8 +43,8 @@ def input_columns(slots: Slots, options: ModelOptions) -> np.ndarray:
 
 
 class Embedding(eqx.Module):
-    rises: np.ndarray | None  # [curves, bins, size]: how far each curve rises over each bin.
-    spikes: np.ndarray | None  # [curves, bins + 1, size]: what single knots add, on spiky columns.
+    rises: np.ndarray | None  # [columns, bins, size]: a piecewise-linear embedding's rise per bin.
+    spikes: np.ndarray | None  # [columns, bins + 1, size]: added at knots, where values recur.
     vectors: np.ndarray | None  # [levels, LEVEL_SIZE], for the columns of many levels.
     gate: np.ndarray | None
     slots: Slots = eqx.field(static=True)
@@ -67,7 +68,7 @@ class Embedding(eqx.Module):
         embedded = _is_embedded(self.slots, self.options)
         parts = [] if features.values is None else [features.values]
         if self.rises is not None:
-            parts.append(_curves(self._heights(self.rises), features.ranks))
+            parts.append(_interpolated(self._heights(self.rises), features.ranks))
         if not embedded.all():
             column = np.repeat(np.flatnonzero(~embedded), counts[~embedded])
             level = np.concatenate([np.arange(1, n + 1, dtype=np.int32) for n in counts[~embedded]])
@@ -85,7 +86,7 @@ class Embedding(eqx.Module):
         return x if self.gate is None else x * broadcast_to_rank(self.gate, x.ndim)
 
     def _heights(self, rises: np.ndarray) -> Array:
-        """Each curve at its knots. Summed rises learn smooth shapes, and spikes the rest."""
+        """Each embedding at its knots. Summed rises learn smooth shapes, and spikes the rest."""
         bins = self.options.bins
         signs = (np.tri(bins + 1, bins, k=-1) - 0.5) * np.sqrt(USUAL_BINS / bins)
         heights = jnp.einsum("kb,cbs->cks", signs.astype(np.float32), rises)
@@ -94,18 +95,18 @@ class Embedding(eqx.Module):
         return heights + self.spikes * np.array(self.slots.spiky, np.float32)[:, None, None]
 
 
-def _look_up(table: Any, rows: Array) -> Array:
+def _look_up(table: Tensor, rows: Array) -> Array:
     return jnp.asarray(table).at[rows].get(mode="promise_in_bounds")
 
 
-def _curves(heights: Array, ranks: Array) -> Array:
-    """Piecewise-linear curves. One look-up a cell costs a fifth of a product over all the bins."""
+def _interpolated(heights: Array, ranks: Array) -> Array:
+    """One look-up for each cell costs a fifth of a matrix product over all the bins."""
     starts, ends = heights[:, :-1], heights[:, 1:]
-    curves, bins, size = starts.shape
-    table = jnp.concatenate([starts, ends - starts], axis=-1).reshape(curves * bins, 2 * size)
+    columns, bins, size = starts.shape
+    table = jnp.concatenate([starts, ends - starts], axis=-1).reshape(columns * bins, 2 * size)
     place = ranks * bins
     whole = jnp.minimum(place.astype(jnp.int32), bins - 1)
-    first = bins * np.arange(curves, dtype=np.int32)
+    first = bins * np.arange(columns, dtype=np.int32)
     found = _look_up(table, whole + broadcast_to_rank(first, whole.ndim))
     return _side_by_side(found[..., :size] + (place - whole)[..., None] * found[..., size:])
 

@@ -8,24 +8,24 @@ from numpy.random import Generator
 from fitwright.learners.network.layers.activations import ACTIVATIONS
 from fitwright.recipe.options import ModelOptions
 
-ProblemShape = tuple[int, int]  # fan_in, fan_out
+MatrixShape = tuple[int, int]  # fan_in, fan_out
 
 
-def _uniform(rng: Generator, shape: ProblemShape, variance: float) -> np.ndarray:
+def _uniform(rng: Generator, shape: MatrixShape, variance: float) -> np.ndarray:
     return rng.uniform(-1, 1, shape) * np.sqrt(3 * variance)
 
 
-def _normal(rng: Generator, shape: ProblemShape, variance: float) -> np.ndarray:
+def _normal(rng: Generator, shape: MatrixShape, variance: float) -> np.ndarray:
     return rng.standard_normal(shape, np.float32) * np.sqrt(variance)
 
 
-def _orthogonal(rng: Generator, shape: ProblemShape, scale: float) -> np.ndarray:
+def _orthogonal(rng: Generator, shape: MatrixShape, scale: float) -> np.ndarray:
     q, r = np.linalg.qr(rng.standard_normal((max(shape), min(shape))))
     q *= np.sign(np.diag(r))  # Without this, the draw is not uniform over orthogonal matrices.
     return q if shape[0] >= shape[1] else q.T
 
 
-INITIALISERS: dict[str, Callable[[Generator, ProblemShape, float], np.ndarray]] = {
+INITIALISERS: dict[str, Callable[[Generator, MatrixShape, float], np.ndarray]] = {
     "lecun": lambda rng, shape, scale: _uniform(rng, shape, 1 / shape[0]),
     "xavier": lambda rng, shape, scale: _uniform(rng, shape, 2 / sum(shape)),
     "xavier_normal": lambda rng, shape, scale: _normal(rng, shape, 2 / sum(shape)),
@@ -39,10 +39,15 @@ INITIALISERS: dict[str, Callable[[Generator, ProblemShape, float], np.ndarray]] 
 
 
 def after_start(options: ModelOptions) -> ModelOptions:
-    """The options that a layer keeps, so that networks that only start apart share a program."""
+    """The options without the initialiser, so that changing it compiles no new program."""
     return options.model_copy(update={"init": "auto", "init_scale": 0.0, "output_init": "same"})
 
 
-def draw_weights(options: ModelOptions, shape: ProblemShape, rng: Generator) -> np.ndarray:
-    name = ACTIVATIONS[options.activation].init if options.init == "auto" else options.init
+def draw_weights(
+    options: ModelOptions, shape: MatrixShape, rng: Generator, auto: str | None = None
+) -> np.ndarray:
+    """`auto` is what `init: auto` means for this layer, if not the activation's own choice."""
+    name = (
+        (auto or ACTIVATIONS[options.activation].init) if options.init == "auto" else options.init
+    )
     return np.ascontiguousarray(INITIALISERS[name](rng, shape, options.init_scale), np.float32)

@@ -15,7 +15,14 @@ from fitwright.learners.network.layers.activations import ACTIVATIONS
 from fitwright.learners.network.layers.initialisers import after_start, draw_weights
 from fitwright.learners.network.layers.noise import Training, connected
 from fitwright.learners.network.layers.norms import NORMS, BatchNorm, LayerNorm, Moments
+from fitwright.learners.network.layers.tensor import Tensor
 from fitwright.recipe.options import ModelOptions
+
+
+class LayerPass(NamedTuple):
+    outputs: Array
+    activations: Array
+    moments: Moments | None = None  # What its batch norm saw.
 
 
 class ForwardPass(NamedTuple):
@@ -25,14 +32,22 @@ class ForwardPass(NamedTuple):
     activations: tuple[Array, ...] = ()
     moments: tuple[Moments | None, ...] = ()
 
+    @classmethod
+    def of(cls, outputs: Array, layers: list[LayerPass]) -> "ForwardPass":
+        return cls(
+            outputs, tuple(it.activations for it in layers), tuple(it.moments for it in layers)
+        )
+
 
 class Linear(eqx.Module):
-    weight: Any  # [fan_in, fan_out]
-    bias: Any
+    weight: Tensor  # [fan_in, fan_out]
+    bias: Tensor
 
     @classmethod
-    def drawn(cls, shape: tuple[int, int], options: ModelOptions, rng: Generator) -> "Linear":
-        return cls(draw_weights(options, shape, rng), np.zeros(shape[1], np.float32))
+    def drawn(
+        cls, shape: tuple[int, int], options: ModelOptions, rng: Generator, auto: str | None = None
+    ) -> "Linear":
+        return cls(draw_weights(options, shape, rng, auto), np.zeros(shape[1], np.float32))
 
     def __call__(
         self, x: Array, training: Training | None = None, mask: Array | None = None
@@ -40,10 +55,10 @@ class Linear(eqx.Module):
         return x @ connected(self.weight, training) + broadcast_to_rank(self.bias, x.ndim)
 
 
-def _with_unit_variance(linear: Any, x: Array) -> Any:
+def _with_unit_variance(linear: Linear, x: Array) -> Linear:
     # Without the bias one division is exact, so the paper's iteration is not needed.
-    spread = float(np.std(np.asarray(linear(x)) - linear.bias)) or 1.0
-    return eqx.tree_at(lambda it: it.weight, linear, linear.weight / spread)
+    std = float(np.std(np.asarray(linear(x)) - linear.bias)) or 1.0
+    return eqx.tree_at(lambda it: it.weight, linear, linear.weight / std)
 
 
 class Hidden(eqx.Module):
@@ -79,34 +94,33 @@ class Hidden(eqx.Module):
         training: Training | None,
         mask: Array | None = None,
         pool: Callable[[Array], Array] = lambda z: z,
-    ) -> tuple[Array, Array, Moments | None]:
-        """The layer's output, its activations, and the moments that its batch norm saw."""
+    ) -> LayerPass:
         before, moments = self.options.norm_position == "before", None
         z = pool(self.linear(x, training, mask))
-        real = training and _real(training.real, z, mask)
+        unpadded = training and _unpadded(training.row_mask, z, mask)
         if self.norm is not None and before:
-            z, moments = self.norm(z, real)
+            z, moments = self.norm(z, unpadded)
         activate = ACTIVATIONS[self.options.activation].apply
         learned = None if self.learned is None else broadcast_to_rank(self.learned, z.ndim)
         h = active = activate(z, learned, self.options) if self.activated else z
         if self.norm is not None and not before and not self.residual:
-            h, moments = self.norm(h, real)
+            h, moments = self.norm(h, unpadded)
         if training:
             h = training.dropped(h)
         if self.residual:
             h = x + h
             if self.norm is not None and not before:
-                h, moments = self.norm(h, real)
-        return h, active, moments
+                h, moments = self.norm(h, unpadded)
+        return LayerPass(h, active, moments)
 
     def with_unit_variance(self, x: Array) -> "Hidden":
         return eqx.tree_at(lambda it: it.linear, self, _with_unit_variance(self.linear, x))
 
 
-def _real(rows: Array, z: Array, mask: Array | None) -> Array:
+def _unpadded(rows: Array, z: Array, mask: Array | None) -> Array:
     """1 for each row, step or pixel of `z` that is not padding."""
-    real = jnp.broadcast_to(rows.reshape(-1, *[1] * (z.ndim - 2)), z.shape[:-1])
-    return real * mask if mask is not None and z.ndim > 2 else real
+    rows = jnp.broadcast_to(rows.reshape(-1, *[1] * (z.ndim - 2)), z.shape[:-1])
+    return rows * mask if mask is not None and z.ndim > 2 else rows
 
 
 class MLP(eqx.Module):
@@ -119,16 +133,16 @@ class MLP(eqx.Module):
         widths = (inputs, *options.layers)
         self.hidden = tuple(Hidden(*shape, options, rng) for shape in pairwise(widths))
         weight = draw_weights(options, (widths[-1], len(output_bias)), rng)
-        self.output = Linear(weight * (options.output_init == "same"), output_bias)
+        self.output = Linear(weight if options.output_init == "same" else 0 * weight, output_bias)
 
     def __call__(
         self, x: Array, training: Training | None = None, mask: Array | None = None
     ) -> ForwardPass:
         trace = []
         for depth, layer in enumerate(self.hidden):
-            x, active, moments = layer(x, training and training.apart(depth), mask)
-            trace.append((active, moments))
-        return ForwardPass(self.output(x), *zip(*trace, strict=True))
+            trace.append(layer(x, training and training.fold_in(depth), mask))
+            x = trace[-1].outputs
+        return ForwardPass.of(self.output(x), trace)
 
     @property
     def linears(self) -> list[Linear]:
@@ -144,5 +158,5 @@ class MLP(eqx.Module):
         for layer in self.hidden:
             scaled = layer.with_unit_variance(x)
             linears.append(scaled.linear)
-            x = scaled(x, None)[0]
+            x = scaled(x, None).outputs
         return self.with_linears([*linears, _with_unit_variance(self.output, x)])

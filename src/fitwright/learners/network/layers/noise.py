@@ -11,6 +11,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from fitwright.learners.network.layers.tensor import Tensor
+
 
 def _scramble(bits: Array) -> Array:
     bits = (bits ^ (bits >> 16)) * np.uint32(0x7FEB352D)
@@ -18,7 +20,7 @@ def _scramble(bits: Array) -> Array:
 
 
 class Noise(NamedTuple):
-    seed: Array  # uint32, drawn afresh for each step.
+    seed: Tensor  # uint32, drawn afresh for each step.
 
     def stream(self, number: int) -> "Noise":
         """Noise that is independent of this one and of its other streams."""
@@ -38,7 +40,7 @@ class Noise(NamedTuple):
     def normal(self, shape: tuple[int, ...]) -> Array:
         return np.float32(np.sqrt(2)) * jax.lax.erf_inv(2 * self.uniform(shape) - (1 - 2.0**-24))
 
-    def drop(self, x: Array, share: Array) -> Array:
+    def drop(self, x: Tensor, share: Tensor) -> Array:
         return masked(x, self.uniform(x.shape), share)
 
     def _at(self, position: Array) -> Array:
@@ -46,7 +48,7 @@ class Noise(NamedTuple):
         return (bits >> 8).astype(jnp.int32).astype(jnp.float32) * 2.0**-24
 
 
-def masked(x: Array, uniform: Array, share: Array) -> Array:
+def masked(x: Tensor, uniform: Array, share: Tensor) -> Array:
     """Zero this share of the values, and scale the rest so that the mean stays."""
     return jnp.where(uniform >= share, x * (1 / (1 - share)), 0)
 
@@ -55,11 +57,11 @@ class Training(NamedTuple):
     """What a forward pass needs in training and lacks in prediction."""
 
     noise: Noise
-    real: Array  # [rows]: 1 for a row, 0 for padding.
-    dropout: Array | None
-    dropconnect: Array | None
+    row_mask: Array  # [rows]: 1 for a row, 0 for padding.
+    dropout: Tensor | None
+    dropconnect: Tensor | None
 
-    def apart(self, number: int) -> "Training":
+    def fold_in(self, number: int) -> "Training":
         """The same, with noise of its own for a part of the network."""
         return self._replace(noise=self.noise.stream(number + 2))
 
@@ -67,7 +69,7 @@ class Training(NamedTuple):
         return x if self.dropout is None else self.noise.stream(1).drop(x, self.dropout)
 
 
-def connected(weight: Array, training: Training | None) -> Array:
+def connected(weight: Tensor, training: Training | None) -> Tensor:
     """The weights that DropConnect leaves in this step."""
     if training is None or training.dropconnect is None:
         return weight

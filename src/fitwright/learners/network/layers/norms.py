@@ -6,7 +6,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from jax.lax import broadcast_to_rank
-from jax.typing import ArrayLike
+
+from fitwright.learners.network.layers.tensor import Tensor
 
 EPSILON = 1e-5
 MOMENTUM = 0.1
@@ -16,13 +17,13 @@ Moments = tuple[Array, Array]
 
 
 class LayerNorm(eqx.Module):
-    gain: ArrayLike
-    shift: ArrayLike
+    gain: Tensor
+    shift: Tensor
 
     def __init__(self, units: int) -> None:
         self.gain, self.shift = np.ones(units, np.float32), np.zeros(units, np.float32)
 
-    def __call__(self, x: Array, real: Array | None) -> tuple[Array, None]:
+    def __call__(self, x: Array, mask: Array | None) -> tuple[Array, None]:
         centred = x - x.mean(-1, keepdims=True)
         variance = jnp.square(centred).mean(-1, keepdims=True)
         gain, shift = (broadcast_to_rank(it, x.ndim) for it in (self.gain, self.shift))
@@ -32,27 +33,27 @@ class LayerNorm(eqx.Module):
 class BatchNorm(eqx.Module):
     """Unlike Equinox's, it leaves padding out and trains on the batch's own moments."""
 
-    gain: ArrayLike
-    shift: ArrayLike
-    running_mean: ArrayLike
-    running_variance: ArrayLike
+    gain: Tensor
+    shift: Tensor
+    running_mean: Tensor
+    running_variance: Tensor
 
     def __init__(self, units: int) -> None:
         self.gain, self.running_variance = np.ones((2, units), np.float32)
         self.shift, self.running_mean = np.zeros((2, units), np.float32)
 
-    def __call__(self, x: Array, real: Array | None) -> tuple[Array, Moments | None]:
-        """`real` marks a training batch's rows. Without it the running moments are used."""
-        if real is None:
+    def __call__(self, x: Array, mask: Array | None) -> tuple[Array, Moments | None]:
+        """`mask` is 0 for a training batch's padding. Without it the running moments are used."""
+        if mask is None:
             return self._normalise(x, self.running_mean, self.running_variance), None
-        real, flat = real.ravel(), x.reshape(-1, x.shape[-1])
-        rows = real.sum()
-        mean = real @ flat / rows
-        variance = real @ jnp.square(flat - mean[None]) / rows
+        mask, flat = mask.ravel(), x.reshape(-1, x.shape[-1])
+        rows = mask.sum()
+        mean = mask @ flat / rows
+        variance = mask @ jnp.square(flat - mean[None]) / rows
         unbiased = variance * rows / jnp.maximum(rows - 1, 1)
         return self._normalise(x, mean, variance), (mean, unbiased)
 
-    def _normalise(self, x: Array, mean: ArrayLike, variance: ArrayLike) -> Array:
+    def _normalise(self, x: Array, mean: Tensor, variance: Tensor) -> Array:
         scale = jax.lax.rsqrt(variance + EPSILON) * self.gain
         mean, scale, shift = (broadcast_to_rank(it, x.ndim) for it in (mean, scale, self.shift))
         return (x - mean) * scale + shift

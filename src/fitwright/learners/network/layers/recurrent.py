@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import equinox as eqx
 import jax
@@ -17,33 +17,34 @@ from fitwright.learners.network.layers.mlp import Linear
 from fitwright.learners.network.layers.noise import Training, connected
 from fitwright.recipe.options import ModelOptions
 
-JobState = tuple[Array, ...]  # The output first.
+CellState = tuple[Array, ...]  # The output first.
+_Sums = tuple[CellState, Array, Array]  # The gradients of the state, the weight and the bias.
 # σ(z) is (1 + tanh(z/2)) / 2, so one pass of tanh(scale · z) serves every gate of a cell.
-SIGMOID, TANH, AS_IT_IS = 0.5, 1.0, 0.0
+SIGMOID, TANH, LINEAR = 0.5, 1.0, 0.0
 
 
-def _simple(gates: Array, state: JobState, fed: None) -> JobState:
+def _simple(gates: Array, state: CellState, input_term: None) -> CellState:
     return (gates,)
 
 
-def _lstm(gates: Array, state: JobState, fed: None) -> JobState:
+def _lstm(gates: Array, state: CellState, input_term: None) -> CellState:
     input_gate, forget_gate, candidate, output_gate = jnp.split(gates, 4, axis=-1)
     memory = (0.5 + 0.5 * forget_gate) * state[1] + (0.5 + 0.5 * input_gate) * candidate
     return (0.5 + 0.5 * output_gate) * jnp.tanh(memory), memory
 
 
-def _gru(gates: Array, state: JobState, fed: Array) -> JobState:
-    reset, keep, own = jnp.split(gates, 3, axis=-1)
-    candidate = jnp.tanh(fed + (0.5 + 0.5 * reset) * own)
-    return (candidate + (0.5 + 0.5 * keep) * (state[0] - candidate),)
+def _gru(gates: Array, state: CellState, input_term: Array) -> CellState:
+    reset, update, from_state = jnp.split(gates, 3, axis=-1)
+    candidate = jnp.tanh(input_term + (0.5 + 0.5 * reset) * from_state)
+    return (candidate + (0.5 + 0.5 * update) * (state[0] - candidate),)
 
 
 @dataclass(frozen=True)
 class Cell:
-    # Takes the gates and the state; and the input's term of a gate that is left as it is.
-    update: Callable[[Array, JobState, Any], JobState]
+    # Takes the gates, the state and, for a GRU, the input's term of its candidate.
+    update: Callable[..., CellState]
     scales: tuple[float, ...]
-    biases: tuple[float, ...]  # Where each gate's starts.
+    biases: tuple[float, ...]  # Each gate's initial bias.
     states: int = 1
 
     def gates(self, z: Array) -> Array:
@@ -55,12 +56,16 @@ class Cell:
         scales = self._by_unit(gates)
         return (1 - gates * gates) * scales + (scales == 0)
 
-    def advance(self, gates: Array, state: JobState, fed: Any, real: Array | None) -> JobState:
+    def advance(
+        self, gates: Array, state: CellState, input_term: Array | None, step_mask: Array | None
+    ) -> CellState:
         """Padding leaves the state as it was."""
-        moved = self.update(gates, state, fed)
-        if real is None:
+        moved = self.update(gates, state, input_term)
+        if step_mask is None:
             return moved
-        return tuple(jnp.where(real > 0, new, old) for new, old in zip(moved, state, strict=True))
+        return tuple(
+            jnp.where(step_mask > 0, new, old) for new, old in zip(moved, state, strict=True)
+        )
 
     def _by_unit(self, z: Array) -> np.ndarray:
         return np.repeat(np.array([self.scales], np.float32), z.shape[-1] // len(self.scales), 1)
@@ -69,38 +74,41 @@ class Cell:
 CELLS = {
     "rnn": Cell(_simple, (TANH,), (0,)),
     "lstm": Cell(_lstm, (SIGMOID, SIGMOID, TANH, SIGMOID), (0, 1, 0, 0), states=2),
-    "gru": Cell(_gru, (SIGMOID, SIGMOID, AS_IT_IS), (0, 0, 0)),
+    "gru": Cell(_gru, (SIGMOID, SIGMOID, LINEAR), (0, 0, 0)),
 }
 
 
 class Direction(eqx.Module):
-    fed: Linear
-    own: Linear
+    from_input: Linear
+    from_state: Linear
 
     def __init__(self, shape: tuple[int, int], options: ModelOptions, rng: Generator) -> None:
         cell, (fan_in, units) = CELLS[options.kind], shape
 
-        def gates(rows: int, usual: str) -> np.ndarray:
-            named = (
-                options.model_copy(update={"init": usual}) if options.init == "auto" else options
-            )
-            return np.hstack([draw_weights(named, (rows, units), rng) for _ in cell.biases])
+        def gates(rows: int, auto: str) -> np.ndarray:
+            return np.hstack([draw_weights(options, (rows, units), rng, auto) for _ in cell.biases])
 
         bias = np.repeat(np.array(cell.biases, np.float32), units)
-        self.fed = Linear(gates(fan_in, "xavier"), bias)
-        self.own = Linear(gates(units, "orthogonal"), np.zeros_like(bias))
+        self.from_input = Linear(gates(fan_in, "xavier"), bias)
+        self.from_state = Linear(gates(units, "orthogonal"), np.zeros_like(bias))
 
-    def __call__(self, cell: Cell, x: Array, training: Training | None, real: Any) -> Array:
-        """Steps come first in `x` and `real`."""
-        weight, bias, fed = connected(self.fed.weight, training), self.fed.bias, None
-        if cell.scales[-1] == AS_IT_IS:  # Its term from the input must stay apart.
-            joined = np.arange(len(bias)) < len(bias) - len(self.own.weight)
-            fed = x @ weight[:, joined.sum() :] + bias[None, None, joined.sum() :]
+    def __call__(
+        self, cell: Cell, x: Array, training: Training | None, step_mask: Array | None
+    ) -> Array:
+        """Steps come first in `x` and `step_mask`."""
+        weight, bias, input_term = (
+            connected(self.from_input.weight, training),
+            self.from_input.bias,
+            None,
+        )
+        if cell.scales[-1] == LINEAR:  # A GRU's reset gate scales only the state's term.
+            joined = np.arange(len(bias)) < len(bias) - len(self.from_state.weight)
+            input_term = x @ weight[:, joined.sum() :] + bias[None, None, joined.sum() :]
             weight, bias = weight * joined[None], bias * joined
-        own = connected(self.own.weight, training and training.apart(1))
+        recurrent = connected(self.from_state.weight, training and training.fold_in(1))
         # One product a step, of the input and the last output side by side.
-        both = jnp.concatenate([weight, own]), bias + self.own.bias
-        return _unrolled(cell, *both, x, fed, real)
+        both = jnp.concatenate([weight, recurrent]), bias + self.from_state.bias
+        return _unrolled(cell, *both, x, input_term, step_mask)
 
 
 class Recurrence(eqx.Module):
@@ -110,7 +118,7 @@ class Recurrence(eqx.Module):
 
     def __init__(self, shape: tuple[int, int], options: ModelOptions, rng: Generator) -> None:
         """`shape` is the inputs and the outputs, of which each direction gives half."""
-        shape = (shape[0], shape[1] // (1 + options.bidirectional))
+        shape = (shape[0], shape[1] // options.directions)
         self.forward = Direction(shape, options, rng)
         self.backward = Direction(shape, options, rng) if options.bidirectional else None
         self.cell = CELLS[options.kind]
@@ -118,11 +126,11 @@ class Recurrence(eqx.Module):
     def __call__(
         self, x: Array, training: Training | None = None, mask: Array | None = None
     ) -> Array:
-        x, real = x.swapaxes(0, 1), None if mask is None else mask.T[..., None]
-        outputs = self.forward(self.cell, x, training, real)
+        x, step_mask = x.swapaxes(0, 1), None if mask is None else mask.T[..., None]
+        outputs = self.forward(self.cell, x, training, step_mask)
         if self.backward is not None:  # It meets the padding first, and stays at zero through it.
-            x, real = jax.tree.map(_reversed, (x, real))
-            others = self.backward(self.cell, x, training and training.apart(2), real)
+            x, step_mask = jax.tree.map(_reversed, (x, step_mask))
+            others = self.backward(self.cell, x, training and training.fold_in(2), step_mask)
             outputs = jnp.concatenate([outputs, _reversed(others)], axis=-1)
         return outputs.swapaxes(0, 1)
 
@@ -131,47 +139,66 @@ def _reversed(x: Array) -> Array:
     return jax.lax.rev(x, (0,))
 
 
-def _forward(cell: Cell, weight: Array, bias: Array, x: Array, fed: Any, real: Any) -> Any:
-    def step(state: JobState, given: Any) -> tuple[JobState, Any]:
-        read = jnp.concatenate([given[0], state[0]], axis=1)
-        gates = cell.gates(read @ weight + bias[None])
+class _Step(NamedTuple):
+    """What the backward pass keeps of a step."""
+
+    joined: Array  # The input and the last output, side by side.
+    gates: Array
+    memory: CellState  # The state before the step, without its output.
+    input_term: Array | None
+    step_mask: Array | None
+
+
+def _forward(
+    cell: Cell,
+    weight: Array,
+    bias: Array,
+    x: Array,
+    input_term: Array | None,
+    step_mask: Array | None,
+) -> tuple[Array, tuple[Array, _Step]]:
+    def step(state: CellState, given: tuple[Array, ...]) -> tuple[CellState, tuple[Array, _Step]]:
+        joined = jnp.concatenate([given[0], state[0]], axis=1)
+        gates = cell.gates(joined @ weight + bias[None])
         moved = cell.advance(gates, state, *given[1:])
-        return moved, (moved[0], read, gates, state[1:])
+        return moved, (moved[0], _Step(joined, gates, state[1:], None, None))
 
     start = (jnp.zeros((x.shape[1], len(weight) - x.shape[2]), jnp.float32),) * cell.states
-    outputs, *kept = jax.lax.scan(step, start, (x, fed, real))[1]
-    return outputs, (weight, (*kept, fed, real))
+    inputs: Any = x, input_term, step_mask
+    outputs, steps = jax.lax.scan(step, start, inputs)[1]
+    return outputs, (weight, steps._replace(input_term=input_term, step_mask=step_mask))
 
 
 @partial(jax.custom_vjp, nondiff_argnums=(0,))
-def _unrolled(cell: Cell, weight: Array, bias: Array, x: Array, fed: Any, real: Any) -> Array:
-    return _forward(cell, weight, bias, x, fed, real)[0]
+def _unrolled(cell: Cell, *arguments: Any) -> Array:
+    return _forward(cell, *arguments)[0]
 
 
-def _backward(cell: Cell, kept: Any, by_outputs: Array) -> tuple[Any, ...]:
-    """Back through time, from the gates alone. Autodiff keeps far more, and is twice as slow."""
-    weight, units = kept[0], by_outputs.shape[-1]
+def _backward(cell: Cell, kept: tuple[Array, _Step], d_outputs: Array) -> tuple[Array | None, ...]:
+    """Backpropagation through time. Autodiff stores far more, and is twice as slow."""
+    (weight, steps), units = kept, d_outputs.shape[-1]
     to_input, to_output = weight[:-units].T, weight[-units:].T
 
-    def step(sums: Any, given: Any) -> tuple[Any, Any]:
-        (by_state, by_weight, by_bias), (by_output, (read, gates, others, fed, real)) = sums, given
-        state = (read[:, -units:], *others)
-        pull = jax.vjp(partial(cell.advance, real=real), gates, state, fed)[1]
-        by_gates, by_state, by_fed = pull((by_state[0] + by_output, *by_state[1:]))
-        by_z = by_gates * cell.slopes(gates)
-        by_state = (by_state[0] + by_z @ to_output, *by_state[1:])
-        return (by_state, by_weight + read.T @ by_z, by_bias + by_z.sum(0)), (
-            by_z @ to_input,
-            by_fed,
+    def step(sums: _Sums, given: tuple[Array, _Step]) -> tuple[_Sums, tuple[Array, Array]]:
+        (d_state, d_weight, d_bias), (d_output, at) = sums, given
+        state = (at.joined[:, -units:], *at.memory)
+        _, vjp = jax.vjp(
+            partial(cell.advance, step_mask=at.step_mask), at.gates, state, at.input_term
+        )
+        d_gates, d_state, d_term = vjp((d_state[0] + d_output, *d_state[1:]))
+        d_z = d_gates * cell.slopes(at.gates)
+        d_state = (d_state[0] + d_z @ to_output, *d_state[1:])
+        return (d_state, d_weight + at.joined.T @ d_z, d_bias + d_z.sum(0)), (
+            d_z @ to_input,
+            d_term,
         )
 
-    zeros = (
-        (jnp.zeros_like(by_outputs[0]),) * cell.states,
-        jnp.zeros_like(weight),
-        jnp.zeros_like(weight[0]),
+    d_state = (jnp.zeros_like(d_outputs[0]),) * cell.states
+    zeros = d_state, jnp.zeros_like(weight), jnp.zeros_like(weight[0])
+    (_, d_weight, d_bias), (d_x, d_term) = jax.lax.scan(
+        step, zeros, (d_outputs, steps), reverse=True
     )
-    sums, by_inputs = jax.lax.scan(step, zeros, (by_outputs, kept[1]), reverse=True)
-    return *sums[1:], *by_inputs, None
+    return d_weight, d_bias, d_x, d_term, None
 
 
 _unrolled.defvjp(_forward, _backward)
