@@ -6,8 +6,9 @@ import numpy as np
 
 from fitwright.checks.advice import advise
 from fitwright.findings import Finding, Severity
+from fitwright.learners.network.inspection import Inspection
 from fitwright.learners.network.layers.activations import ACTIVATIONS
-from fitwright.learners.network.probe import Inspection, Probe
+from fitwright.learners.network.probe import Probe
 from fitwright.learners.network.skeleton import Weights
 from fitwright.recipe.keys import Values
 

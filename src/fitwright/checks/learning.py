@@ -8,8 +8,9 @@ import numpy as np
 from fitwright.checks.advice import advise
 from fitwright.checks.layers import LayerReading, auto_init
 from fitwright.findings import Finding, Severity
+from fitwright.learners.network.inspection import Inspection
 from fitwright.learners.network.loop import Carry
-from fitwright.learners.network.probe import Inspection, Probe, Reading
+from fitwright.learners.network.probe import Probe, Reading
 from fitwright.phrases import figure
 
 STEPS, STRIDE = 60, 6

@@ -14,8 +14,8 @@ import platformdirs
 CACHE_BYTES = 300_000_000
 _HEAVY_IMPORTS = {
     **dict.fromkeys(["run", "train", "tune", "check"], "fitwright.workflow.pipeline"),
-    **dict.fromkeys(["predict", "evaluate", "export"], "fitwright.model.file"),
-    "cv": "fitwright.workflow.validate",
+    **dict.fromkeys(["predict", "evaluate", "export"], "fitwright.model.predictor"),
+    "cv": "fitwright.workflow.cross_validation",
 }
 
 

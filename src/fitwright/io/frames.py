@@ -84,7 +84,7 @@ def _from_array(name: str, values: np.ndarray) -> pl.Series:
     if values.dtype.kind == "M":
         return pl.Series(name, values.astype("datetime64[us]"))
     if values.dtype.kind == "m":
-        return pl.Series(name, values / np.timedelta64(1, "s"))
+        return pl.Series(name, values.astype("timedelta64[us]"))
     if values.dtype.kind in "fiub" and values.dtype.isnative and values.itemsize <= 8:
         return pl.Series(name, values)
     return from_objects(name, values.tolist())
@@ -105,6 +105,8 @@ def from_objects(name: str, cells: list[Any]) -> pl.Series:
         return pl.Series(name, cells, pl.Float64, strict=False)
     if types == {dt.datetime}:
         return pl.Series(name, cells, pl.Datetime("us"))
+    if types == {dt.timedelta}:
+        return pl.Series(name, cells, pl.Duration("us"))
     if len(types) == 1 and (dtype := _PLAIN.get(next(iter(types)))):
         with suppress(OverflowError, TypeError):  # Integers past 64 bits are keys, kept as text.
             return pl.Series(name, cells, dtype)
@@ -134,7 +136,7 @@ def _plain(cell: object) -> object:
     if isinstance(cell, dt.date):
         return dt.datetime.combine(cell, dt.time())
     if isinstance(cell, dt.timedelta):
-        return cell.total_seconds()
+        return dt.timedelta(seconds=cell.total_seconds())
     if isinstance(cell, numbers.Complex) and not isinstance(cell, numbers.Real):
         raise InputError(
             "Complex data not supported: give the real and imaginary parts a column each."

@@ -29,22 +29,26 @@ class Neighbours(FoldModel):
     decoder: Decoder
 
     def predict(self, inputs: TableInputs, xp: Any = np) -> Predictions:
-        table = self.features.for_neighbours(inputs, xp)
-        nearest = self._nearest(table.astype(np.float64), xp)
-        rows, y, weights = (xp.asarray(it)[nearest] for it in (self.rows, self.y, self.weights))
-        distances = xp.sqrt(xp.square(rows - table[:, None]).sum(axis=2).astype(np.float64))
+        table = self.features.for_neighbours(inputs, xp).astype(np.float64)
+        squares, nearest = self._nearest(table, xp)
+        squares = squares - _TIE_BREAK * nearest.astype(np.float64)
+        distances = xp.sqrt(xp.where(squares < _TIE_BREAK, 0.0, squares))
+        y, weights = xp.asarray(self.y)[nearest], xp.asarray(self.weights)[nearest]
         # Near rows count for more, but a twin does not silence the rest.
         votes = weights / (distances + 0.1 * distances[:, -1:] + 1e-9)
         votes = votes / votes.sum(axis=1, keepdims=True)
         if self.y.ndim == 1:
-            y = y[..., None] == np.arange(len(self.decoder.sources))[None, None]
+            y = y[..., None] == np.arange(len(self.decoder.sources), dtype=y.dtype)[None, None]
         return self.decoder((votes[..., None] * y).sum(axis=1))
 
-    def _nearest(self, table: Any, xp: Any) -> Any:
+    def _nearest(self, table: Any, xp: Any) -> tuple[Any, Any]:
+        """The squared distances to the nearest rows, and which those are."""
         if xp is np:
-            return self._index.kneighbors(np.pad(table, ((0, 0), (0, 1))), return_distance=False)
+            distances, nearest = self._index.kneighbors(np.pad(table, ((0, 0), (0, 1))))
+            return distances**2, nearest
         nearness = 2 * table @ self._points[:, :-1].T - np.square(self._points).sum(axis=1)[None]
-        return jax.lax.top_k(nearness, self.count)[1]
+        largest, nearest = jax.lax.top_k(nearness, self.count)
+        return xp.square(table).sum(axis=1, keepdims=True) - largest, nearest
 
     @cached_property
     def _points(self) -> np.ndarray:

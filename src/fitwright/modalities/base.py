@@ -15,7 +15,7 @@ from fitwright.dataset.dataset import Dataset, Prepared
 from fitwright.dataset.target import Target
 from fitwright.features.encoder import CalendarOnly, FeatureLayout
 from fitwright.learners.network.architecture import Architecture
-from fitwright.learners.network.probe import Inspection
+from fitwright.learners.network.inspection import Inspection
 from fitwright.recipe.data import DataOptions
 from fitwright.recipe.moves import Move
 from fitwright.recipe.options import Recipe

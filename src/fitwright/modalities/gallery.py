@@ -7,7 +7,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from fitwright.dataset.dataset import Dataset
-from fitwright.learners.network.probe import Inspection
+from fitwright.learners.network.inspection import Inspection
 from fitwright.record import Json
 
 IMAGES, PLOTS, AUGMENTED_PLOTS = 20, 6, 4

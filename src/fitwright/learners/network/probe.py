@@ -1,6 +1,6 @@
 """Short experiments on a recipe's first fold, through the same loop and program as training."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from math import ceil
 from typing import Any, NamedTuple, cast
@@ -12,6 +12,7 @@ from jax import Array
 
 from fitwright.dataset.split import Fold
 from fitwright.learners.network import loop
+from fitwright.learners.network.inspection import Inspection
 from fitwright.learners.network.jobs import Job
 from fitwright.learners.network.loop import Blueprint, Carry, EpochPlan, LabelledBatch
 from fitwright.learners.network.network import gradient_sizes
@@ -45,21 +46,6 @@ class Reading(NamedTuple):
     def loss(self) -> float:
         with np.errstate(invalid="ignore"):
             return float(self.losses.mean())
-
-
-@dataclass(frozen=True)
-class Inspection:
-    """One batch, forward and backward."""
-
-    inputs: np.ndarray  # Of the first layer,
-    augmented: np.ndarray  # and as training would change them.
-    columns: np.ndarray  # The column that each input came from.
-    lengths: np.ndarray | None  # Of sequences that are padded.
-    by_step: np.ndarray | None  # [rows, steps]: the size of the loss's gradient by each input.
-    activations: list[np.ndarray]  # [rows, units] for each hidden layer. A user's module has none.
-    gradients: dict[str, np.ndarray]  # Of each layer's weights, from the first to the output.
-    constant_loss: float  # Of the best constant prediction, on the watched rows,
-    usual_loss: float  # and on all training rows, where the outliers are.
 
 
 class Probe:

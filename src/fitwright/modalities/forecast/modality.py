@@ -15,12 +15,12 @@ from fitwright.dataset.target import Target
 from fitwright.features.block import Slots
 from fitwright.features.encoder import CalendarOnly, Encoder
 from fitwright.learners.network.examples import Examples
+from fitwright.learners.network.inspection import Inspection
 from fitwright.learners.network.layers.custom import Factory
 from fitwright.learners.network.layers.embedding import Batch
 from fitwright.learners.network.layers.trunk import Grid, LayerSize
 from fitwright.learners.network.network import Network
 from fitwright.learners.network.outputs import run_examples
-from fitwright.learners.network.probe import Inspection
 from fitwright.learners.network.trained import TrainedNetwork
 from fitwright.modalities.base import LeakSuspects, Questions, Reading
 from fitwright.modalities.forecast import gallery

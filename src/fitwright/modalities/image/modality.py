@@ -8,9 +8,9 @@ import numpy as np
 from jax import Array, ShapeDtypeStruct
 
 from fitwright.features.encoder import Encoder
+from fitwright.learners.network.inspection import Inspection
 from fitwright.learners.network.layers.embedding import Batch
 from fitwright.learners.network.outputs import run_examples
-from fitwright.learners.network.probe import Inspection
 from fitwright.learners.network.trained import TrainedNetwork
 from fitwright.modalities import gallery
 from fitwright.modalities.examples import ExampleModality

@@ -11,9 +11,9 @@ from fitwright.dataset.dataset import Dataset
 from fitwright.errors import InputError
 from fitwright.features.encoder import Encoder
 from fitwright.learners.network.examples import Examples
+from fitwright.learners.network.inspection import Inspection
 from fitwright.learners.network.layers.embedding import Batch
 from fitwright.learners.network.outputs import run_examples
-from fitwright.learners.network.probe import Inspection
 from fitwright.learners.network.trained import TrainedNetwork
 from fitwright.modalities import gallery
 from fitwright.modalities.base import LeakSuspects

@@ -16,11 +16,11 @@ from fitwright.evaluation.metrics import task_of
 from fitwright.features.block import Slots
 from fitwright.features.encoder import Encoder, FeatureLayout
 from fitwright.learners.network.architecture import BatchSource, Outputs
+from fitwright.learners.network.inspection import Inspection
 from fitwright.learners.network.layers.custom import Factory
 from fitwright.learners.network.layers.embedding import input_columns
 from fitwright.learners.network.layers.trunk import LayerSize
 from fitwright.learners.network.network import DenseNetwork, Network, body_sizes
-from fitwright.learners.network.probe import Inspection
 from fitwright.learners.network.trained import TrainedNetwork
 from fitwright.modalities.base import Modality, Questions, Reading
 from fitwright.modalities.table import defaults
