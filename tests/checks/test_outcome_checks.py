@@ -95,7 +95,7 @@ def test_an_edge_with_nothing_beyond_it_is_not_reported():
     assert edges("model.activation", names, names, 2) == []
 
 
-def test_the_ladder_shows_a_harmful_rung_with_paired_intervals_and_drops_it(monkeypatch):
+def test_the_ablation_shows_a_harmful_step_with_paired_intervals_and_drops_it(monkeypatch):
     monkeypatch.setattr(TableModality, "regularisers", ("dropout", "weight decay"))
     keys = {"regularize.dropout": 0.97, "regularize.weight_decay": 1e-6}
     none, dropout, decay = regularize.ablate(context_on(ROWS, ADAM | keys))[0].evidence["rungs"]

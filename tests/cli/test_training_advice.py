@@ -10,7 +10,7 @@ from made_work import context_on
 
 from fitwright.checks.advice import advise
 from fitwright.checks.capacity import Attempt, check_capacity
-from fitwright.checks.fit import _bolder, _tamer
+from fitwright.checks.fit import _overfitting_fix, _underfitting_fix
 from fitwright.checks.outcome import check_search_edges, divergence_findings
 from fitwright.checks.scores import check_selection_gap
 from fitwright.errors import InputError
@@ -53,11 +53,13 @@ def divergence(plan):
 
 
 def underfitting(plan):
-    return _bolder(plan.problem, SimpleNamespace(recipe=plan.default, states=[]), unfinished=False)
+    return _underfitting_fix(
+        plan.problem, SimpleNamespace(recipe=plan.default, states=[]), unfinished=False
+    )
 
 
 def overfitting(plan):
-    return _tamer(plan.problem, plan.default)
+    return _overfitting_fix(plan.problem, plan.default)
 
 
 def linear_model(plan):

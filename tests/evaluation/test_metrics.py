@@ -8,8 +8,9 @@ from sklearn.calibration import calibration_curve
 from fitwright.dataset.target import Target
 from fitwright.errors import InputError
 from fitwright.evaluation.curves import MOST_POINTS, classification_curves
-from fitwright.evaluation.metrics import METRICS, choose_metric, custom_metric, implied_task
+from fitwright.evaluation.metrics import METRICS, choose_metric, custom_metric, task_of
 from fitwright.evaluation.threshold import tune_threshold
+from fitwright.recipe.keys import build
 
 pytestmark = pytest.mark.filterwarnings("error")
 BINARY = Target(names=("y",), task="binary", classes=("a", "b"), positive=1)
@@ -113,11 +114,12 @@ def test_a_class_that_the_model_never_saw_counts_as_wrong():
 def test_choosing_a_metric():
     defaults = [choose_metric(None, target).name for target in (BINARY, classes(3), AMOUNTS)]
     assert defaults == ["roc_auc", "log_loss", "rmse"]
-    assert [implied_task(n) for n in ("mae", "f1", None)] == ["regression", "classification", None]
+    tasks = [task_of(build({"metric": name})) for name in ("mae", "f1", None)]
+    assert tasks == ["regression", "classification", None]
     with pytest.raises(InputError, match="rmse does not suit a binary task"):
         choose_metric("rmse", BINARY)
     with pytest.raises(InputError, match="Did you mean 'roc_auc'"):
-        implied_task("ROC-AUC")
+        choose_metric("ROC-AUC", None)
 
 
 def test_a_custom_metric_is_resampled_even_if_it_ignores_weights():

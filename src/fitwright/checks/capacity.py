@@ -15,8 +15,8 @@ from fitwright.learners.network.probe import Probe
 ROWS, CANDIDATES = 16, 256
 STEPS, WARMUP, READINGS = 300, 10, 30
 PATIENT_STEPS = 3_000  # For a network that was getting there, as sigmoids under SGD do.
-GOAL, HOPELESS = 0.03, 0.5  # Shares of a constant answer's error.
-# The rate is step 4's concern, so a failure here is tried again at others.
+GOAL, HOPELESS = 0.03, 0.5  # Shares of a constant prediction's error.
+# The learning rate is step 4's concern, so a failure here is tried again at others.
 RATE_FACTORS = np.array([1, 0.2, 10])
 
 
@@ -24,7 +24,7 @@ RATE_FACTORS = np.array([1, 0.2, 10])
 class Attempt:
     rows: int
     measure: str
-    constant: float  # The error of the best constant answer.
+    constant: float  # The error of the best constant prediction.
     steps: list[int]
     errors: list[float]
 
@@ -94,9 +94,9 @@ def check_capacity(attempt: Attempt, probe: Probe) -> list[Finding]:
         elif wider:
             cause, fix = "The network is too narrow.", advise(problem, probe.recipe, wider)
         else:
-            cause = "The rate, the inputs' scale or the depth keeps it from learning."
+            cause = "The learning rate, the inputs' scale or the depth keeps it from learning."
             norm = advise(problem, probe.recipe, {"model.norm": "layer"})
-            fix = f"Mend what step 4 found first. {norm}".strip()
+            fix = f"Fix what step 4 found first. {norm}".strip()
     message = (
         f"With no regularisation, {attempt.steps[-1]} steps on {attempt.rows} rows leave a "
         f"{attempt.measure} of {attempt.best:.3g}, where a constant has {attempt.constant:.3g} and "
@@ -106,7 +106,7 @@ def check_capacity(attempt: Attempt, probe: Probe) -> list[Finding]:
 
 
 def _distinct_rows(probe: Probe) -> np.ndarray:
-    """Rows far apart, since no network can give two equal rows different answers."""
+    """Rows far apart, since no network can give two equal rows different predictions."""
     rows, y = probe.rows[:CANDIDATES], np.asarray(probe.trainer.data.y)
     # Include a row unlike the first, however rare its class is.
     differs = (y[probe.rows] != y[rows[0]]).reshape(len(probe.rows), -1).any(axis=1)

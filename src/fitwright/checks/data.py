@@ -3,7 +3,7 @@
 import numpy as np
 
 from fitwright.checks.extremes import check_extremes
-from fitwright.checks.leaks import check_leaks, check_step_leaks
+from fitwright.checks.leaks import check_leaks, check_target_leaks
 from fitwright.checks.time_order import check_time_order
 from fitwright.dataset.dataset import Dataset
 from fitwright.dataset.split import Fold
@@ -28,7 +28,7 @@ def check_data(
         if all(it.code != "group-leak" for it in findings):  # Runs of copies mimic a series.
             findings += check_time_order(dataset.as_table(), recipe, rng)
     elif suspects := modality.leak_suspects(dataset):
-        findings = check_step_leaks(suspects, rng)
+        findings = check_target_leaks(suspects.rows, suspects.rows.groups, 1, rng, suspects.columns)
     if dataset.target.classes:
         metric_suits = own_metric or recipe.metric in _FOR_A_RARE_CLASS
         return findings + _rare_classes(dataset, folds) + _imbalance(dataset, metric_suits)
@@ -84,7 +84,7 @@ def _imbalance(dataset: Dataset, metric_suits: bool) -> list[Finding]:
     shares = mass / mass.sum()
     message = (
         f"The class {target.classes[small]!r} is only {shares[small]:.1%} of the rows. Always "
-        f"answering {target.classes[large]!r} is {shares[large]:.1%} accurate, so accuracy says "
+        f"predicting {target.classes[large]!r} is {shares[large]:.1%} accurate, so accuracy says "
         "little, and the rare class will seldom be the likeliest."
     )
     if metric_suits:

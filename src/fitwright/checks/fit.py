@@ -1,4 +1,4 @@
-"""Too little fit or too much, and whether more rows would help."""
+"""Underfitting, overfitting, and whether more rows would help."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -28,7 +28,7 @@ CLEARLY, FAR = 0.1, 0.5
 WIDE_GAP = 1.0  # The validation loss over the training loss.
 STILL_FALLING = 0.03  # The error a fifth of the epochs before the end, over that at the end.
 ENOUGH_VALIDATION_ROWS, FEWEST_TO_HALVE = 2_000, 40
-MOST_EFFORT = 20  # Past this, the answer is not worth another fit of sequences or images.
+MOST_EFFORT = 20  # Past this, the check is not worth another fit of sequences or images.
 WORTH_MORE_ROWS = 0.03  # The share of the error that doubling the rows took away.
 
 
@@ -77,15 +77,19 @@ def check_fit(problem: Problem, final: Final, baselines: Mapping[str, np.ndarray
             )
         # Keeping the best epoch has done its job if no baseline is ahead.
         grave = behind if baselines else rebound > FAR
-        fix = _tamer(problem, fit.recipe)
+        fix = _overfitting_fix(problem, fit.recipe)
         return [Finding("overfitting", "warning" if grave else "note", message, fix)]
     unfinished = late_fall > STILL_FALLING and gap < WIDE_GAP
     if behind and metric.error(trained) > metric.error(baseline_score):
         message = f"The network does not even fit its training rows: {scores}."
-        return [Finding("underfitting", "warning", message, _bolder(problem, fit, unfinished))]
+        return [
+            Finding("underfitting", "warning", message, _underfitting_fix(problem, fit, unfinished))
+        ]
     if unfinished and not better_on_training:
         message = f"The network was still improving when training ended: {scores}."
-        return [Finding("underfitting", "note", message, _bolder(problem, fit, unfinished))]
+        return [
+            Finding("underfitting", "note", message, _underfitting_fix(problem, fit, unfinished))
+        ]
     return []
 
 
@@ -100,9 +104,7 @@ def check_more_data(runner: Runner, fit: CrossFit) -> list[Finding]:
     hurried = any(state.ending == "out of time" for state in fit.states)
     if runner.budget.is_limited and (hurried or runner.budget.seconds_left < 2 * cost + 1):
         return []
-    if (
-        problem.dataset.target_time is not None
-    ):  # A forecast's first folds are its shortest, and say little.
+    if problem.dataset.target_time is not None:  # A forecast's first folds are too short to say.
         return []
     if modality_of(problem.dataset.schema).is_costly and effort(problem, recipe) > MOST_EFFORT:
         return []
@@ -154,7 +156,7 @@ def _best_baseline(
     return "", np.nan
 
 
-def _tamer(problem: Problem, recipe: Recipe) -> str:
+def _overfitting_fix(problem: Problem, recipe: Recipe) -> str:
     now = recipe.regularize
     decay = {"regularize.weight_decay": round(max(0.1, 4 * now.weight_decay), 3)}
     dropout = {"regularize.dropout": round(max(now.dropout, min(now.dropout + 0.3, 0.6)), 2)}
@@ -162,7 +164,7 @@ def _tamer(problem: Problem, recipe: Recipe) -> str:
     return f"{options} Or add rows." if options else "Add rows."
 
 
-def _bolder(problem: Problem, fit: CrossFit, unfinished: bool) -> str:
+def _underfitting_fix(problem: Problem, fit: CrossFit, unfinished: bool) -> str:
     recipe = fit.recipe
     limits = {"dropout": 0.5, "input_dropout": 0.3, "weight_decay": 1, "l1": 3e-3, "l2": 0.03}
     lighter = {

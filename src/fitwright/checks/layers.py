@@ -17,7 +17,7 @@ FAINT_GRADIENT, HUGE_GRADIENT = 1e-7, 30.0  # A sound start has 0.001 to 0.1.
 DEAD_SHARE, SATURATED_SHARE = 0.8, 0.5
 FEWEST_ROWS = 30  # On fewer, a unit can be silent by chance.
 _NEAR_LIMIT = 0.02  # Of the activation's range.
-_TWIN_SPREAD = 1e-3
+_TWIN_DEVIATION = 1e-3
 
 
 @dataclass(frozen=True)
@@ -118,7 +118,7 @@ def check_gradients(
             cause, fix = "The inputs are unscaled", "Give --set model.scaling=standard."
         else:
             cause, fix = "Each layer amplifies them", _steadier(probe, {"train.clip": 1})
-        message = f"{course} {cause}, so a rate that suits one step wrecks the next."
+        message = f"{course} {cause}, so a learning rate that suits one step wrecks the next."
         return [Finding("exploding-gradients", severity, message, fix)]
     # A branch that starts at zero on purpose passes gradient after a few steps.
     faint = later[0].gradient_rms if custom and not first.gradient_rms else first.gradient_rms
@@ -186,7 +186,7 @@ def _steadier(probe: Probe, last_resort: Values) -> str:
 def _has_twins(matrix: np.ndarray, axis: int) -> bool:
     if matrix.shape[axis] < 2:
         return False
-    return bool(matrix.astype(float).std(axis).max() <= _TWIN_SPREAD * np.abs(matrix).max())
+    return bool(matrix.astype(float).std(axis).max() <= _TWIN_DEVIATION * np.abs(matrix).max())
 
 
 def _rms(values: np.ndarray) -> float:

@@ -9,14 +9,13 @@ from fitwright.checks.subjects import MOST_COPIES, find_subject_column, near_cop
 from fitwright.columns.inputs import TableInputs
 from fitwright.dataset.dataset import Dataset
 from fitwright.findings import Finding
-from fitwright.modalities.base import LeakSuspects
 from fitwright.phrases import option
 from fitwright.recipe.options import Recipe
 
 # The share of the target that one column leaves unexplained. An honest column can reach an AUC
 # of 0.97, which leaves about 0.3.
-SUSPECT = {"classes": 0.2, "amounts": 0.05}
-NEARLY_EXACT = {"classes": 0.02, "amounts": 0.002}
+SUSPECT = {"classes": 0.2, "numbers": 0.05}
+NEARLY_EXACT = {"classes": 0.02, "numbers": 0.002}
 _SAMPLE_CELLS = 5_000_000
 _MOSTLY_COPIES = 0.6
 _MOST_NAMED = 5
@@ -32,9 +31,10 @@ def check_leaks(
         instead += f" in place of {recipe.data.group!r}"
     if dataset.times is None and (subject := find_subject_column(dataset, rng)):
         message = (
-            f"Rows that share {subject.column!r} are near-copies: they differ {subject.spread:.0%} "
-            "as much as other rows do, and fall on both sides of the splits. A model can score "
-            f"well by recognising each of the {subject.count:,} subjects, and fail on new ones."
+            f"Rows that share {subject.column!r} are near-copies: they differ "
+            f"{subject.distance:.0%} as much as other rows do, and fall on both sides of the "
+            f"splits. A model can score well by recognising each of the {subject.count:,} "
+            "subjects, and fail on new ones."
         )
         fix = f"Give {option('--group', subject.column)}{instead}."
         findings.append(Finding("group-leak", "warning", message, fix, (subject.column,)))
@@ -48,11 +48,7 @@ def check_leaks(
         fix = f"Add a column that names each row's subject, and give it with --group{instead}."
         findings.append(Finding("group-leak", "warning", message, fix))
         lag = MOST_COPIES
-    return _target_leaks(dataset, groups, lag, rng) + findings
-
-
-def check_step_leaks(suspects: LeakSuspects, rng: np.random.Generator) -> list[Finding]:
-    return _target_leaks(suspects.rows, suspects.rows.groups, 1, rng, suspects.columns)
+    return check_target_leaks(dataset, groups, lag, rng) + findings
 
 
 def unexplained(y: np.ndarray, groups: np.ndarray | None, order: np.ndarray, lag: int) -> float:
@@ -78,20 +74,21 @@ def unexplained(y: np.ndarray, groups: np.ndarray | None, order: np.ndarray, lag
     return changes / float(by_chance) if by_chance > 15 else 1
 
 
-def _target_leaks(
+def check_target_leaks(
     dataset: Dataset[TableInputs],
     groups: np.ndarray | None,
     lag: int,
     rng: np.random.Generator,
     among: Container[int] | None = None,
 ) -> list[Finding]:
+    """`among` are the columns to try, if not all."""
     columns = dataset.schema.used
     cells = dataset.inputs.columns
     rows = _sample(dataset.y, int(np.clip(_SAMPLE_CELLS // len(columns), 1000, 20_000)), rng)
     y, groups = dataset.y[rows], None if groups is None else groups[rows]
-    kind = "amounts" if dataset.target.task == "regression" else "classes"
-    if kind == "amounts":  # Ranks show a mapping that a few huge values would hide.
-        y = np.column_stack([y, *(np.searchsorted(np.sort(amounts), amounts) for amounts in y.T)])
+    kind = "numbers" if dataset.target.task == "regression" else "classes"
+    if kind == "numbers":  # Ranks show a mapping that a few huge values would hide.
+        y = np.column_stack([y, *(np.searchsorted(np.sort(own), own) for own in y.T)])
 
     def left_by(values: np.ndarray) -> float:
         return unexplained(y, groups, np.argsort(values[rows], kind="stable"), lag)

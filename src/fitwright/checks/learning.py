@@ -17,7 +17,7 @@ STEPS, STRIDE = 60, 6
 MOST_WARMUP_STEPS = 20
 RANGE_STEPS = 10
 RANGE_RATES = (1e-5, 1e-4, 3e-4, 1e-3, 3e-3, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0)
-# Changes of loss are in units of a constant answer's loss.
+# Changes of loss are in units of a constant prediction's loss.
 RAISED_START, HIGH_START, ABSURD_START = 1.0, 5.0, 20.0  # He's own start can reach 3.
 CLEAR_FALL, CLEAR_RISE, BLOWN_UP = 0.05, 0.15, 100.0
 STILL = 0.01
@@ -27,7 +27,7 @@ SLOWING = 2  # A fall does not keep up its first pace.
 
 @dataclass(frozen=True)
 class FirstSteps:
-    expected: float  # The loss of the best constant answer.
+    expected: float  # The loss of the best constant prediction.
     unit: float
     carry: Carry  # The last one with a finite loss.
     readings: list[Reading]  # On fixed training rows: at the start, then every few steps.
@@ -97,16 +97,16 @@ def check_initial_loss(first: FirstSteps, probe: Probe) -> list[Finding]:
         f"{figure(first.expected)}."
     )
     if not isfinite(first.expected):
-        cause = "Your loss is not finite even for a constant answer."
+        cause = "Your loss is not finite even for a constant prediction."
         fix = "Guard its logarithms, roots and divisions. It is given logits, not probabilities."
     elif probe.problem.factory:
         cause = "Your module's outputs start far from zero."
         fix = "Scale down its last layer, and put no activation or offset after it."
     elif probe.recipe.model.scaling == "none":
-        cause = "Unscaled inputs make its first answers confident and wrong."
+        cause = "Unscaled inputs make its first predictions confident and wrong."
         fix = "Give --set model.scaling=standard."
     else:
-        cause = "Large starting weights make its first answers confident and wrong."
+        cause = "Large starting weights make its first predictions confident and wrong."
         fix = auto_init(probe, {"model.output_init": "zero"})
     severity: Severity = (
         "note" if excess < HIGH_START else "warning" if excess < ABSURD_START else "error"
@@ -124,7 +124,7 @@ def check_descent(first: FirstSteps, probe: Probe, layers: list[LayerReading]) -
     lower = f"Give --set train.lr={min(first.suggested_rate, rate / 10):g}."
     taken = (len(first.losses) - 1) * STRIDE
     course = (
-        f"In {taken} steps at a rate of {rate:g}, "
+        f"In {taken} steps at a learning rate of {rate:g}, "
         f"the loss went from {figure(start)} to {figure(end)}."
     )
     if not np.isfinite(first.range_losses).any():
@@ -136,7 +136,7 @@ def check_descent(first: FirstSteps, probe: Probe, layers: list[LayerReading]) -
             fix = "Look in your own code for a logarithm, root or division at or below zero."
         return [Finding("diverged", "error", message, fix)]
     if not isfinite(end) or -fall > BLOWN_UP:
-        message = f"{course} The rate is so high that each step overshoots further."
+        message = f"{course} The learning rate is so high that each step overshoots further."
         return [Finding("diverged", "error", message, lower)]
     if layers and not any(layer.gradient_rms for layer in layers):
         message = f"{course} Every layer's gradient is exactly zero, so no rate can help."
@@ -145,7 +145,7 @@ def check_descent(first: FirstSteps, probe: Probe, layers: list[LayerReading]) -
             fix = "Look for a stop_gradient, rounding or argmax in your module or loss."
         return [Finding("not-learning", "error", message, fix)]
     if -fall > CLEAR_RISE and first.differs(first.settled):
-        message = f"{course} The rate is too high for it to settle."
+        message = f"{course} The learning rate is too high for it to settle."
         return [Finding("not-learning", "error", message, lower)]
     # A slow start is no fault if the run is long enough to make up for it.
     reach, possible = fall * max(probe.planned_steps / STEPS, 3), first.fall(first.swept[best])
@@ -154,7 +154,7 @@ def check_descent(first: FirstSteps, probe: Probe, layers: list[LayerReading]) -
         side = "low" if rate < RANGE_RATES[best] else "high"
         message = (
             f"{course} At {RANGE_RATES[best]:g} it reaches {figure(first.range_losses[best])} in "
-            f"{RANGE_STEPS} steps, so the rate is too {side}."
+            f"{RANGE_STEPS} steps, so the learning rate is too {side}."
         )
         better = RANGE_RATES[best] if first.suggested_rate == rate else first.suggested_rate
         fix = advise(probe.problem, probe.recipe, {"train.lr": better})

@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from math import isfinite
-from typing import Any
 
 import numpy as np
+from scipy.stats import rankdata
 
 from fitwright.checks.advice import advise
 from fitwright.checks.fit import check_fit, check_more_data
@@ -21,6 +21,8 @@ from fitwright.recipe.keys import Values, build, flatten
 from fitwright.recipe.options import Recipe, SearchOptions
 from fitwright.selection.final import Final
 from fitwright.selection.out_of_fold import paired_change
+from fitwright.selection.search.journal import Trial
+from fitwright.selection.search.space import Dimension
 
 BEST_OF_FOUR = 1.25  # Widens a 95% interval, since the best of four baselines is the one tested.
 FIRST_LOOK_ROWS = 2_000
@@ -31,7 +33,7 @@ EDGE, FEWEST_TRIALS = 0.1, 3
 def check_signal(
     problem: Problem, out_of_fold: Mapping[str, np.ndarray], recipe: Recipe
 ) -> list[Finding]:
-    """`no-signal`, judged by ranking or squared error so that no threshold can hide a signal.
+    """`no-signal`, by ROC AUC or RMSE, so that no threshold can hide a signal.
 
     `out_of_fold` holds the predictions of a `constant`, and of the baselines or the `network`.
     """
@@ -112,17 +114,20 @@ def check_network_signal(
 
 
 def check_search_edges(
-    space: Mapping[str, Any],
-    trials: Sequence[Any],
+    space: Mapping[str, Dimension],
+    trials: Sequence[Trial],
     shares: Mapping[int, float],
     metric: Metric,
     search: SearchOptions,
 ) -> list[Finding]:
     """`search-edge`: the winner sits at one end of a range, toward which the scores improve."""
-    by_number = {it.trial: it for it in trials if it.score is not None and isfinite(it.score)}
-    if not (chosen := [by_number[number] for number in shares if number in by_number]):
+    by_number, errors = {}, {}
+    for trial in trials:
+        if trial.score is not None and isfinite(trial.score):
+            by_number[trial.trial], errors[trial.trial] = trial, metric.error(trial.score)
+    if not (chosen := [number for number in shares if number in errors]):
         return []
-    best, findings = min(chosen, key=lambda it: metric.error(it.score)), []
+    best, findings = by_number[min(chosen, key=errors.__getitem__)], []
     for key, dimension in space.items():
         tried = [it for it in by_number.values() if _is_number(it.params.get(key))]
         ordered = all(map(_is_number, dimension.values)) and best in tried
@@ -134,8 +139,8 @@ def check_search_edges(
         place = (warp(best.params[key]) - warp(low)) / (warp(high) - warp(low))
         upper = place > 0.5
         near = min(place, 1 - place) <= (0 if dimension.scale == "choice" else EDGE)
-        errors = [metric.error(it.score) for it in tried]
-        improves = np.cov(_ranks(values), _ranks(errors))[0, 1] * (1 if upper else -1) < 0
+        ranks = rankdata([values, [errors[it.trial] for it in tried]], "min", axis=1)
+        improves = np.cov(ranks)[0, 1] * (1 if upper else -1) < 0
         if not (near and improves and (wider := _beyond(key, low, high, upper))):
             continue
         message = (
@@ -207,7 +212,3 @@ def _rounded(value: float) -> float:
 
 def _is_number(value: object) -> bool:
     return type(value) in (int, float)
-
-
-def _ranks(values: Sequence[float]) -> np.ndarray:
-    return np.searchsorted(np.sort(values), values)

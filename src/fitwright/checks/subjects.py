@@ -24,7 +24,7 @@ class Subject:
     column: str
     cells: np.ndarray
     count: int
-    spread: float  # Typical difference within a subject, as a share of that between subjects.
+    distance: float  # Typical difference within a subject, as a share of that between subjects.
 
 
 def find_subject_column(dataset: Dataset[TableInputs], rng: np.random.Generator) -> Subject | None:
@@ -54,7 +54,7 @@ def find_subject_column(dataset: Dataset[TableInputs], rng: np.random.Generator)
     # A subject's fixed traits tell subjects apart nearly as well as its key does.
     return min(
         found,
-        key=lambda subject: (not _SUBJECT_NAME.search(subject.column), subject.spread),
+        key=lambda subject: (not _SUBJECT_NAME.search(subject.column), subject.distance),
         default=None,
     )
 
@@ -70,7 +70,7 @@ def near_copy_share(dataset: Dataset[TableInputs], rng: np.random.Generator) -> 
     asked = np.arange(min(_PAIRS, len(sample)))
     neighbours = index.kneighbors(table[asked], return_distance=False)
     distances = np.linalg.norm(table[neighbours] - table[asked, None], axis=2)
-    # Exact copies are judged elsewhere, against what few-valued columns explain.
+    # Exact copies are left to `duplicate-rows`.
     crossing = (sides[neighbours] != sides[asked, None]) & (distances > 0)
     gaps = distances[:, 1:] > _GAP * distances[:, :-1]
     inside = np.cumsum(gaps[:, ::-1], axis=1)[:, ::-1] > 0
@@ -90,7 +90,7 @@ def _share_targets(y: np.ndarray, pairs: np.ndarray) -> bool:
 
 
 def _like_targets(y: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Shuffled pairs of rows of one class, or of the nearest amounts."""
+    """Shuffled pairs of rows of one class, or of the nearest values."""
     order = np.argsort(y.reshape(len(y), -1)[:, 0], kind="stable")
     pairs = np.array([order[:-1], order[1:]])
     if y.ndim == 1:
@@ -113,7 +113,7 @@ def _sides(dataset: Dataset[TableInputs]) -> np.ndarray:
 def _neighbouring_pairs(
     cells: np.ndarray, sides: np.ndarray, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray] | None:
-    """Rows [2, pairs] with equal cells, and with the next cell up. None unless a key's would do."""
+    """Rows [2, pairs] with equal cells, and with the next cell up. None if it is no key column."""
     if cells.dtype.kind == "f":
         if (cells[:100] % 1 > 0).any():
             return None

@@ -20,7 +20,7 @@ _BIRTH_NAME = re.compile(r"(?i)birth|born|(^|[\W_])dob($|[\W_])")
 _STRETCHES, _FEWEST_ROWS, _MOST_ROWS, _MOST_COLUMNS = 20, 100, 50_000, 200
 _BEYOND_CHANCE = 3.0  # An F statistic that shuffled rows pass once in 100,000 tables.
 # Shares of the variance that lie between stretches.
-_TARGET_MOVES, _AMOUNT_MOVES_FAR, _INPUT_MOVES = 0.01, 0.1, 0.3
+_TARGET_MOVES, _NUMBER_MOVES_FAR, _INPUT_MOVES = 0.01, 0.1, 0.3
 
 
 def check_time_order(
@@ -90,7 +90,7 @@ def _in_the_way(recipe: Recipe) -> str:
 
 
 def _what_moves(dataset: Dataset[TableInputs]) -> str:
-    """What differs between stretches of rows. Nothing, for a file that is sorted by its target."""
+    """What differs between stretches of rows. Nothing, if the file is sorted by target."""
     rows = np.arange(len(dataset))
     if dataset.groups is not None:  # Copies of a record count once.
         rows = np.sort(np.unique(dataset.groups, return_index=True)[1])
@@ -110,7 +110,7 @@ def _what_moves(dataset: Dataset[TableInputs]) -> str:
     }
     # Classes are often collected in batches, so with them an input must move too.
     if (moving and _moves(y, max(_TARGET_MOVES, chance))) or (
-        y.ndim == 2 and _moves(y, max(_AMOUNT_MOVES_FAR, chance))
+        y.ndim == 2 and _moves(y, max(_NUMBER_MOVES_FAR, chance))
     ):
         return "The target changes"
     wandering = [repr(name) for name, values in moving.items() if not _is_sorted(values)]
@@ -122,7 +122,7 @@ def _moves(values: np.ndarray, least: float) -> bool:
 
 
 def _as_numbers(values: np.ndarray) -> list[np.ndarray]:
-    """Ranks, so that a few huge amounts hide nothing; or a flag for each of the largest classes."""
+    """Ranks, so that a few huge values hide nothing; or a flag for each of the largest classes."""
     if values.dtype.kind == "f":
         return [rankdata(it, nan_policy="omit") for it in values.reshape(len(values), -1).T[:3]]
     return [values == code for code in np.argsort(-np.bincount(values))[:3]]

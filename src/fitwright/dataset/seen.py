@@ -21,7 +21,7 @@ class SeenRows:
     @classmethod
     def of(cls, train: Dataset) -> "SeenRows":
         hashes = _hashes(train)
-        # Only a twin from another group or time shows that values simply recur.
+        # Equal rows within one group are copies. Only those across groups recur by chance.
         sides = train.groups if train.groups is not None else train.rows
         hashes = np.unique(hashes.astype(np.uint64) << np.uint64(32) | sides.astype(np.uint64))
         different, counts = np.unique(

@@ -39,8 +39,8 @@ class Fold:
 def make_folds(dataset: Splittable, validation: ValidationOptions, seed: int) -> list[Fold]:
     scheme = resolve_scheme(dataset, validation)
     rng = np.random.default_rng([seed, 1])
-    if scheme == "column":
-        return _given_folds(dataset)
+    if dataset.given_folds is not None:
+        return _given_folds(dataset.given_folds, dataset.groups)
     if scheme == "leave_one_out":
         return _leave_out(_units(dataset))
     if scheme == "holdout":
@@ -49,8 +49,8 @@ def make_folds(dataset: Splittable, validation: ValidationOptions, seed: int) ->
         return [hold_out(dataset, validation.share, rng) for _ in range(_draws(validation))]
     count = fold_count(dataset, validation)
     shares = np.ones(count + (scheme == "time"))
-    if scheme == "time":
-        return _forward(dataset, shares, rng)
+    if dataset.times is not None:
+        return _forward(dataset, dataset.times, shares, rng)
     if validation.scheme in ("kfold", "stratified") and _suits_scikit_learn(dataset, scheme, count):
         return _scikit_learn_folds(dataset.y, scheme, count, validation.repeats, seed)
     deals = (_deal(dataset, shares, rng, scheme != "kfold") for _ in range(validation.repeats))
@@ -61,7 +61,7 @@ def hold_out(dataset: Splittable, share: float, rng: np.random.Generator) -> Fol
     """Set aside about `share` of the rows: the latest under time order, else a stratified draw."""
     shares = np.array([1 - share, share])
     if dataset.times is not None:
-        return _forward(dataset, shares, rng)[0]
+        return _forward(dataset, dataset.times, shares, rng)[0]
     held = _deal(dataset, shares, rng, stratify=True) == 1
     return Fold(np.flatnonzero(~held), np.flatnonzero(held))
 
@@ -119,7 +119,7 @@ def forward_options(validation: ValidationOptions) -> list[str]:
 def fold_count(dataset: Splittable, validation: ValidationOptions) -> int:
     """The folds asked for, or as many as the rows, groups or points in time allow."""
     if dataset.times is not None:
-        possible = len(np.unique(_instants(dataset))) - 1
+        possible = len(np.unique(_instants(dataset.times, dataset.ends))) - 1
     else:
         possible = len(dataset.y) if dataset.groups is None else _units(dataset).max() + 1
     tiny = len(dataset.y) < TINY_ROWS
@@ -176,14 +176,13 @@ def _leave_out(parts: np.ndarray, fix: str = "Try --set validation.scheme=auto."
     return [Fold(np.flatnonzero(parts != k), np.flatnonzero(parts == k)) for k in present]
 
 
-def _given_folds(dataset: Splittable) -> list[Fold]:
-    assert dataset.given_folds is not None
-    if dataset.groups is not None and crosses_folds(dataset.groups, dataset.given_folds):
+def _given_folds(folds: np.ndarray, groups: np.ndarray | None) -> list[Fold]:
+    if groups is not None and crosses_folds(groups, folds):
         raise InputError(
             "data.fold_column puts rows of one --group in different folds. Give each group one "
             "fold, or drop one of the two options."
         )
-    return _leave_out(dataset.given_folds, "Give data.fold_column a column with that many values.")
+    return _leave_out(folds, "Give data.fold_column a column with that many values.")
 
 
 def _suits_scikit_learn(dataset: Splittable, scheme: Scheme, count: int) -> bool:
@@ -246,10 +245,13 @@ def _cut(sizes: np.ndarray, shares: np.ndarray) -> np.ndarray:
     return np.repeat(np.arange(len(shares)), np.diff(starts, prepend=0, append=len(sizes)))
 
 
-def _forward(dataset: Splittable, shares: np.ndarray, rng: np.random.Generator) -> list[Fold]:
+def _forward(
+    dataset: Splittable, times: np.ndarray, shares: np.ndarray, rng: np.random.Generator
+) -> list[Fold]:
     """Cut time into periods, and validate each but the first on all that came before it."""
-    assert dataset.times is not None
-    _, instants, sizes = np.unique(_instants(dataset), return_inverse=True, return_counts=True)
+    _, instants, sizes = np.unique(
+        _instants(times, dataset.ends), return_inverse=True, return_counts=True
+    )
     if len(sizes) < len(shares) and dataset.ends is not None:
         raise InputError(
             "The recording is too short: windows that share steps stay together, and that leaves "
@@ -264,25 +266,20 @@ def _forward(dataset: Splittable, shares: np.ndarray, rng: np.random.Generator) 
         sizes[0] = 1  # About as many as these are left out at the cut, so they fill no share.
     periods = _cut(sizes, shares)[instants]
     sides = [(periods < k, periods == k) for k in range(1, len(shares))]
-    if (
-        dataset.target_time is not None
-    ):  # When a period's first forecast is made, no later value is known.
-        sides = [
-            (past & (dataset.target_time <= dataset.times[now].min()), now) for past, now in sides
-        ]
+    if dataset.target_time is not None:  # A period's first forecast knows no later value.
+        sides = [(past & (dataset.target_time <= times[now].min()), now) for past, now in sides]
         if not all(past.any() for past, _ in sides):
             raise InputError("The series have too few known values to be split forward in time.")
     if dataset.ends is not None:  # No window to train on reaches into the period that is scored.
-        sides = [(past & (dataset.ends < dataset.times[now].min()), now) for past, now in sides]
+        sides = [(past & (dataset.ends < times[now].min()), now) for past, now in sides]
     if dataset.groups is not None:
         sides = [_part_groups(_units(dataset), past, present, rng) for past, present in sides]
     return [Fold(np.flatnonzero(past), np.flatnonzero(present)) for past, present in sides]
 
 
-def _instants(dataset: Splittable) -> np.ndarray:
+def _instants(times: np.ndarray, ends: np.ndarray | None) -> np.ndarray:
     """Times that a cut may fall between. None falls before the first window has ended."""
-    assert dataset.times is not None
-    return dataset.times if dataset.ends is None else dataset.times.clip(min=dataset.ends.min())
+    return times if ends is None else times.clip(min=ends.min())
 
 
 def _part_groups(

@@ -1,4 +1,4 @@
-"""What is to be predicted: the task, the classes, and each row's answer."""
+"""What is to be predicted: the task, the classes, and each row's value."""
 
 from collections.abc import Mapping
 from typing import Any, Literal
@@ -115,7 +115,7 @@ def infer_target(
         blank_is_no = _yes_or_blank(names, reader)
         return Target(names=names, task="multilabel", spellings=own, blank_is_no=blank_is_no)
     for name in names:
-        _check_amounts(name, reader, options, implied_task)
+        _check_numbers(name, reader, options, implied_task)
     return Target(names=names, task="regression", guessed=guessed, spellings=own)
 
 
@@ -233,7 +233,7 @@ def _target_of_classes(
     )
 
 
-def _check_amounts(
+def _check_numbers(
     name: str, reader: CellReader, options: DataOptions, implied_task: str | None
 ) -> None:
     if reader.spellings[name].kind != "number":

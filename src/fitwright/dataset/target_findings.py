@@ -22,10 +22,10 @@ def _blank_labels(target: Target) -> list[Finding]:
 def _guessed_task(target: Target) -> list[Finding]:
     if not target.guessed:
         return []
-    amount = target.task == "regression"
-    reading = "a count or an amount" if amount else f"{len(target.classes)} classes"
+    numeric = target.task == "regression"
+    reading = "numbers to regress" if numeric else f"{len(target.classes)} classes"
     message = f"The target {target.names[0]!r} holds a few whole numbers, read as {reading}."
-    fix = f"If that is wrong, give --task {'classification' if amount else 'regression'}."
+    fix = f"If that is wrong, give --task {'classification' if numeric else 'regression'}."
     return [Finding("guessed-task", "note", message, fix, target.names)]
 
 

@@ -1,4 +1,4 @@
-"""Guessing whether a target of numbers holds classes or amounts."""
+"""Guessing whether a target of numbers holds classes, or values to regress."""
 
 import re
 from typing import Literal

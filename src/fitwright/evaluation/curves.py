@@ -4,13 +4,12 @@ With two classes a curve is the positive class's. With more, ROC and precision-r
 class against the rest, and calibration and thresholds follow the confidence in the likeliest one.
 """
 
-from typing import Any
-
 import numpy as np
 
 from fitwright.dataset.target import Target
 from fitwright.evaluation import scores
 from fitwright.evaluation.metrics import Predictions, positive_class
+from fitwright.record import Json
 
 MOST_POINTS = 200
 MOST_SHOWN_CLASSES = 30
@@ -26,7 +25,7 @@ def classification_curves(
     weights: np.ndarray | None,
     target: Target,
     threshold: float | None,
-) -> dict[str, Any]:
+) -> Json:
     """`confusion`, `calibration`, `roc`, `precision_recall` and `by_threshold`.
 
     The last three are absent where the rows hold only one class.
@@ -66,9 +65,7 @@ def classification_curves(
     }
 
 
-def _confusion(
-    y: np.ndarray, decided: np.ndarray, weights: np.ndarray, target: Target
-) -> dict[str, Any]:
+def _confusion(y: np.ndarray, decided: np.ndarray, weights: np.ndarray, target: Target) -> Json:
     """Weights by [true class][predicted class]. Rare and unseen classes share a last row."""
     sizes = np.bincount(y[y >= 0], minlength=len(target.classes))
     shown = np.sort(np.argsort(-sizes, kind="stable")[:MOST_SHOWN_CLASSES])

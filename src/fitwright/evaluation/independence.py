@@ -42,7 +42,7 @@ def independent_units(dataset: Dataset, predicted: Predictions) -> Units:
 
 
 def _kish_count(units: np.ndarray, weights: np.ndarray | None) -> float:
-    """One unit that holds most of the weight leaves the others little say."""
+    """Kish's effective sample size, which falls as weights become unequal."""
     mass = np.bincount(units, weights)
     return float(1 / np.square(mass / mass.sum()).sum())
 

@@ -29,7 +29,7 @@ class Interval:
     high: float
 
     def widened_to(self, low: float, high: float) -> "Interval":
-        """An interval that is absent stays so."""
+        """An absent interval stays absent."""
         return Interval(
             self.score, *map(float, (np.minimum(self.low, low), np.maximum(self.high, high)))
         )
@@ -41,7 +41,7 @@ def interval(
     score = metric.resampler(dataset.y, predicted, dataset.weights, dataset.target, threshold)
     units = independent_units(dataset, predicted)
     perfect = metric.perfect if metric.is_built_in and not metric.is_share else None
-    found = _honest(score, units, predicted.size, seed, TAIL, perfect)
+    found = _small_sample_interval(score, units, predicted.size, seed, TAIL, perfect)
     if np.isnan(found.low):
         return found
     if metric.is_share:
@@ -71,11 +71,11 @@ def paired_interval(
     b = metric.resampler(dataset.y, predicted_b, dataset.weights, dataset.target, threshold_b)
     sign = -1 if metric.higher_is_better else 1
     units = independent_units(dataset, predicted_a)
-    find = _bootstrap if rough else _honest
+    find = _bootstrap if rough else _small_sample_interval
     return find(lambda counts: sign * (a(counts) - b(counts)), units, predicted_a.size, seed, tail)
 
 
-def _honest(
+def _small_sample_interval(
     statistic: ByCounts,
     units: Units,
     cells: int,
@@ -83,13 +83,13 @@ def _honest(
     tail: float,
     perfect: float | None = None,
 ) -> Interval:
-    """`perfect` is a value that the statistic cannot pass, if there is one."""
+    """The bootstrap, absent for too few units and widened for few. `perfect` bounds it."""
     if not units.enough:
         return Interval(float(statistic(np.ones((1, len(units.of_row))))[0]), np.nan, np.nan)
     found = _bootstrap(statistic, units, cells, seed, tail)
     if units.count > _JACKKNIFE_PARTS:
         return found
-    # No resample is worse than the worst of a few units, though new ones can be. Add Student's.
+    # Resamples of a few units miss the tails, so the jackknife's t interval is covered too.
     without, freedom = _leaving_out(statistic, units.of_row), units.worth - 1
     with np.errstate(invalid="ignore"):
         reach = stdtrit(freedom, [tail, 1 - tail]) * np.sqrt((units.count - 1) * without.var())
@@ -146,16 +146,18 @@ def _shape(without: np.ndarray) -> tuple[float, float]:
 
 
 def _at_least_binomial(found: Interval, metric: Metric, dataset: Dataset, units: Units) -> Interval:
-    """Resamples of a few rows, or of flawless ones, miss what chance allows. Add exact bounds."""
+    """With few rows, or with no mistakes, widen to the exact binomial interval."""
     trials = _trials(metric, dataset)
     if trials < _FEWEST_OF_A_CLASS:
         return Interval(found.score, np.nan, np.nan)
-    flawless = found.low == found.high
-    if flawless and units.noun == "group":  # Nothing shows how alike the rows of a group would err.
+    no_mistakes = found.low == found.high
+    if (
+        no_mistakes and units.noun == "group"
+    ):  # Nothing shows how alike the rows of a group would err.
         trials = min(trials, units.worth)
     else:
         trials *= units.rows_worth / len(dataset)
-    if trials < _FEW_TRIALS or flawless:
+    if trials < _FEW_TRIALS or no_mistakes:
         hits = found.score * trials
         low = betaincinv(hits, trials - hits + 1, TAIL) if hits > 0 else 0
         high = betaincinv(hits + 1, trials - hits, 1 - TAIL) if hits < trials else 1
@@ -164,7 +166,7 @@ def _at_least_binomial(found: Interval, metric: Metric, dataset: Dataset, units:
 
 
 def _trials(metric: Metric, dataset: Dataset) -> float:
-    """As many coin tosses would vary as much. For all but accuracy, the rare classes set them."""
+    """The effective number of binomial trials. For all but accuracy, rare classes limit it."""
     if metric.name == "accuracy":
         return len(dataset)
     if dataset.y.ndim == 2:

@@ -10,7 +10,7 @@ import numpy as np
 from fitwright.dataset.target import Target
 from fitwright.errors import InputError, nearest_hint
 from fitwright.evaluation import scores
-from fitwright.evaluation.scores import Answers, ByWeights
+from fitwright.evaluation.scores import ByWeights, Scored
 from fitwright.phrases import figure
 from fitwright.recipe.defaults import task_of_loss
 from fitwright.recipe.options import Recipe
@@ -34,7 +34,7 @@ class Metric:
     needs_threshold: bool  # It scores decisions, so with two classes a threshold matters.
     perfect: float  # For a user's own metric this is unknown, and errors are counted from 0.
     meaning: str  # A template for `describe`.
-    bind: Callable[[Answers, np.ndarray | None], ByCounts]
+    bind: Callable[[Scored, np.ndarray | None], ByCounts]
 
     @property
     def is_built_in(self) -> bool:
@@ -72,14 +72,14 @@ class Metric:
             return self._over_labels(y, predicted, weights, threshold)
         if target.task == "regression":
             y, predicted = y.reshape(len(y), -1), predicted.reshape(len(y), -1)
-        return self.bind(Answers(y, predicted, positive_class(target), threshold), weights)
+        return self.bind(Scored(y, predicted, positive_class(target), threshold), weights)
 
     def _over_labels(
         self, y: np.ndarray, predicted: Predictions, weights: np.ndarray | None, cut: float | None
     ) -> ByCounts:
         """The mean of the two-class score over the labels for which it is defined."""
         scorers = [
-            self.bind(Answers(own.astype(np.intp), np.column_stack([1 - p, p]), 1, cut), weights)
+            self.bind(Scored(own.astype(np.intp), np.column_stack([1 - p, p]), 1, cut), weights)
             for own, p in zip(y.T, predicted.T, strict=True)
         ]
 
@@ -123,10 +123,10 @@ def positive_class(target: Target) -> int | None:
 
 
 def _bind_arithmetic(
-    arithmetic: Callable[[Answers], ByWeights], answers: Answers, weights: np.ndarray | None
+    arithmetic: Callable[[Scored], ByWeights], scored: Scored, weights: np.ndarray | None
 ) -> ByCounts:
     with np.errstate(over="ignore"):
-        by_weights = arithmetic(answers)
+        by_weights = arithmetic(scored)
 
     def score(counts: np.ndarray) -> np.ndarray:
         with np.errstate(all="ignore"):
@@ -135,12 +135,12 @@ def _bind_arithmetic(
     return score
 
 
-def _bind_function(function: UserMetric, answers: Answers, weights: np.ndarray | None) -> ByCounts:
+def _bind_function(function: UserMetric, scored: Scored, weights: np.ndarray | None) -> ByCounts:
     def score(counts: np.ndarray) -> float:
         # Rows are really repeated, since the function may ignore its weights.
         rows = np.repeat(np.arange(len(counts)), counts.astype(np.intp))
         drawn = None if weights is None else weights[rows]
-        return float(function(answers.y[rows], answers.predicted[rows], drawn))
+        return float(function(scored.y[rows], scored.predicted[rows], drawn))
 
     return lambda counts: np.array([score(draw) for draw in counts])
 
@@ -150,7 +150,7 @@ def _metric(
     label: str,
     perfect: Literal[0, 1],
     reads: Literal["decisions", "probabilities", "values"],
-    arithmetic: Callable[[Answers], ByWeights],
+    arithmetic: Callable[[Scored], ByWeights],
     meaning: str,
 ) -> Metric:
     tasks = REGRESSION if reads == "values" else CLASSIFICATION
@@ -209,18 +209,13 @@ def choose_metric(name: str | None, target: Target) -> Metric:
     return metric
 
 
-def implied_task(metric_name: str | None) -> Literal["classification", "regression"] | None:
-    """The kind of task that asking for this metric implies."""
-    if metric_name is None:
-        return None
-    return "regression" if _named(metric_name).tasks == REGRESSION else "classification"
-
-
 def task_of(recipe: Recipe) -> Literal["classification", "regression"] | None:
     """A forecast's is regression. Otherwise, what its metric implies, or else its loss."""
     if recipe.data.horizon:
         return "regression"
-    return implied_task(recipe.metric) or task_of_loss(recipe)
+    if recipe.metric is None:
+        return task_of_loss(recipe)
+    return "regression" if _named(recipe.metric).tasks == REGRESSION else "classification"
 
 
 def custom_metric(function: UserMetric, name: str, higher_is_better: bool) -> Metric:

@@ -16,7 +16,9 @@ SMALLEST_PROBABILITY = 1e-15
 
 
 @dataclass(frozen=True)
-class Answers:
+class Scored:
+    """The rows to score: their targets and predictions."""
+
     y: np.ndarray  # Class indices, negative for a class the model never saw; or [n, targets].
     predicted: np.ndarray
     positive: int | None  # Set for two classes.
@@ -39,38 +41,39 @@ def decide(probabilities: Any, positive: int | None, threshold: float | None, xp
     return xp.where(probabilities[:, positive] >= threshold, positive, 1 - positive)
 
 
-def accuracy(answers: Answers) -> ByWeights:
-    return _mean(decide(answers.predicted, answers.positive, answers.threshold) == answers.y)
+def accuracy(rows: Scored) -> ByWeights:
+    return _mean(decide(rows.predicted, rows.positive, rows.threshold) == rows.y)
 
 
-def log_loss(answers: Answers) -> ByWeights:
-    return _mean(-np.log(np.maximum(true_class_probability(answers), SMALLEST_PROBABILITY)))
+def log_loss(rows: Scored) -> ByWeights:
+    return _mean(
+        -np.log(np.maximum(true_class_probability(rows.y, rows.predicted), SMALLEST_PROBABILITY))
+    )
 
 
-def brier(answers: Answers) -> ByWeights:
-    squares = np.einsum("ij,ij->i", answers.predicted, answers.predicted)
-    distance = np.maximum(squares - 2 * true_class_probability(answers) + 1, 0)
-    return _mean(distance if answers.positive is None else distance / 2)
+def brier(rows: Scored) -> ByWeights:
+    squares = np.einsum("ij,ij->i", rows.predicted, rows.predicted)
+    distance = np.maximum(squares - 2 * true_class_probability(rows.y, rows.predicted) + 1, 0)
+    return _mean(distance if rows.positive is None else distance / 2)
 
 
-def true_class_probability(answers: Answers) -> np.ndarray:
-    given = answers.predicted[np.arange(len(answers.y)), np.maximum(answers.y, 0)]
-    return np.where(answers.y >= 0, given, 0.0)
+def true_class_probability(y: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+    return np.where(y >= 0, probabilities[np.arange(len(y)), y.clip(0)], 0.0)
 
 
-def mae(answers: Answers) -> ByWeights:
-    return _mean(np.abs(answers.predicted - answers.y).mean(axis=1))
+def mae(rows: Scored) -> ByWeights:
+    return _mean(np.abs(rows.predicted - rows.y).mean(axis=1))
 
 
-def rmse(answers: Answers) -> ByWeights:
-    squares = np.square(answers.predicted - answers.y)
+def rmse(rows: Scored) -> ByWeights:
+    squares = np.square(rows.predicted - rows.y)
     return lambda weights: np.sqrt(_averages(squares, weights)).mean(axis=1)
 
 
-def r2(answers: Answers) -> ByWeights:
-    squares = np.square(answers.predicted - answers.y)
+def r2(rows: Scored) -> ByWeights:
+    squares = np.square(rows.predicted - rows.y)
     # Centred on one of its values, a constant target has a variance of exactly zero.
-    centred = answers.y - np.quantile(answers.y, 0.5, axis=0, method="lower")
+    centred = rows.y - np.quantile(rows.y, 0.5, axis=0, method="lower")
 
     def score(weights: np.ndarray) -> np.ndarray:
         mean_square = _averages(np.square(centred), weights)
@@ -111,21 +114,21 @@ def f1_of(tally: Tally) -> np.ndarray:
     return 2 * tally.hits / (tally.actual + tally.called)
 
 
-def by_class(rate: Callable[[Tally], np.ndarray], answers: Answers) -> ByWeights:
+def by_class(rate: Callable[[Tally], np.ndarray], rows: Scored) -> ByWeights:
     """The positive class's rate, or the mean over the classes that occur or are predicted."""
-    tally_under = _tally(answers)
+    tally_under = _tally(rows)
 
     def score(weights: np.ndarray) -> np.ndarray:
         tally = tally_under(weights)
-        if answers.positive is not None:
-            return rate(tally)[:, answers.positive]
+        if rows.positive is not None:
+            return rate(tally)[:, rows.positive]
         return mean_where(np.nan_to_num(rate(tally)), tally.actual + tally.called > 0)
 
     return score
 
 
-def balanced_accuracy(answers: Answers) -> ByWeights:
-    tally_under = _tally(answers)
+def balanced_accuracy(rows: Scored) -> ByWeights:
+    tally_under = _tally(rows)
 
     def score(weights: np.ndarray) -> np.ndarray:
         tally = tally_under(weights)
@@ -134,10 +137,10 @@ def balanced_accuracy(answers: Answers) -> ByWeights:
     return score
 
 
-def _tally(answers: Answers) -> Callable[[np.ndarray], Tally]:
-    unseen = answers.predicted.shape[1]
-    y = np.where(answers.y < 0, unseen, answers.y)
-    decided = decide(answers.predicted, answers.positive, answers.threshold)
+def _tally(rows: Scored) -> Callable[[np.ndarray], Tally]:
+    unseen = rows.predicted.shape[1]
+    y = np.where(rows.y < 0, unseen, rows.y)
+    decided = decide(rows.predicted, rows.positive, rows.threshold)
     right = decided == y
 
     def per_class(classes: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -185,12 +188,10 @@ def precision_area(tally: Tally) -> np.ndarray:
     return np.nansum(np.diff(tally.hits, prepend=0) * precision_of(tally), 1) / tally.hits[:, -1]
 
 
-def by_ranking(area: Callable[[Tally], np.ndarray], answers: Answers) -> ByWeights:
+def by_ranking(area: Callable[[Tally], np.ndarray], rows: Scored) -> ByWeights:
     """The positive class's area, or the mean over the classes present of one against the rest."""
-    present = (
-        np.unique(np.maximum(answers.y, 0)) if answers.positive is None else [answers.positive]
-    )
-    rankings = [Ranking.of(answers.y == k, answers.predicted[:, k]) for k in present]
+    present = np.unique(np.maximum(rows.y, 0)) if rows.positive is None else [rows.positive]
+    rankings = [Ranking.of(rows.y == k, rows.predicted[:, k]) for k in present]
 
     def defined_area(tally: Tally) -> np.ndarray:
         mixed = (tally.actual > 0) & (tally.actual < tally.total)

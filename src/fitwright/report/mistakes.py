@@ -10,6 +10,7 @@ from fitwright.columns.schema import Column
 from fitwright.dataset.dataset import Dataset
 from fitwright.evaluation.curves import classification_curves
 from fitwright.evaluation.metrics import Metric
+from fitwright.evaluation.scores import true_class_probability
 from fitwright.learners.network.outputs import BLOCKS
 from fitwright.modalities.gallery import IMAGES
 from fitwright.model.predictor import Predictor
@@ -69,7 +70,7 @@ def _importance(
     rng: np.random.Generator,
     deadline: float,
 ) -> Json | None:
-    """How much the error rises when one column is shuffled. None if that would take too long."""
+    """Permutation importance: the error's rise as a column is shuffled. None if too slow."""
     columns, networks = rows.schema.used, predictor.networks
     weights = max(sum(array.size for array in it.weights) for it in networks.networks)
     # Rows that one network can predict for every column.
@@ -119,23 +120,19 @@ def _shuffled(inputs: TableInputs, slots: range, order: np.ndarray) -> TableInpu
 def _worst_first(rows: Dataset, predictions: np.ndarray) -> np.ndarray:
     """By the probability given to the true class, or by the scaled miss."""
     if rows.target.classes:
-        return np.argsort(_chances(rows, predictions), kind="stable")
-    spread = rows.y.std(axis=0)
-    misses = np.abs(rows.y - predictions) / np.where(spread > 0, spread, 1)
+        return np.argsort(true_class_probability(rows.y, predictions), kind="stable")
+    deviation = rows.y.std(axis=0)
+    misses = np.abs(rows.y - predictions) / np.where(deviation > 0, deviation, 1)
     return np.argsort(-misses.sum(axis=1), kind="stable")
-
-
-def _chances(rows: Dataset, predictions: np.ndarray) -> np.ndarray:
-    return np.where(rows.y >= 0, predictions[np.arange(len(rows)), rows.y.clip(0)], 0)
 
 
 def _captions(predictor: Predictor, rows: Dataset, predictions: np.ndarray) -> dict[int, str]:
     """For the worst rows, in order."""
-    answers, worst, spelt = predictions, _worst_first(rows, predictions), rows.target.spelt
+    predicted, worst, spelt = predictions, _worst_first(rows, predictions), rows.target.spelt
     if rows.target.classes:
-        answers = predictor.decisions(predictions)
-        worst = worst[answers[worst] != rows.y[worst]]
-    return {at: f"{spelt(rows.y[at])}, taken for {spelt(answers[at])}" for at in worst[:IMAGES]}
+        predicted = predictor.decisions(predictions)
+        worst = worst[predicted[worst] != rows.y[worst]]
+    return {at: f"{spelt(rows.y[at])}, taken for {spelt(predicted[at])}" for at in worst[:IMAGES]}
 
 
 def _worst_rows(
@@ -143,12 +140,12 @@ def _worst_rows(
 ) -> Json:
     worst = _worst_first(rows, predictions)[:WORST_ROWS]
     if classes := rows.target.classes:
-        chances = _chances(rows, predictions)
+        probabilities = true_class_probability(rows.y, predictions)
         said = [
             {
                 "actual": [rows.target.spelt(rows.y[at])],
                 "predicted": [classes[decision]],
-                "probability": chances[at],
+                "probability": probabilities[at],
             }
             for at, decision in zip(worst, predictor.decisions(predictions[worst]), strict=True)
         ]

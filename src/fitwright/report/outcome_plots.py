@@ -1,4 +1,4 @@
-"""Plots of the model's answers on the test rows."""
+"""Plots of the model's predictions on the test rows."""
 
 import numpy as np
 
@@ -16,8 +16,8 @@ def curves(evidence: Json, summary: Json) -> list[Plot]:
     binary, metrics, plots = summary["task"] == "binary", summary["test"]["metrics"], []
 
     def add(title: str, x: str, y: str, note: str, *series: Series) -> None:
-        axes = (Axis.over(label, [0, 1], pad=0) for label in (x, y))
-        plots.append(Plot(title, next(axes), next(axes), series, note))
+        across, up = (Axis.over(label, [0, 1], pad=0) for label in (x, y))
+        plots.append(Plot(title, across, up, series, note))
 
     if "roc" in evidence:
         roc, both, cut = (evidence[key] for key in ("roc", "precision_recall", "by_threshold"))
@@ -41,28 +41,28 @@ def curves(evidence: Json, summary: Json) -> list[Plot]:
             Series("line", both["recall"], both["precision"]),
         )
         threshold = 0.5 if summary["threshold"] is None else summary["threshold"]
-        in_use = [Series("guide", [threshold] * 2, [0, 1], "faint", "in use")] * binary
+        in_use = [Series("guide", [threshold] * 2, [0, 1], "faint", "in use")] if binary else []
         add(
             "By threshold",
-            "threshold" if binary else "least confidence to answer",
+            "threshold" if binary else "least confidence to predict",
             "",
             f"Rows whose probability is over the threshold are called {summary['positive']!r}."
             if binary
-            else "The price of answering only where the model is confident.",
+            else "The effect of predicting only where the model is confident.",
             *in_use,
             Series("line", cut["threshold"], cut["precision"], name="precision"),
             Series("line", cut["threshold"], cut["recall"], "second", "recall"),
         )
     bins = evidence["calibration"]
     points, full = numbers([bins["predicted"], bins["observed"]]), numbers(bins["rows"]) >= FULL_BIN
-    few = f"under {FULL_BIN} rows" * (not full.all())
+    few = f"under {FULL_BIN} rows" if not full.all() else ""
     add(
         "Calibration",
         "predicted probability" if binary else "confidence",
         "share that came true",
         "On the diagonal, probabilities mean what they say.",
         Series("guide", *DIAGONAL, "faint"),
-        *[Series("line", *points)] * bool(full.all()),
+        *([Series("line", *points)] if full.all() else []),
         Series("dots", *points[:, full]),
         Series("dots", points[0, ~full], points[1, ~full], "faint", few),
     )
@@ -82,7 +82,7 @@ def residuals(evidence: Json) -> list[Plot]:
                 x,
                 y,
                 [Series("guide", ends, ends, "faint"), Series("cloud", predicted, actual)],
-                f"{len(actual):,} test rows. Perfect answers lie on the line.",
+                f"{len(actual):,} test rows. Perfect predictions lie on the line.",
             ),
             Plot(
                 f"Residuals{of}",
@@ -91,7 +91,9 @@ def residuals(evidence: Json) -> list[Plot]:
                 [Series("guide", ends, [0, 0], "faint"), Series("cloud", predicted, misses)],
                 "A curve or a funnel here is a pattern that the model missed.",
             ),
-            histogram(f"Spread of residuals{of}", "actual − predicted", own, "All test rows."),
+            histogram(
+                f"Distribution of residuals{of}", "actual − predicted", own, "All test rows."
+            ),
         ]
     return plots
 

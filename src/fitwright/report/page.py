@@ -2,7 +2,6 @@
 
 import re
 from functools import cache
-from typing import Any
 
 from jinja2 import Environment, PackageLoader
 
@@ -29,7 +28,7 @@ def render_card(summary: Json) -> str:
     return _render("card.html", summary)
 
 
-def _render(template: str, summary: Json, **more: Any) -> str:
+def _render(template: str, summary: Json, **more: object) -> str:
     page = _environment().get_template(template)
     return page.render(summary=summary, words=in_words(summary), **more)
 

@@ -7,14 +7,18 @@ size.
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import ceil, floor, log10
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
+
+from fitwright.record import Json
 
 SIDE = 1000  # Of the box that paths are drawn in.
 MOST_TICKS = 5
 UNITS = ((1e3, "k"), (1e6, "M"))
 
+Numbers = ArrayLike | Sequence[float | None]
 Tone = Literal["main", "second", "faint"]
 
 
@@ -28,7 +32,13 @@ class Axis:
 
     @classmethod
     def over(
-        cls, label: str, values: Any, *, log: bool = False, whole: bool = False, pad: float = 0.04
+        cls,
+        label: str,
+        values: Numbers,
+        *,
+        log: bool = False,
+        whole: bool = False,
+        pad: float = 0.04,
     ) -> "Axis":
         """An axis that holds every finite value. It is linear if a log scale would not help."""
         values = numbers(values)
@@ -42,7 +52,7 @@ class Axis:
         low, high = low - margin, high + margin
         return cls(label, low, high, _even_ticks(low, high, whole))
 
-    def share(self, values: Any) -> Any:
+    def share(self, values: Numbers) -> np.ndarray:
         """From 0 to 1. A value beyond the axis is drawn at its end."""
         values, ends = np.clip(numbers(values), self.low, self.high), [self.low, self.high]
         values, (low, high) = (np.log(values), np.log(ends)) if self.log else (values, ends)
@@ -55,8 +65,8 @@ class Axis:
 @dataclass(frozen=True)
 class Series:
     kind: Literal["line", "guide", "dots", "cloud", "bars"]
-    x: Any  # For bars, their edges.
-    y: Any
+    x: Numbers  # For bars, their edges.
+    y: Numbers
     tone: Tone = "main"
     name: str = ""  # In the legend.
 
@@ -84,17 +94,15 @@ class Plot:
         ]
         if series.kind in ("dots", "cloud") or len(points) == 1:
             return "".join(f"M{point}h.01" for point in points)  # Round caps make these dots.
-        return "M" * bool(points) + "L".join(points)
+        return f"M{'L'.join(points)}" if points else ""
 
 
-def numbers(values: Any) -> np.ndarray:
+def numbers(values: Numbers) -> np.ndarray:
     """JSON's nulls become NaN."""
     return np.asarray(values, np.float64)
 
 
-def histogram(
-    title: str, label: str, binned: dict[str, Any], note: str = "", tone: Tone = "main"
-) -> Plot:
+def histogram(title: str, label: str, binned: Json, note: str = "", tone: Tone = "main") -> Plot:
     x = Axis.over(label, binned["edges"], pad=0.01)
     y = Axis("", 0, 1.04 * max(binned["counts"]) or 1, ())
     return Plot(title, x, y, [Series("bars", binned["edges"], binned["counts"], tone)], note)
@@ -107,7 +115,7 @@ def _even_ticks(low: float, high: float, whole: bool) -> list[tuple[float, str]]
     values = [index * step for index in range(ceil(low / step), floor(high / step) + 1)]
     largest = max(abs(low), abs(high))
     size, suffix = next(((a, b) for a, b in UNITS if 3 * a <= largest < 3000 * a), (1, ""))
-    return [(it, _short(it / size) + suffix * bool(it)) for it in values]
+    return [(it, _short(it / size) + suffix if it else "0") for it in values]
 
 
 def _log_ticks(low: float, high: float) -> list[tuple[float, str]]:

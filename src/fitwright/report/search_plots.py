@@ -1,7 +1,7 @@
 """How a search went, and which of its settings mattered."""
 
 from collections import Counter
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.stats import rankdata
@@ -17,7 +17,7 @@ FEWEST_TRIALS = 4
 class Search(NamedTuple):
     plots: list[Plot]  # Progress, then the score against each setting that mattered most.
     influence: list[tuple[str, float]]
-    compared: int  # How many trials the influence was judged on.
+    compared: int  # How many trials the influence was measured on.
     best: list[Json]
     keys: list[str]  # The settings that vary.
 
@@ -34,7 +34,9 @@ def search(evidence: Json, summary: Json) -> Search | None:
     peers = _on_equal_terms(results)
     scores = numbers([it["score"] for it in peers])
     shares = {key: explained([it["params"][key] for it in peers], scores) for key in varied}
-    influence = sorted(shares.items(), key=lambda pair: -pair[1]) * (len(peers) >= FEWEST_TRIALS)
+    influence = sorted(shares.items(), key=lambda pair: -pair[1])
+    if len(peers) < FEWEST_TRIALS:
+        influence = []
     y = _score_axis(label, sign * numbers([it["score"] for it in results]), sign)
     plots = [_progress(results, evidence["chosen"], y, sign)]
     y = _score_axis(label, sign * scores, sign)
@@ -52,7 +54,7 @@ def search(evidence: Json, summary: Json) -> Search | None:
     return Search(plots, influence, len(peers), listed, varied)
 
 
-def explained(values: list[Any], scores: np.ndarray) -> float:
+def explained(values: list[object], scores: np.ndarray) -> float:
     """The share of the variance of the scores' ranks that lies between groups of like values.
 
     This is epsilon squared: what so many groups would explain by chance is taken off.
@@ -70,7 +72,7 @@ def explained(values: list[Any], scores: np.ndarray) -> float:
 
 
 def _on_equal_terms(results: list[Json]) -> list[Json]:
-    """Where trials were cut short by rungs, those of the fullest rung."""
+    """Under halving or Hyperband, the trials of the rung that has the most."""
     if all(it["status"] != "paused" for it in results):
         return results
     ((epochs, _),) = Counter(it["epochs"] for it in results).most_common(1)
@@ -93,7 +95,7 @@ def _progress(results: list[Json], chosen: Json, y: Axis, sign: int) -> Plot:
     series = [
         Series("line", *steps, name="best so far"),
         Series("dots" if len(results) < 100 else "cloud", trials[shown], scores[shown], "faint"),
-        Series("dots", list(picked), list(picked.values()), "second", "chosen" * bool(picked)),
+        Series("dots", list(picked), list(picked.values()), "second", "chosen" if picked else ""),
     ]
     note = f"Scores out of fold; {'higher' if sign < 0 else 'lower'} is better."
     if ((scores < y.low) | (scores > y.high)).any():
@@ -117,5 +119,5 @@ def _against(key: str, trials: list[Json], y: Axis) -> Plot:
     return Plot(key, x, y, [Series("dots" if len(trials) < 100 else "cloud", values, scores)])
 
 
-def _are_numbers(values: list[Any]) -> bool:
+def _are_numbers(values: list[object]) -> bool:
     return all(type(value) in (int, float) for value in values)

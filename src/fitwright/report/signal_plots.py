@@ -40,8 +40,10 @@ def by_step_ahead(summary: Json) -> list[Plot]:
     test = summary["test"]
     if len(test.get("by_step", ())) < 2:
         return []
-    rivals = dict.fromkeys([test["versus"]["baseline"], "last_value"])
-    named = {"this model": test["by_step"]} | {it: test["baselines_by_step"][it] for it in rivals}
+    baselines = dict.fromkeys([test["versus"]["baseline"], "last_value"])
+    named = {"this model": test["by_step"]} | {
+        it: test["baselines_by_step"][it] for it in baselines
+    }
     steps = np.arange(len(test["by_step"])) + 1
     series = [
         Series("line", steps, scores, tone, name.replace("_", " "))

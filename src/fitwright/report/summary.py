@@ -28,6 +28,7 @@ STEP_NAMES = (
 # These come after the findings about the data, which may be their cause.
 _SYMPTOMS = (
     "no-signal",
+    "extrapolation",
     "overfitting",
     "underfitting",
     "baseline-wins",

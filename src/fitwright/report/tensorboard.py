@@ -1,16 +1,15 @@
 """TensorBoard's logs, written while training runs.
 
-The recipe's own networks get a run for each fold. A rung of the ladder or a trial gets one run, of
-its first fold, and only the best trials keep theirs: a long search leaves a small folder.
+The recipe's own networks get a run for each fold. A trial, or a step of the ablation, gets one
+run, of its first fold. Only the best trials keep theirs, so a long search leaves a small folder.
 """
 
 import shutil
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from math import inf
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from tensorboard.compat.proto.event_pb2 import Event
@@ -22,13 +21,15 @@ from fitwright.errors import InputError
 from fitwright.learners.network.jobs import Epoch, Job, JobState
 from fitwright.learners.network.skeleton import Skeleton, Weights
 from fitwright.learners.network.trainer import Trainer
-from fitwright.recipe.keys import KEYS, value_of
+from fitwright.recipe.keys import KEYS, Values, value_of
 from fitwright.report.graph import graph_of
 from fitwright.report.text import setting
+from fitwright.selection.search.journal import Trial
+from fitwright.selection.search.plan import Plan
 
 FILE_NAME = "events.out.tfevents.0.fitwright"
 KEPT_TRIALS = 50
-SNAPSHOTS = 8  # Of the weights, over a job's schedule. Rungs and trials have one, at the end.
+SNAPSHOTS = 8  # Of the weights, over a job's schedule. An experiment has one, at the end.
 BUCKETS, MOST_BINNED = 24, 4096
 TUNABLE = [key for key in KEYS if key.startswith(("model.", "regularize.", "train."))]
 SCALARS = {
@@ -78,8 +79,7 @@ class Board:
         graph = graph_of(skeleton, weights).SerializeToString()
         self._write("network", [Event(wall_time=time.time(), graph_def=graph)])
 
-    def add_trial(self, trial: Any, plan: Any) -> None:
-        """A `Trial` of the search's journal, and the search's `Plan`."""
+    def add_trial(self, trial: Trial, plan: Plan) -> None:
         metric, run = plan.problem.metric, f"search/trial-{trial.trial}"
         self._trials += 1
         self._errors[run] = error = inf if trial.score is None else metric.error(trial.score)
@@ -91,7 +91,7 @@ class Board:
         for key, dimension in plan.space.items():
             options[key] = [value_of(plan.default, key), *dimension.values]
         self._write(run, [_event(trial.epochs, [_session(run, trial.params, options), *score])])
-        if error < self._best:
+        if trial.score is not None and error < self._best:
             self._best = error
             score.append(_scalar("hparams/best_score", trial.score))
         self._write("search", [_event(self._trials, score)] if score else [])
@@ -130,7 +130,7 @@ class Board:
 
 
 def _is_experiment(job: Job) -> bool:
-    return job.label.startswith(("trial-", "ladder-"))
+    return job.label.startswith(("trial-", "ablation-"))
 
 
 def _run_of(job: Job) -> str | None:
@@ -138,40 +138,38 @@ def _run_of(job: Job) -> str | None:
         return f"{job.label or 'default'}/fold-{job.fold + 1}" if job.fold < 10 else None
     if job.fold:
         return None
-    return job.label.replace("ladder-", "ladder/").replace("trial-", "search/trial-")
+    return job.label.replace("ablation-", "ladder/").replace("trial-", "search/trial-")
 
 
-def _event(step: int, values: Any, wall_time: float | None = None) -> Event:
+def _event(step: int, values: Iterable[Summary.Value], wall_time: float | None = None) -> Event:
     return Event(wall_time=wall_time or time.time(), step=step, summary=Summary(value=values))
 
 
-def _scalar(tag: str, value: float) -> Any:
+def _scalar(tag: str, value: float) -> Summary.Value:
     return Summary.Value(tag=tag, simple_value=value)
 
 
-def _describe(names: Sequence[str], weights: Weights) -> Iterator[Any]:
+def _describe(names: Sequence[str], weights: Weights) -> Iterator[Summary.Value]:
     for name, array in zip(names, weights, strict=True):
         values, tag = np.asarray(array, np.float64).ravel(), name.removeprefix("body.")
         if not values.size or not np.isfinite(values).all():
             continue
         yield _scalar(f"norm/{tag}", float(np.sqrt(np.square(values).sum())))
         sample = values[:: values.size // MOST_BINNED | 1]  # An odd stride meets every column.
-        low, high = sample.min(), sample.max()
-        width = (high - low) / BUCKETS or 1e-12
-        buckets = np.minimum(((sample - low) / width).astype(np.intp), BUCKETS - 1)
+        counts, edges = np.histogram(sample, BUCKETS)
         histogram = HistogramProto(
-            min=low,
-            max=high,
+            min=sample.min(),
+            max=sample.max(),
             num=sample.size,
             sum=sample.sum(),
             sum_squares=np.square(sample).sum(),
-            bucket_limit=(low + width * np.arange(1, BUCKETS + 1)).tolist(),
-            bucket=np.bincount(buckets, minlength=BUCKETS).tolist(),
+            bucket_limit=edges[1:].tolist(),
+            bucket=counts.tolist(),
         )
         yield Summary.Value(tag=f"weights/{tag}", histo=histogram)
 
 
-def _session(run: str, params: dict[str, Any], options: dict[str, list[Any]]) -> Any:
+def _session(run: str, params: Values, options: dict[str, list[object]]) -> Summary.Value:
     """A trial's settings. A key is a number in every trial, or text in every trial."""
     data = HParamsPluginData()
     data.session_start_info.group_name = run

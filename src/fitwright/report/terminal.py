@@ -1,8 +1,8 @@
 """Results on standard output. Every string goes through `_text`, so none is read as markup."""
 
 import shlex
+from collections.abc import Sized
 from pathlib import Path
-from typing import Any
 
 from rich import box
 from rich.console import Console
@@ -98,20 +98,20 @@ def show_comparison(comparison: Json) -> None:
 
 
 def _results(run: Json) -> dict[str, Text]:
-    test, leak = run["test"], _text(" (leak?)" * bool(run["leak"]), STYLES["warning"])
+    test, leak = run["test"], _text(" (leak?)" if run["leak"] else "", STYLES["warning"])
     return {
         "command": _text(f"{run['command']}, {duration(run['seconds'])}"),
         "metric": _text(run["metric_label"]),
         "validation score": _text(figure(run["selection_score"])) + leak,
         "test score": _text(figure(test["score"]), "bold") + leak if test else Text(),
         "95% interval": _text(span(test) if test else ""),
-        "worries": _text(", ".join(run["worries"]), STYLES["warning"]),
+        "warnings": _text(", ".join(run["worries"]), STYLES["warning"]),
     }
 
 
-def _differing(key: str, value: Any) -> str:
+def _differing(key: str, value: object) -> str:
     if key == "ensemble":  # Spelt out, its members would fill the screen.
-        return f"a blend of {len(value)}" if value else "–"
+        return f"a blend of {len(value)}" if isinstance(value, Sized) and value else "–"
     return "–" if value is None else setting(value)
 
 

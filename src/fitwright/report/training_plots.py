@@ -35,13 +35,13 @@ def first_epochs(evidence: Json) -> list[Plot]:
             if test.get(key)
         ]
         x = Axis.over("learning rate", [*test["rates"], test.get("chosen")], log=True)
-        note = "A good rate lies where the loss falls, well before it turns upward."
-        plots.append(Plot("Loss as the rate rises", x, y, series, note))
+        note = "A good learning rate lies where the loss falls, well before it turns upward."
+        plots.append(Plot("Loss as the learning rate rises", x, y, series, note))
     return plots
 
 
 def layers(evidence: Json) -> list[tuple[Json, list[Plot]]]:
-    """Each layer with its histograms. Of a deep network, an even spread of layers."""
+    """Each layer with its histograms. Of a deep network, evenly spaced ones."""
     found = evidence.get("layers") or []
     shown = np.unique(np.linspace(0, len(found) - 1, min(len(found), MOST_LAYERS)).round())
     return [
@@ -87,7 +87,7 @@ def learning_curves(evidence: Json) -> list[Plot]:
     note = "A line a fold. Training loss has dropout and augmentation on."
     # A training loss that falls toward 0 would squeeze the validation curves into one line.
     best = kept("valid_loss")
-    floor = min(best.y) / 30 if min(best.y) > 0 else -inf
+    floor = lowest / 30 if (lowest := numbers(best.y).min()) > 0 else -inf
     plots = [plot("Learning curves: loss", note, train, valid, [best], floor=floor)]
     if (metric := evidence["stop_on"]) != "loss":
         errors = [Series("line", curve["epoch"], curve["error"]) for curve in curves]
@@ -98,5 +98,5 @@ def learning_curves(evidence: Json) -> list[Plot]:
     return [*plots, Plot("Learning rate", x, y, rates, "At each epoch's first step.")]
 
 
-def _level(x: object, y: float, name: str) -> Series:
+def _level(x: list[int], y: float, name: str) -> Series:
     return Series("guide", numbers(x)[[0, -1]], [y, y], "faint", name)

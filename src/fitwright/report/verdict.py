@@ -55,7 +55,7 @@ def in_words(summary: Json) -> Words:
     if test:
         interval = on_rows(test, unseen=not _warns_of("duplicate-rows", summary))
     return Words(
-        *_judgement(summary),
+        *_verdict_and_title(summary),
         task=f"{doing} from {summary['data']}",
         source=("Test" if test else "Validation") if scored else "",
         score=f"{label} {figure(scored['score'])}" if scored else "",
@@ -81,6 +81,7 @@ def task_phrase(
 
 
 def worries(findings: list[Json]) -> list[Json]:
+    """The warnings and errors."""
     return [finding for finding in findings if finding["severity"] != "note"]
 
 
@@ -112,7 +113,7 @@ def sentence(clause: str) -> str:
     return f"{clause[:1].upper()}{clause[1:]}."
 
 
-def _judgement(summary: Json) -> tuple[Verdict, str]:
+def _verdict_and_title(summary: Json) -> tuple[Verdict, str]:
     severities = [finding["severity"] for finding in summary["findings"]]
     errors, warnings = severities.count("error"), severities.count("warning")
     if summary["command"] == "check":
@@ -173,4 +174,6 @@ def _versus(summary: Json) -> str:
 def _looks(looks: int) -> str:
     if looks < 2:
         return ""
-    return f"{looks} runs have opened these test rows. Picking one by its test score flatters it."
+    return (
+        f"{looks} runs have opened these test rows. If you pick the best, its score is optimistic."
+    )

@@ -3,7 +3,7 @@
 import time
 from contextlib import suppress
 from dataclasses import replace
-from math import isfinite
+from math import isfinite, nan
 
 import numpy as np
 
@@ -15,8 +15,7 @@ from fitwright.learners.network.cross_fit import CrossFit, cross_fit
 from fitwright.learners.network.problem import Problem
 from fitwright.phrases import counted
 from fitwright.recipe.keys import Values, given, in_effect
-from fitwright.recipe.moves import REGULARISERS, Regulariser
-from fitwright.recipe.options import Recipe
+from fitwright.recipe.moves import REGULARISERS
 from fitwright.record import Json
 from fitwright.report.summary import Step
 from fitwright.selection.out_of_fold import error_change, training_error_change, training_score
@@ -37,7 +36,7 @@ OTHERS_OFF = {
 } | {"regularize.l1_ratio": 0.5, "regularize.gate_sparsity": 0.0, "regularize.label_smoothing": 0.0}
 DEFAULT_TIME_SHARE, ABLATION_TIME_SHARE = 1.0, 0.3
 ENOUGH_VALIDATION_ROWS = 4_500
-MOST_EFFORT = 10.0  # A rung of sequences or images that would take more has fewer folds and epochs.
+MOST_EFFORT = 10.0  # For a step on sequences or images. Past it, folds and epochs are cut.
 
 
 def ablate(context: RunContext) -> tuple[Step, Values]:
@@ -59,32 +58,33 @@ def ablate(context: RunContext) -> tuple[Step, Values]:
 
     def fit(name: str, changes: Values) -> CrossFit:
         recipe = context.problem.resolve(context.default, changes | {"train.epochs": epochs})
-        return cross_fit(replace(runner, problem=problem), {f"ladder-{name.split()[-1]}": recipe})[
-            0
-        ]
+        label = f"ablation-{name.split()[-1]}"
+        return cross_fit(replace(runner, problem=problem), {label: recipe})[0]
 
-    kept = OTHERS_OFF | {key: off for key, off, _ in regularisers.values()}
-    below, helpful = fit("none", kept), {}
-    rungs = [
-        {"name": "none", "validation": below.score, "training": training_score(problem, below)}
+    kept = OTHERS_OFF | {it.key: it.off for it in regularisers.values()}
+    before, helpful = fit("none", kept), {}
+    steps = [
+        {"name": "none", "validation": before.score, "training": training_score(problem, before)}
     ]
-    for name, (key, value) in _to_try(context.default, regularisers).items():
+    in_force = in_effect(context.default)
+    for name, (key, off, trial) in regularisers.items():
+        value = trial if in_force[key] == off else in_force[key]
         if budget.seconds_left < cost:
             break
         with suppress(InputError):  # A linear model, or a user's own, has no place for some.
-            above = fit(name, kept | {key: value})
-            rungs.append(rung := {"name": name, "key": key, "value": value})
-            rung |= _compare(problem, above, below)
-            if rung["kept"]:
-                kept[key], below = value, above
-            if rung["effect"] == "helps" and key not in given(context.recipe):
+            after = fit(name, kept | {key: value})
+            steps.append(step := {"name": name, "key": key, "value": value})
+            step |= _compare(problem, after, before)
+            if step["kept"]:
+                kept[key], before = value, after
+            is_new = value != in_force[key] and key not in given(context.recipe)
+            if step["effect"] == "helps" and is_new:
                 helpful[key] = value
-    new = {key: value for key, value in helpful.items() if value != in_effect(context.default)[key]}
-    evidence = {"rungs": rungs, "folds": len(folds), "epochs": epochs}
-    shortened = f" Each trained for {counted(epochs, 'epoch')}." * (
-        epochs < context.default.train.epochs
-    )
-    return Step("regularize", _headline(rungs[1:]) + shortened, evidence=evidence), new
+    evidence = {"rungs": steps, "folds": len(folds), "epochs": epochs}
+    headline = _headline(steps[1:])
+    if epochs < context.default.train.epochs:
+        headline += f" Each trained for {counted(epochs, 'epoch')}."
+    return Step("regularize", headline, evidence=evidence), helpful
 
 
 def _within_effort(context: RunContext) -> tuple[list[Fold], int]:
@@ -99,47 +99,39 @@ def _within_effort(context: RunContext) -> tuple[list[Fold], int]:
 
 
 def _enough_folds(problem: Problem) -> list[Fold]:
-    """On a large table two folds tell what five would. In time, the first folds are not typical."""
+    """A large table needs fewer folds. Under time order all stay: the first are not typical."""
     if problem.dataset.times is not None:
         return problem.folds
     validated = np.cumsum([len(fold.valid) for fold in problem.folds])
     return problem.folds[: max(2, int(np.searchsorted(validated, ENOUGH_VALIDATION_ROWS)) + 1)]
 
 
-def _to_try(recipe: Recipe, rungs: dict[str, Regulariser]) -> dict[str, tuple[str, object]]:
-    values = in_effect(recipe)
-    return {
-        name: (key, trial if values[key] == off else values[key])
-        for name, (key, off, trial) in rungs.items()
-    }
-
-
-def _compare(problem: Problem, above: CrossFit, below: CrossFit) -> Json:
-    """Changes are in error, so a negative one is a gain. A rung stays if it gains at all."""
-    nothing = Interval(*[float("nan")] * 3)
-    if above.out_of_fold and below.out_of_fold and isfinite(above.error):
-        change = error_change(problem, above.out_of_fold, below.out_of_fold, above.recipe.seed)
+def _compare(problem: Problem, after: CrossFit, before: CrossFit) -> Json:
+    """Changes are in error, so a negative one is a gain. A step stays if it gains at all."""
+    nothing = Interval(nan, nan, nan)
+    if after.out_of_fold and before.out_of_fold and isfinite(after.error):
+        change = error_change(problem, after.out_of_fold, before.out_of_fold, after.recipe.seed)
         effect = "helps" if change.high < 0 else "hurts" if change.low > 0 else "within noise"
         if not isfinite(change.high):
             effect = "too few rows to tell"
-        on_training = training_error_change(problem, above, below)
+        on_training = training_error_change(problem, after, before)
     else:
         change = on_training = nothing
-        effect = "helps" if isfinite(above.error) else "diverges"
+        effect = "helps" if isfinite(after.error) else "diverges"
     return {
-        "validation": above.score,
-        "training": training_score(problem, above),
+        "validation": after.score,
+        "training": training_score(problem, after),
         "change": vars(change),
         "training_change": vars(on_training),
         "effect": effect,
-        "kept": above.error < below.error,
+        "kept": after.error < before.error,
     }
 
 
-def _headline(rungs: list[Json]) -> str:
+def _headline(steps: list[Json]) -> str:
     by_effect: dict[str, list[str]] = {}
-    for rung in rungs:
-        by_effect.setdefault(rung["effect"], []).append(rung["name"])
+    for step in steps:
+        by_effect.setdefault(step["effect"], []).append(step["name"])
     parts = [
         f"{effect.capitalize()}: {', '.join(names)}." for effect, names in sorted(by_effect.items())
     ]
