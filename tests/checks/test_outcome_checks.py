@@ -15,10 +15,11 @@ from fitwright.recipe.keys import build
 from fitwright.recipe.options import SearchOptions
 from fitwright.selection.search.journal import Trial
 from fitwright.selection.search.space import parse_space
+from fitwright.workflow.fit_model import fit_model
 from fitwright.workflow.setup import Custom, set_up
 from fitwright.workflow.steps import regularize
 from fitwright.workflow.steps.baselines import score_baselines
-from fitwright.workflow.steps.final_fit import fit
+from fitwright.workflow.steps.final_fit import describe_final
 
 ROWS = table(400, "regression")
 ADAM = {
@@ -33,7 +34,8 @@ ADAM = {
 
 def outcome(frame, keys):
     context = context_on(frame, ADAM | keys)
-    return fit(context, context.default, score_baselines(context)[1])[0].findings
+    final = fit_model(context.runner, context.recipe, None)
+    return describe_final(context, final, score_baselines(context)[1]).findings
 
 
 @pytest.mark.parametrize("task", ["binary", "multiclass", "regression"])

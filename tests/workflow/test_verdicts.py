@@ -19,7 +19,7 @@ from fitwright.selection.search.journal import Journal
 from fitwright.selection.search.plan import Plan
 from fitwright.workflow.evaluate import evaluate
 from fitwright.workflow.predict import with_settings
-from fitwright.workflow.steps.search import tune
+from fitwright.workflow.steps.search import describe_search
 
 NOISE = np.random.default_rng(0).normal(size=(2, 400))
 TREND = pl.DataFrame({"day": days(400), "x": NOISE[0], "y": np.arange(400) / 5 + NOISE.sum(0)})
@@ -162,9 +162,14 @@ def test_new_rows_that_equal_training_rows_by_chance_are_not_called_seen():
 def test_what_helped_in_step_6_reaches_the_model_without_a_search():
     context = context_on(table(200), short(train__lr=1e-5, search__trials=0))
     plan = Plan.of(context.problem, context.recipe)
-    step, recipe = tune(context, plan, Journal(), {"train.lr": 0.03})
+
+    def tune(helpful):
+        result = tuning.search(plan, context.runner, Journal(), helpful)
+        return describe_search(context, plan, result, helpful), result.recipe
+
+    step, recipe = tune({"train.lr": 0.03})
     assert recipe.train.lr == 0.03 and "gets train.lr=0.03" in step.headline
-    step, recipe = tune(context, plan, Journal(), {"train.lr": 1e-9})
+    step, recipe = tune({"train.lr": 1e-9})
     assert recipe.train.lr == 1e-5 and "gains nothing" in step.headline
 
 
