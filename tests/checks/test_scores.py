@@ -3,11 +3,17 @@
 from dataclasses import replace
 
 import numpy as np
+import polars as pl
 import pytest
 from made_tables import dataset, table
 
 from fitwright.checks.no_interval import explain_no_interval
-from fitwright.checks.scores import Standing, check_baselines, check_selection_gap
+from fitwright.checks.scores import (
+    Standing,
+    check_baselines,
+    check_each_target,
+    check_selection_gap,
+)
 from fitwright.evaluation.intervals import Interval, interval
 from fitwright.evaluation.metrics import METRICS
 from fitwright.recipe.keys import build
@@ -174,3 +180,16 @@ def test_losing_to_a_constant_is_never_told_more_mildly_than_a_tie():
 def test_a_growing_bias_is_not_blamed_on_the_number_of_rows():
     finding = explain_no_interval(replace(ROWS, times=STEPS), ROWS.y - STEPS[:, None])
     assert "errs the same way" in finding.message and "trend" in finding.fix
+
+
+@pytest.mark.parametrize("as_labels", [True, False])
+def test_a_target_that_fails_on_the_test_rows_is_named_among_several(as_labels):
+    frame = table(120, "regression").with_columns(z=pl.col("x0") + pl.col("x2"))
+    rows = dataset(
+        frame.with_columns(pl.col("y", "z") > 0) if as_labels else frame, target=["y", "z"]
+    )
+    constant = np.tile(rows.y.mean(0), (120, 1))
+    good = rows.y + np.random.default_rng(0).normal(0, 0.4, rows.y.shape)
+    assert not check_each_target(rows, good, constant, 0)
+    good[:, 1] = constant[:, 1] + np.random.default_rng(1).normal(0, 0.01, 120)
+    assert check_each_target(rows, good, constant, 0)[0].columns == ("z",)

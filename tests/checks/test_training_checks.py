@@ -83,7 +83,9 @@ def test_targets_of_pure_noise_are_no_fault_of_training():
 
 
 def test_a_module_that_mixes_rows_is_named():
-    assert "batch-mixing" in codes(first_epochs(with_module(lambda z: z - z.mean(0))))
+    assert "batch-mixing" in codes(
+        first_epochs(with_module(lambda z: z - z.mean(0, keepdims=True)))
+    )
 
 
 def test_a_module_that_squashes_its_outputs_cannot_overfit_but_mixes_nothing():

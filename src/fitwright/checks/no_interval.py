@@ -26,15 +26,17 @@ def explain_no_interval(rows: Dataset, predicted: np.ndarray) -> Finding:
 
 
 def _cause_and_fix(rows: Dataset, units: Units) -> tuple[str, str]:
-    if units.limit == "memory":
+    if units.limit == "memory" and rows.target_time is None:
         return (
             "The model errs the same way for long stretches of time, so the rows count as",
             "Look for a trend or a shift that the model misses. If there is none, add rows from a "
             "longer time.",
         )
     if units.noun == "period":
-        cause = "Forecasts or windows overlap, so" if units.limit == "overlap" else "In time,"
-        return f"{cause} the rows count as", "Add rows from a longer time."
+        cause = "Errors that are close in time are alike"
+        if units.limit == "overlap":
+            cause = "Forecasts or windows overlap"
+        return f"{cause}, so the rows count as", "Add rows from a longer time."
     fix = "Add rows from more groups." if units.noun == "group" else "Add rows."
     if units.count < FEWEST[units.noun]:
         return "The scored rows count as", fix

@@ -1,16 +1,18 @@
 """Whether a score on unseen rows can be trusted, and whether it beats every baseline's."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import isfinite
+
+import numpy as np
 
 from fitwright.dataset.dataset import Dataset
 from fitwright.dataset.split import forward_options
 from fitwright.evaluation.intervals import TAIL, Interval, paired_interval
-from fitwright.evaluation.metrics import REGRESSION, Metric
+from fitwright.evaluation.metrics import METRICS, REGRESSION, Metric
 from fitwright.findings import Finding
 from fitwright.modalities.registry import modality_of
-from fitwright.phrases import figure
+from fitwright.phrases import figure, listed
 from fitwright.recipe.options import Recipe
 from fitwright.selection.out_of_fold import Decided
 
@@ -125,6 +127,30 @@ def check_baselines(standing: Standing, metric: Metric, remedy: str) -> list[Fin
         "chance may explain."
     )
     return [Finding("baseline-wins", "note", message, "A simpler model may serve you as well.")]
+
+
+def check_each_target(
+    rows: Dataset, ours: np.ndarray, constant: np.ndarray, seed: int
+) -> list[Finding]:
+    """Among several targets, those on which the model is hardly better than a constant."""
+    if len(rows.target.names) == 1:
+        return []
+    metric, failing = METRICS["rmse" if rows.target.task == "regression" else "roc_auc"], {}
+    for k, name in enumerate(rows.target.names):
+        alone, pair = replace(rows, y=rows.y[:, [k]]), (ours[:, [k]], constant[:, [k]])
+        own, theirs = (metric.score(alone.y, it, rows.weights, rows.target) for it in pair)
+        if not isfinite(own) or _exceeds(theirs, own, 2 * WELL, metric):
+            continue
+        if not paired_interval(metric, alone, *pair, seed=seed, tail=2 * TAIL).high < 0:
+            failing[name] = f"{name!r} ({metric.label} {figure(own)} against {figure(theirs)})"
+    if not failing:
+        return []
+    message = (
+        "On the test rows the model is not clearly better than a constant prediction for "
+        f"{listed(failing.values(), 3)}. The mean score over all targets hides this."
+    )
+    fix = "Do not rely on these predictions. Leave those targets out, or add rows or columns."
+    return [Finding("no-signal", "warning", message, fix, tuple(failing))]
 
 
 def check_selection_gap(

@@ -6,7 +6,12 @@ from pathlib import Path
 from fitwright.checks.drift import check_drift, check_test_period
 from fitwright.checks.extremes import check_extremes
 from fitwright.checks.no_interval import as_one_group, missing_split_column
-from fitwright.checks.scores import Standing, check_baselines, check_selection_gap
+from fitwright.checks.scores import (
+    Standing,
+    check_baselines,
+    check_each_target,
+    check_selection_gap,
+)
 from fitwright.dataset.dataset import SealedTest
 from fitwright.evaluation.intervals import Interval
 from fitwright.learners.fold_model import BagFit
@@ -75,6 +80,8 @@ def open_test(
         *check_selection_gap(score, validation, constant, metric, train, recipe, trials),
         *no_interval,
     ]
+    if standing.beats_constant:
+        findings += check_each_target(evidence, predictions, theirs["constant"][0], recipe.seed)
     mistakes = examine(
         predictor, metric, rows, predictions, recipe.seed, context.runner.budget.seconds_left
     )
