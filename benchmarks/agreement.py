@@ -141,9 +141,19 @@ def run_all(folder):
 
 
 def differences(one, other, path=""):
-    """Where two JSON values differ. Times and paths always do, and sentences may be reworded."""
+    """Where two JSON values differ. Times and paths always do, and sentences may be reworded.
+
+    Baselines may round differently. The model may not.
+    """
     if isinstance(one, dict) and isinstance(other, dict):
-        keys = (one.keys() | other.keys()) - {"seconds", "folder", "headline", "message", "fix"}
+        keys = (one.keys() | other.keys()) - {
+            "seconds",
+            "folder",
+            "headline",
+            "message",
+            "fix",
+            "meaning",
+        }
         return [
             it
             for key in sorted(keys)
@@ -151,4 +161,6 @@ def differences(one, other, path=""):
         ]
     if isinstance(one, list) and isinstance(other, list) and len(one) == len(other):
         return [it for pair in zip(one, other, strict=True) for it in differences(*pair, path)]
+    if "baselines" in path and isinstance(one, float) and isinstance(other, float):
+        return [] if np.isclose(one, other, rtol=1e-6, atol=0) else [path]
     return [] if one == other else [path]

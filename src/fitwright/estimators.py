@@ -86,7 +86,7 @@ class _Net(BaseEstimator):
         for name in ("feature_names_in_", "n_features_in_", "_columns"):  # From an earlier fit.
             self.__dict__.pop(name, None)
         is_table = _is_frame(X) or (axes_of(X) < 3 and data.kind not in ("sequences", "images"))
-        source, names = (self._table if is_table else self._signals)(
+        source, names = (self._table if is_table else self._examples)(
             X, _required(y, self), data, extras
         )
         values |= names | {"data.task": task if data.task == "auto" else data.task}
@@ -121,7 +121,7 @@ class _Net(BaseEstimator):
         frame, names = _joined(frame, labels)
         return _with_extras(frame, extras, {"data.target": names})
 
-    def _signals(self, X: Any, y: Any, data: DataOptions, extras: Values) -> tuple[Source, Values]:
+    def _examples(self, X: Any, y: Any, data: DataOptions, extras: Values) -> tuple[Source, Values]:
         opened = open_source({"X": X, "y": y}, data.model_copy(update={"task": self._task}))
         found = opened.source
         assert not isinstance(found, pl.DataFrame)
@@ -288,7 +288,7 @@ class NetRegressor(RegressorMixin, _Net):
         return tags
 
 
-def _is_frame(data: Any) -> bool:
+def _is_frame(data: object) -> bool:
     return hasattr(data, "columns")
 
 
@@ -307,7 +307,7 @@ def _required(y: Any, estimator: _Net) -> Any:
     return y
 
 
-def _named(values: np.ndarray, name: Any, columns: int | None = None) -> pl.DataFrame:
+def _named(values: np.ndarray, name: object, columns: int | None = None) -> pl.DataFrame:
     frame = as_frame(values.reshape(len(values), -1))
     name = name if isinstance(name, str) and name else "target"
     if columns not in (None, frame.width):

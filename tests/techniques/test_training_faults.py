@@ -60,7 +60,7 @@ def test_padding_enters_no_loss_and_no_batch_statistic(rows, batch):
     assert np.isfinite(answers(model)).all()
 
     still = fitted("regression", recipe | {"train.lr": 1e-20, "train.epochs": 1}, frame)
-    member = still.predictor_.networks.networks[0]
+    member = still.predictor_.networks.trained[0]
     mean = member.skeleton.fill(member.weights).body.hidden[0].norm.running_mean
     if batch > rows:  # One batch of standardised rows has mean 0, which repeated rows would spoil.
         np.testing.assert_allclose(mean, 0, atol=1e-6)

@@ -1,6 +1,7 @@
 """What is to be predicted: the task, the classes, and each row's value."""
 
 from collections.abc import Mapping
+from types import ModuleType
 from typing import Any, Literal
 
 import numpy as np
@@ -77,7 +78,7 @@ class Target(Record):
         ]
         return self.model_copy(update={"bounds": tuple(bounds)})
 
-    def clipped(self, values: Any, xp: Any = np) -> Any:
+    def clipped(self, values: Any, xp: ModuleType = np) -> Any:
         """Values [rows, targets, ...] within their bounds. `xp` is NumPy or `jax.numpy`."""
         shape = (1, -1, *[1] * (values.ndim - 2))
         if any(low is not None for low, _ in self.bounds):

@@ -1,5 +1,6 @@
 """Fitting the sharpness of probabilities to predictions on held-out rows."""
 
+from types import ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +19,7 @@ class Calibration(NamedTuple):
         return logits * self.slope + np.array([[0, self.offset]])
 
 
-def softmax(logits: Any, xp: Any = np) -> Any:
+def softmax(logits: Any, xp: ModuleType = np) -> Any:
     powers = xp.exp(logits - logits.max(1, keepdims=True))
     return powers / powers.sum(1, keepdims=True)
 

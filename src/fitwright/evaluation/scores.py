@@ -7,6 +7,7 @@ Undefined scores are NaN.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from types import ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -34,7 +35,9 @@ class Tally(NamedTuple):
     total: np.ndarray
 
 
-def decide(probabilities: Any, positive: int | None, threshold: float | None, xp: Any = np) -> Any:
+def decide(
+    probabilities: Any, positive: int | None, threshold: float | None, xp: ModuleType = np
+) -> Any:
     """The likeliest class, or the positive one where its probability reaches the threshold."""
     if positive is None or threshold is None:
         return probabilities.argmax(axis=1)

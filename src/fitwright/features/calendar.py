@@ -1,5 +1,6 @@
 """A date's place in the day, the week, the month and the year."""
 
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ PERIODS = np.array([1, 7, 365.2425 / 12, 365.2425]) * DAY
 WAVES = 2 * len(PERIODS)
 
 
-def calendar_waves(seconds: Any, xp: Any) -> Any:
+def calendar_waves(seconds: Any, xp: ModuleType) -> Any:
     """Two triangle waves a period, a quarter apart: like sine and cosine, they join end to start.
 
     Takes [rows, dates] and gives [rows, WAVES × dates], wave by wave.

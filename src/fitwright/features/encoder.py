@@ -7,6 +7,7 @@ in float64, so that a signal riding on a large offset is centred before any cast
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -86,7 +87,7 @@ class FeatureLayout:
             level_counts=tuple(self.level_counts.tolist()),
         )
 
-    def expand(self, numbers: Any, xp: Any) -> tuple[Any, list[Any]]:
+    def expand(self, numbers: Any, xp: ModuleType) -> tuple[Any, list[Any]]:
         """The numbers with their calendar waves, NaN for any missing value; and the flags."""
         flags = [xp.isnan(numbers[:, self.blank_flags])] if len(self.blank_flags) else []
         if len(self._coded):
@@ -166,7 +167,7 @@ class Encoder:
     def _as_rows(self) -> tuple[np.ndarray, ...]:
         return np.atleast_2d(self.fill, self.centre, self.factor, self.level_starts)
 
-    def features(self, numbers: Any, codes: Any, xp: Any = np) -> Features:
+    def features(self, numbers: Any, codes: Any, xp: ModuleType = np) -> Features:
         wide, flags = self.layout.expand(numbers, xp)
         fill, centre, factor, level_starts = self._as_rows
         wide = xp.where(xp.isnan(wide), fill, xp.clip(wide, -LARGEST_CELL, LARGEST_CELL))

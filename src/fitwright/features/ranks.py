@@ -1,5 +1,6 @@
 """Each number's place among its column's knots, for all columns at once."""
 
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -25,7 +26,7 @@ class Ranks:
         self.starts, self.slopes = starts.ravel(), slopes.ravel()
         self.first = np.atleast_2d(np.arange(curves).reshape(shape)) * size
 
-    def __call__(self, cells: Any, xp: Any) -> Any:
+    def __call__(self, cells: Any, xp: ModuleType) -> Any:
         if not self.first.size:
             return cells
         starts, slopes, at = xp.asarray(self.starts), xp.asarray(self.slopes), self.first

@@ -4,6 +4,7 @@
 """
 
 from dataclasses import dataclass, replace
+from types import ModuleType
 from typing import Any, Self
 
 import numpy as np
@@ -63,13 +64,13 @@ class StandardFeatures:
     def is_category(self) -> np.ndarray:
         return self.strongest >= len(self.centre)
 
-    def for_trees(self, inputs: TableInputs, xp: Any = np) -> Any:
+    def for_trees(self, inputs: TableInputs, xp: ModuleType = np) -> Any:
         """Numbers with NaN for missing, and categories as ranks."""
         ranks = xp.minimum(self._ranks(inputs, self._strong_categories, xp), TREE_LEVELS - 1)
         numbers = self._standardised(inputs, self.strongest[~self.is_category], xp)
         return _joined([numbers, ranks], np.float64, xp)
 
-    def for_neighbours(self, inputs: TableInputs, xp: Any = np) -> Any:
+    def for_neighbours(self, inputs: TableInputs, xp: ModuleType = np) -> Any:
         numbers = self._standardised(inputs, self.strongest[~self.is_category], xp)
         counts = self._kept_levels(self._strong_categories, MOST_TREE_COLUMNS)
         owners = np.repeat(np.arange(len(counts)), counts)
@@ -87,14 +88,18 @@ class StandardFeatures:
             return np.hstack([dense, one_hot.toarray()])
         return sparse.hstack([sparse.csr_array(dense), one_hot], format="csr")
 
-    def times(self, weights: np.ndarray, inputs: TableInputs, most_levels: int, xp: Any) -> Any:
+    def times(
+        self, weights: np.ndarray, inputs: TableInputs, most_levels: int, xp: ModuleType
+    ) -> Any:
         """`for_linear(inputs, most_levels) @ weights`, with no sparse array, which ONNX lacks."""
         dense, places = self._linear_parts(inputs, most_levels, xp)
         of_numbers, of_levels = np.split(weights, [dense.shape[1]])
         terms = [xp.asarray(of_levels)[places[:, slot]] for slot in range(places.shape[1])]
         return sum(terms, dense @ of_numbers if dense.size else np.zeros((1, weights.shape[1])))
 
-    def _linear_parts(self, inputs: TableInputs, most_levels: int, xp: Any) -> tuple[Any, Any]:
+    def _linear_parts(
+        self, inputs: TableInputs, most_levels: int, xp: ModuleType
+    ) -> tuple[Any, Any]:
         numbers = self._standardised(inputs, np.arange(len(self.centre)), xp)
         blanks = xp.isnan(numbers[:, self.with_blanks])
         places = self._one_hot_places(inputs, np.arange(len(self.rank_counts)), most_levels, xp)
@@ -104,10 +109,10 @@ class StandardFeatures:
     def _strong_categories(self) -> np.ndarray:
         return self.strongest[self.is_category] - len(self.centre)
 
-    def _ranks(self, inputs: TableInputs, slots: np.ndarray, xp: Any) -> Any:
+    def _ranks(self, inputs: TableInputs, slots: np.ndarray, xp: ModuleType) -> Any:
         return xp.asarray(self.ranks)[inputs.codes[:, slots] + self.rank_starts[None, slots]]
 
-    def _standardised(self, inputs: TableInputs, slots: np.ndarray, xp: Any) -> Any:
+    def _standardised(self, inputs: TableInputs, slots: np.ndarray, xp: ModuleType) -> Any:
         with np.errstate(over="ignore"):
             centred = xp.take(inputs.numbers, slots, axis=1) - self.centre[None, slots]
             return xp.clip(centred / self.scale[None, slots], -_FARTHEST, _FARTHEST)
@@ -116,7 +121,7 @@ class StandardFeatures:
         return np.minimum(self.rank_counts[slots], max(5, most_levels // max(1, len(slots))))
 
     def _one_hot_places(
-        self, inputs: TableInputs, slots: np.ndarray, most_levels: int, xp: Any
+        self, inputs: TableInputs, slots: np.ndarray, most_levels: int, xp: ModuleType
     ) -> Any:
         """For each of these categories, the one-hot column that is 1."""
         counts = self._kept_levels(slots, most_levels)
@@ -124,11 +129,11 @@ class StandardFeatures:
         return starts[None] + xp.minimum(self._ranks(inputs, slots, xp), counts[None] - 1)
 
 
-def _filled(numbers: Any, xp: Any) -> Any:
+def _filled(numbers: Any, xp: ModuleType) -> Any:
     return xp.where(xp.isnan(numbers), 0.0, numbers)
 
 
-def _joined(parts: list[Any], dtype: type, xp: Any) -> Any:
+def _joined(parts: list[Any], dtype: type, xp: ModuleType) -> Any:
     """Parts without columns are left out, since the ONNX converter fails on some."""
     kept = [part for part in parts if part.shape[1]] or parts[:1]
     return xp.concatenate([part.astype(dtype) for part in kept], axis=1)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from types import ModuleType
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -40,7 +41,7 @@ class BoostedTrees(FoldModel):
     gives_logits: bool
     decoder: Decoder
 
-    def predict(self, inputs: TableInputs, xp: Any = np) -> Predictions:
+    def predict(self, inputs: TableInputs, xp: ModuleType = np) -> Predictions:
         leaves = self.nodes.leaves(self.features.for_trees(inputs, xp), xp)
         outputs = xp.asarray(self.values)[leaves] @ self.adds_to + self.base[None]
         return self.decoder(softmax(outputs, xp) if self.gives_logits else outputs)
@@ -54,7 +55,7 @@ class _InMemory(FoldModel):
     boosters: list[Booster]  # One for the classes, or one for each target.
     decoder: Decoder
 
-    def predict(self, inputs: TableInputs, xp: Any = np) -> Predictions:
+    def predict(self, inputs: TableInputs, xp: ModuleType = np) -> Predictions:
         table, first = self.features.for_trees(inputs), self.boosters[0]
         if isinstance(first, HistGradientBoostingClassifier):
             return self.decoder(first.predict_proba(table))

@@ -1,7 +1,7 @@
 """The mean, or the class shares, whatever the inputs."""
 
 from dataclasses import dataclass
-from typing import Any
+from types import ModuleType
 
 import numpy as np
 
@@ -15,7 +15,7 @@ class Constant(FoldModel):
     reads_table = False
     usual: np.ndarray
 
-    def predict(self, inputs: Inputs, xp: Any = np) -> Predictions:
+    def predict(self, inputs: Inputs, xp: ModuleType = np) -> Predictions:
         return np.tile(self.usual, (len(inputs), 1))
 
 

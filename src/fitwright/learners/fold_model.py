@@ -7,6 +7,7 @@ Past a budget of its own, it trains on a sample of the rows.
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from types import ModuleType
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
 import numpy as np
@@ -52,7 +53,7 @@ class FoldModel(ABC):
     reads_table: ClassVar[bool] = True  # Or else it takes inputs as their modality holds them.
 
     @abstractmethod
-    def predict(self, inputs: Any, xp: Any = np) -> Predictions:
+    def predict(self, inputs: Any, xp: ModuleType = np) -> Predictions:
         """Probabilities or values. `xp` is NumPy, or for export `jax.numpy`."""
 
     def portable(self) -> "FoldModel":
@@ -100,12 +101,12 @@ class Bag(Member):
             arrays |= prefixed(flatten(model.portable()), f"{index}.")
         return Stored({"models": len(self.models), "least": self.least}, arrays)
 
-    def _possible(self, predictions: Any, xp: Any) -> Any:
+    def _possible(self, predictions: Any, xp: ModuleType) -> Any:
         if self.target.task == "multilabel":
             return xp.clip(predictions, self.least, 1 - self.least)
         return self.target.clipped(predictions, xp)
 
-    def _as_scores(self, predictions: Any, xp: Any) -> Any:
+    def _as_scores(self, predictions: Any, xp: ModuleType) -> Any:
         if self.target.task == "multilabel":
             return xp.log(predictions / (1 - predictions))
         return xp.log(predictions) if self.target.classes else predictions

@@ -1,7 +1,7 @@
 """Ridge regression, or logistic regression."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from types import ModuleType
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression, Ridge
@@ -37,7 +37,7 @@ class Linear(FoldModel):
     link: int
     decoder: Decoder
 
-    def predict(self, inputs: TableInputs, xp: Any = np) -> Predictions:
+    def predict(self, inputs: TableInputs, xp: ModuleType = np) -> Predictions:
         outputs = self.features.times(self.weights, inputs, self.most_levels, xp) + self.bias[None]
         if self.link != IDENTITY:
             outputs = softmax(outputs, xp) if self.link == SOFTMAX else sigmoid(outputs, xp)

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from types import ModuleType
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -54,7 +55,7 @@ class Member(ABC):
     def stored(self) -> Stored: ...
 
 
-def as_predictions(target: Target, scores: Any, xp: Any = np) -> Any:
+def as_predictions(target: Target, scores: Any, xp: ModuleType = np) -> Any:
     """Logits as probabilities, and values within their bounds."""
     if target.classes:
         return softmax(scores, xp)
@@ -63,5 +64,5 @@ def as_predictions(target: Target, scores: Any, xp: Any = np) -> Any:
     return target.clipped(scores, xp)
 
 
-def sigmoid(logits: Any, xp: Any) -> Any:
+def sigmoid(logits: Any, xp: ModuleType) -> Any:
     return 1 / (1 + xp.exp(xp.minimum(-logits, 700)))

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from types import ModuleType
 from typing import Any
 
 import jax
@@ -28,7 +29,7 @@ class Neighbours(FoldModel):
     weights: np.ndarray
     decoder: Decoder
 
-    def predict(self, inputs: TableInputs, xp: Any = np) -> Predictions:
+    def predict(self, inputs: TableInputs, xp: ModuleType = np) -> Predictions:
         table = self.features.for_neighbours(inputs, xp).astype(np.float64)
         squares, nearest = self._nearest(table, xp)
         squares = squares - _TIE_BREAK * nearest.astype(np.float64)
@@ -41,7 +42,7 @@ class Neighbours(FoldModel):
             y = y[..., None] == np.arange(len(self.decoder.sources), dtype=y.dtype)[None, None]
         return self.decoder((votes[..., None] * y).sum(axis=1))
 
-    def _nearest(self, table: Any, xp: Any) -> tuple[Any, Any]:
+    def _nearest(self, table: Any, xp: ModuleType) -> tuple[Any, Any]:
         """The squared distances to the nearest rows, and which those are."""
         if xp is np:
             distances, nearest = self._index.kneighbors(np.pad(table, ((0, 0), (0, 1))))

@@ -1,6 +1,7 @@
 """One decision tree, and the arrays in which any number of trees are stored."""
 
 from dataclasses import dataclass
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -35,7 +36,7 @@ class Nodes:
     level_set: np.ndarray  # For a split of a category, its row of `goes_left`; otherwise -1.
     goes_left: np.ndarray  # [sets, TREE_LEVELS]
 
-    def leaves(self, table: Any, xp: Any) -> Any:
+    def leaves(self, table: Any, xp: ModuleType) -> Any:
         """[rows, trees]: the leaf that each row reaches in each tree."""
 
         def of(array: np.ndarray, nodes: Any) -> Any:
@@ -63,7 +64,7 @@ class Tree(FoldModel):
     values: np.ndarray  # [nodes, outputs]
     decoder: Decoder
 
-    def predict(self, inputs: TableInputs, xp: Any = np) -> Predictions:
+    def predict(self, inputs: TableInputs, xp: ModuleType = np) -> Predictions:
         # scikit-learn's trees compare in single precision.
         table = self.features.for_trees(inputs, xp).astype(np.float32).astype(np.float64)
         return self.decoder(xp.asarray(self.values)[self.nodes.leaves(table, xp)[:, 0]])

@@ -3,10 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple
 
 import numpy as np
 import polars as pl
+from typing_extensions import TypeVar
 
 from fitwright.columns.input_spec import InputSpec
 from fitwright.columns.inputs import Inputs, TableInputs
@@ -25,8 +26,8 @@ if TYPE_CHECKING:
     from fitwright.learners.folds import Yardstick
 
 BASELINES = ("constant", "linear", "nearest_neighbours", "tree", "boosted_trees")
-Source = TypeVar("Source")  # The data as it was read.
-Parsed = TypeVar("Parsed", bound=Inputs)
+Source = TypeVar("Source", default=Any)  # The data as it was read.
+Parsed = TypeVar("Parsed", bound=Inputs, default=Any)
 
 
 class Reading(NamedTuple):

@@ -48,7 +48,7 @@ class Opened:
             update["kinds"] = dict.fromkeys(self.index, "id") | data.kinds
         return data.model_copy(update=update)
 
-    def modality(self, data: DataOptions) -> type[Modality[Any, Any]]:
+    def modality(self, data: DataOptions) -> type[Modality]:
         if not isinstance(self.source, pl.DataFrame):
             return MODALITIES[self.source.kind]
         return MODALITIES["forecast" if data.horizon else "table"]

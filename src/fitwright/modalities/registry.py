@@ -1,6 +1,5 @@
 """The modalities by name."""
 
-from typing import Any
 
 from fitwright.columns.schema import Schema
 from fitwright.modalities.base import Modality
@@ -9,7 +8,7 @@ from fitwright.modalities.image.modality import ImageModality
 from fitwright.modalities.sequence.modality import SequenceModality
 from fitwright.modalities.table.modality import TableModality
 
-MODALITIES: dict[str, type[Modality[Any, Any]]] = {
+MODALITIES: dict[str, type[Modality]] = {
     "table": TableModality,
     "sequences": SequenceModality,
     "forecast": ForecastModality,
@@ -17,5 +16,5 @@ MODALITIES: dict[str, type[Modality[Any, Any]]] = {
 }
 
 
-def modality_of(schema: Schema) -> Modality[Any, Any]:
+def modality_of(schema: Schema) -> Modality:
     return MODALITIES[schema.spec.kind](schema)

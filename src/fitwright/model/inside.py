@@ -8,6 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from numpy.typing import ArrayLike
 
 from fitwright.errors import InputError
 from fitwright.features.block import Features
@@ -27,9 +28,11 @@ class Layer:
     gradients: np.ndarray | None  # [rows, fan_out]: each row's loss by `x @ weight + bias`.
 
 
-def look_inside(model: Predictor, data: Any, y: Any = None, member: int = 0) -> list[Layer]:
+def look_inside(
+    model: Predictor, data: object, y: ArrayLike | None = None, member: int = 0
+) -> list[Layer]:
     """The layers of one of the model's networks, the output layer last. Gradients need `y`."""
-    own, inputs = model.networks.networks[member], model.inputs(data)
+    own, inputs = model.networks.trained[member], model.inputs(data)
     body = own.skeleton.fill(own.weights).body
     if not isinstance(body, MLP) or not model.modality.has_records:
         raise InputError("look_inside knows the layers that fitwright builds for a table.")
@@ -45,9 +48,11 @@ def look_inside(model: Predictor, data: Any, y: Any = None, member: int = 0) -> 
     ]
 
 
-def gradient_by_step(model: Predictor, data: Any, y: Any, member: int = 0) -> np.ndarray:
+def gradient_by_step(
+    model: Predictor, data: object, y: ArrayLike | None, member: int = 0
+) -> np.ndarray:
     """[sequences, steps]: the size of each sequence's loss's gradient by each step's inputs."""
-    own, inputs, spec = model.networks.networks[member], model.inputs(data), model.schema.spec
+    own, inputs, spec = model.networks.trained[member], model.inputs(data), model.schema.spec
     if spec.kind != "sequences" or spec.per_step or "custom" in dict(own.head.terms):
         raise InputError("gradient_by_step needs one label a sequence, and a built-in loss.")
     targets: Any = own.encoder.targets(_answers(model, y, len(inputs)))
@@ -58,7 +63,7 @@ def gradient_by_step(model: Predictor, data: Any, y: Any, member: int = 0) -> np
     return np.asarray(sizes(own.weights, batch))
 
 
-def _answers(model: Predictor, y: Any, rows: int) -> np.ndarray:
+def _answers(model: Predictor, y: ArrayLike | None, rows: int) -> np.ndarray:
     names, given = model.target.names, np.asarray(y)
     if given.size != rows * len(names):
         raise InputError(f"y has shape {given.shape}, but the data has {rows:,} rows.")

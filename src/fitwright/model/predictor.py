@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
+from types import ModuleType
 from typing import Any, Self
 
 import numpy as np
 import polars as pl
+from numpy.typing import ArrayLike
 
 from fitwright.columns.inputs import Inputs, TableInputs
 from fitwright.columns.schema import Schema
@@ -69,7 +71,7 @@ class Predictor:
     def classes_(self) -> np.ndarray:
         return np.array(self.target.classes)
 
-    def predict(self, data: Any) -> Any:
+    def predict(self, data: object) -> Any:
         """Labels as they were spelt, or numbers: [rows], or [rows, targets] for several."""
         predictions = self.predictions(inputs := self.inputs(data))
         if self.target.task == "multilabel":
@@ -78,22 +80,22 @@ class Predictor:
             return self.modality.as_given(self.classes_[self.decisions(predictions)], inputs)
         return self.modality.as_given(self._by_target(predictions), inputs)
 
-    def predict_proba(self, data: Any) -> Any:
+    def predict_proba(self, data: object) -> Any:
         """[rows, classes], in the order of `classes_`; or [rows, targets] for several labels."""
         if self.target.task == "regression":
             raise InputError("A regression model has no probabilities. Use predict.")
         return self.modality.as_given(self.predictions(inputs := self.inputs(data)), inputs)
 
-    def predict_quantiles(self, data: Any, quantiles: Sequence[float]) -> Any:
+    def predict_quantiles(self, data: object, quantiles: Sequence[float]) -> Any:
         """[rows, quantiles], or [rows, targets, quantiles]. Needs the mixture loss."""
         inputs = self.inputs(data)
         return self.modality.as_given(self._by_target(self.quantiles(inputs, quantiles)), inputs)
 
-    def predict_interval(self, data: Any, coverage: float = USUAL_COVERAGE) -> np.ndarray:
+    def predict_interval(self, data: object, coverage: float = USUAL_COVERAGE) -> np.ndarray:
         """The low and high ends of the central interval, in the last axis."""
         return self.predict_quantiles(data, interval_ends(coverage))
 
-    def sample(self, data: Any, count: int, seed: int = 0) -> np.ndarray:
+    def sample(self, data: object, count: int, seed: int = 0) -> np.ndarray:
         """Draws from each row's mixture: [rows, count], or [rows, targets, count]."""
         from fitwright.learners.network.mixture import samples
 
@@ -101,7 +103,7 @@ class Predictor:
         drawn = self._of_mixture(inputs, lambda it, rows: samples(it, count, rng))
         return self.modality.as_given(self._by_target(self.target.clipped(drawn)), inputs)
 
-    def log_likelihood(self, data: Any, y: Any) -> np.ndarray:
+    def log_likelihood(self, data: object, y: ArrayLike) -> np.ndarray:
         """The log density of each row's target under its mixture, in the target's units."""
         inputs = self.inputs(data)
         values = np.asarray(y, np.float64).reshape(len(inputs), len(self.target.names))
@@ -150,14 +152,14 @@ class Predictor:
                 return member
         raise InputError("This model holds no network.")
 
-    def forecast(self, data: Any) -> pl.DataFrame:
+    def forecast(self, data: object) -> pl.DataFrame:
         """A row for each series and step ahead of its last known target, as `predict` writes."""
         if self.schema.spec.forecast is None:
             raise InputError("Only a model that was trained with --horizon can forecast.")
         names, inputs = self._asked(data)
         return names.hstack(self.results(inputs, self.levels()))
 
-    def source(self, data: Any, notes: ReadingNotes | None = None) -> Source:
+    def source(self, data: object, notes: ReadingNotes | None = None) -> Source:
         """All of a file or an object, read as training data is."""
         opened = open_source(data, self._reading, self.schema)
         if notes:
@@ -165,19 +167,19 @@ class Predictor:
                 notes.add(finding)
         return opened.newest
 
-    def questions(self, data: Any, notes: ReadingNotes) -> Iterator[Questions]:
+    def questions(self, data: object, notes: ReadingNotes) -> Iterator[Questions]:
         """What to predict for. A file of records comes in batches."""
-        is_file = isinstance(data, str | PathLike)
-        if self.modality.has_records and is_file and holds_a_table(Path(data)):
+        path = Path(data) if isinstance(data, str | PathLike) else None
+        if path and self.modality.has_records and holds_a_table(path):
             known = [column.name for column in self.schema.columns]
-            sources: Iterable[Source] = stream_table(Path(data), self._reading, known, notes)
+            sources: Iterable[Source] = stream_table(path, self._reading, known, notes)
         else:
             sources = [self.source(data, notes)]
         for source in sources:
             yield self.modality.questions(source, self.target, self.recipe.data)
 
     @cached_property
-    def modality(self) -> Modality[Any, Any]:
+    def modality(self) -> Modality:
         return modality_of(self.schema)
 
     @cached_property
@@ -186,10 +188,10 @@ class Predictor:
         layout = {key: getattr(self.file_layout, key, None) for key in FILE_LAYOUT}
         return self.recipe.data.model_copy(update=layout | {"target": self.target.names})
 
-    def inputs(self, data: Any) -> Inputs:
+    def inputs(self, data: object) -> Inputs:
         return self._asked(data)[1]
 
-    def _asked(self, data: Any) -> tuple[pl.DataFrame, Inputs]:
+    def _asked(self, data: object) -> tuple[pl.DataFrame, Inputs]:
         notes = ReadingNotes()
         frames, _, parts = zip(*self.questions(data, notes), strict=True)
         inputs = parts[0] if len(parts) == 1 else TableInputs.joined(parts)  # Only records stream.
@@ -233,7 +235,7 @@ class Predictor:
         scores = sum(share * member.scores(inputs) for member, share in self.members.items())
         return as_predictions(self.target, scores)
 
-    def decisions(self, probabilities: Any, xp: Any = np) -> Any:
+    def decisions(self, probabilities: Any, xp: ModuleType = np) -> Any:
         """Each row's class number, or 0 or 1 for each of its labels."""
         if self.target.task == "multilabel":
             threshold = 0.5 if self.threshold is None else self.threshold

@@ -72,7 +72,7 @@ def _importance(
 ) -> Json | None:
     """Permutation importance: the error's rise as a column is shuffled. None if too slow."""
     columns, networks = rows.schema.used, predictor.networks
-    weights = max(sum(array.size for array in it.weights) for it in networks.networks)
+    weights = max(sum(array.size for array in it.weights) for it in networks.trained)
     # Rows that one network can predict for every column.
     affordable = BUDGET / (weights + COST_OF_A_CELL * len(columns)) / (len(columns) + 1)
     if affordable < min(len(rows), FEWEST_SHUFFLED / 4):
@@ -80,7 +80,7 @@ def _importance(
     wanted = min(len(rows), 5 * FEWEST_SHUFFLED)
     networks = networks.largest(max(1, int(affordable / wanted)))
     predictor = replace(predictor, members={networks: 1.0})
-    count = int(np.clip(affordable / len(networks.networks), FEWEST_SHUFFLED, MOST_SHUFFLED))
+    count = int(np.clip(affordable / len(networks.trained), FEWEST_SHUFFLED, MOST_SHUFFLED))
     repeats = int(np.clip(count // len(rows), 1, MOST_REPEATS))
     sample = rows.take(np.tile(rng.permutation(len(rows))[:count], repeats))
     order, errors = rng.permutation(len(sample)), []
@@ -101,7 +101,7 @@ def _importance(
         "columns": [columns[slot].name for slot in ranking],
         "rises": rises[ranking],
         "rows": len(sample) // repeats,
-        "networks": len(networks.networks),
+        "networks": len(networks.trained),
     }
 
 

@@ -56,16 +56,16 @@ class Run:
     def model(self) -> Predictor:
         return load(self.folder, self.factory)
 
-    def forecast(self, data: Any) -> pl.DataFrame:
+    def forecast(self, data: object) -> pl.DataFrame:
         return self.model.forecast(data)
 
-    def predict(self, data: Any) -> np.ndarray:
+    def predict(self, data: object) -> np.ndarray:
         return self.model.predict(data)
 
-    def predict_proba(self, data: Any) -> np.ndarray:
+    def predict_proba(self, data: object) -> np.ndarray:
         return self.model.predict_proba(data)
 
-    def predict_interval(self, data: Any, coverage: float = USUAL_COVERAGE) -> np.ndarray:
+    def predict_interval(self, data: object, coverage: float = USUAL_COVERAGE) -> np.ndarray:
         return self.model.predict_interval(data, coverage)
 
     def __repr__(self) -> str:
@@ -75,51 +75,52 @@ class Run:
         return render_card(self.summary)
 
 
-def run(data: Any, target: Target = None, **options: Any) -> Run:
+def run(data: object, target: Target = None, **options: Any) -> Run:
     """The nine steps: checks, baselines, search, a final fit and one honest test."""
     return _in_folder("run", data, target, options)
 
 
-def train(data: Any, target: Target = None, **options: Any) -> Run:
+def train(data: object, target: Target = None, **options: Any) -> Run:
     """One recipe on all the rows, with no search and no test set."""
     return _in_folder("train", data, target, options)
 
 
-def tune(data: Any, target: Target = None, **options: Any) -> Run:
+def tune(data: object, target: Target = None, **options: Any) -> Run:
     """A search and a final fit on all the rows, with no test set."""
     return _in_folder("tune", data, target, options)
 
 
-def check(data: Any, target: Target = None, **options: Any) -> Json:
+def check(data: object, target: Target = None, **options: Any) -> Json:
     """Steps 1 to 5, as a summary. Nothing is written."""
     with _request(data, target, **options) as request:
         return pipeline.check(request)
 
 
-def cv(data: Any, target: Target = None, **options: Any) -> Json:
+def cv(data: object, target: Target = None, **options: Any) -> Json:
     """The pooled score of the whole method under nested cross-validation."""
     with _request(data, target, **options) as request:
         return cross_validate(request)
 
 
-def _in_folder(command: pipeline.Command, data: Any, target: Target, options: Json) -> Run:
+def _in_folder(command: pipeline.Command, data: object, target: Target, options: Json) -> Run:
     with _request(data, target, **options) as request:
         return Run(pipeline.train(command, request), request.custom.factory)
 
 
-def _holds_labels(target: Any, data: Any) -> bool:
+def _holds_labels(target: object, data: Any) -> bool:
     """Whether `target` is an array's labels, and not the numbers of some of its columns."""
-    is_list = isinstance(target, list | tuple)
-    return axes_of(target) > 0 and (not is_list or len(target) == len(data))
+    if isinstance(target, list | tuple):
+        return len(target) == len(data)
+    return axes_of(target) > 0
 
 
 @contextmanager
 def _request(
-    data: Any,
-    target: Any,
+    data: object,
+    target: object,
     *,
     recipe: RecipeSource = None,
-    test: Any = None,
+    test: object = None,
     out: str | PathLike[str] | None = None,
     time: str | float | None = None,
     workers: int | None = None,

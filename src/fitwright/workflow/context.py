@@ -1,7 +1,6 @@
 """What steps 2 to 8 are given. It holds no test rows, so none of them can see any."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from fitwright.learners.network.jobs import Job, JobState
 from fitwright.learners.network.problem import Problem
@@ -28,7 +27,7 @@ class RunContext:
         return self.runner.problem
 
     @property
-    def modality(self) -> Modality[Any, Any]:
+    def modality(self) -> Modality:
         return modality_of(self.problem.dataset.schema)
 
 

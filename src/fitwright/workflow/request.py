@@ -9,7 +9,6 @@ from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
 from time import monotonic
-from typing import Any
 
 from fitwright.dataset.dataset import Prepared
 from fitwright.errors import InputError
@@ -26,9 +25,9 @@ from fitwright.workflow.setup import Custom, set_up
 
 @dataclass(frozen=True)
 class Request:
-    data: Any  # A path, a frame, an array, or a dict of arrays.
+    data: object  # A path, a frame, an array, or a dict of arrays.
     recipe: Recipe
-    test: Any = None
+    test: object = None
     out: Path | None = None
     time: str | float | None = None
     workers: int | None = None

@@ -35,50 +35,50 @@ if TYPE_CHECKING:
 class Networks(Member):
     learner = "network"
     architecture: Architecture
-    networks: tuple[TrainedNetwork, ...]  # Their shares sum to 1.
+    trained: tuple[TrainedNetwork, ...]  # Their shares sum to 1.
 
     @property
     def encoders(self) -> list[Encoder]:
-        return list(dict.fromkeys(network.encoder for network in self.networks))
+        return list(dict.fromkeys(network.encoder for network in self.trained))
 
     @property
     def target_scale(self) -> np.ndarray:
-        return self.networks[0].encoder.target_scale
+        return self.trained[0].encoder.target_scale
 
     @property
     def has_mixture(self) -> bool:
-        return all(network.head.components for network in self.networks)
+        return all(network.head.components for network in self.trained)
 
     def largest(self, count: int) -> Self:
         """Only the networks with the largest shares."""
-        kept = sorted(self.networks, key=lambda network: -network.share)[:count]
+        kept = sorted(self.trained, key=lambda network: -network.share)[:count]
         total = sum(network.share for network in kept)
-        return replace(self, networks=tuple(replace(it, share=it.share / total) for it in kept))
+        return replace(self, trained=tuple(replace(it, share=it.share / total) for it in kept))
 
     def scores(self, inputs: Inputs) -> np.ndarray:
-        blocks = self.architecture.outputs(self.networks, inputs)
-        return np.concatenate([blend(self.networks, outputs) for outputs, _ in blocks])
+        blocks = self.architecture.outputs(self.trained, inputs)
+        return np.concatenate([blend(self.trained, outputs) for outputs, _ in blocks])
 
     def of_mixture(
         self, inputs: Inputs, function: Callable[[Mixture, slice], np.ndarray]
     ) -> np.ndarray:
         """`function` takes the mixture of a block of rows, and which rows those are."""
-        blocks = self.architecture.outputs(self.networks, inputs)
+        blocks = self.architecture.outputs(self.trained, inputs)
         return np.concatenate(
-            [function(blend_mixtures(self.networks, outputs), rows) for outputs, rows in blocks]
+            [function(blend_mixtures(self.trained, outputs), rows) for outputs, rows in blocks]
         )
 
     def traced_scores(self, inputs: GraphInputs) -> Array:
         batches = {encoder: inputs.batch(encoder) for encoder in self.encoders}
         with jax.enable_x64(False):
-            outputs = [it.skeleton.fill(it.weights)(batches[it.encoder]) for it in self.networks]
-        return inputs.by_row(lambda *own: blend(self.networks, own, jnp), outputs)
+            outputs = [it.skeleton.fill(it.weights)(batches[it.encoder]) for it in self.trained]
+        return inputs.by_row(lambda *own: blend(self.trained, own, jnp), outputs)
 
     def stored(self) -> Stored:
         encoders, described, arrays = self.encoders, [], Arrays()
         for index, encoder in enumerate(encoders):
             arrays |= prefixed(flatten(encoder), f"encoder.{index}.")
-        for index, network in enumerate(self.networks):
+        for index, network in enumerate(self.trained):
             names = network.skeleton.names
             arrays |= prefixed(dict(zip(names, network.weights, strict=True)), f"member.{index}.")
             described.append(

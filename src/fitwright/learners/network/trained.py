@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,7 @@ class TrainedNetwork:
     share: float
 
 
-def raw_scores(head: Head, encoder: Encoder, outputs: Any, xp: Any = np) -> Any:
+def raw_scores(head: Head, encoder: Encoder, outputs: Any, xp: ModuleType = np) -> Any:
     """A network's outputs as one logit a class or label, or as values in the target's units."""
     outputs = outputs.astype(np.float64)
     if head.classes:
@@ -33,7 +34,7 @@ def raw_scores(head: Head, encoder: Encoder, outputs: Any, xp: Any = np) -> Any:
     return values * encoder.target_scale[None] + encoder.target_centre[None]
 
 
-def blend(networks: Sequence[TrainedNetwork], outputs: Sequence[Any], xp: Any = np) -> Any:
+def blend(networks: Sequence[TrainedNetwork], outputs: Sequence[Any], xp: ModuleType = np) -> Any:
     """Logits are averaged, not probabilities: that keeps the sharpness that was fitted."""
     return sum(
         it.share * it.calibration(raw_scores(it.head, it.encoder, own, xp))

@@ -1,7 +1,7 @@
 """The baselines of a forecast that are not a table's learners."""
 
 from dataclasses import dataclass
-from typing import Any
+from types import ModuleType
 
 import numpy as np
 from sklearn.linear_model import Ridge
@@ -29,7 +29,7 @@ class _Repeating(FoldModel):
     reads_table = False
     season: int
 
-    def predict(self, inputs: ForecastInputs, xp: Any = np) -> Predictions:
+    def predict(self, inputs: ForecastInputs, xp: ModuleType = np) -> Predictions:
         _, windows, own = target_windows(inputs)
         return same_season(windows, own, inputs.place, self.season)
 
@@ -40,7 +40,7 @@ class _WindowRidge(FoldModel):
     features: StandardFeatures
     ridge: Ridge
 
-    def predict(self, inputs: ForecastInputs, xp: Any = np) -> Predictions:
+    def predict(self, inputs: ForecastInputs, xp: ModuleType = np) -> Predictions:
         rows, own = _windows(inputs)
         values = self.ridge.predict(self.features.for_linear(rows, _LEVELS))
         return values.reshape(len(rows), inputs.forecast.horizon, -1)[own, inputs.place]

@@ -40,7 +40,8 @@ def _of_block(networks: Sequence[TrainedNetwork], inputs: TableInputs) -> list[n
     )
     encoders = tuple(dict.fromkeys(network.encoder for network in networks))
     if len(numbers) == BLOCKS[0] and (joint := _abreast(encoders)):
-        whole = joint.features(*(np.concatenate([it] * len(encoders)) for it in (numbers, codes)))
+        copies = len(encoders), 1
+        whole = joint.features(np.tile(numbers, copies), np.tile(codes, copies))
         parts = [
             whole.take(slice(at, at + BLOCKS[0])) for at in range(0, len(whole.values), BLOCKS[0])
         ]

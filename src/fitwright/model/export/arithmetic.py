@@ -45,7 +45,7 @@ class _Row(GraphInputs):
 
 @dataclass(frozen=True)
 class _Examples(GraphInputs):
-    modality: GridModality[Any, Any]
+    modality: GridModality
     x: Array
     lengths: Array | None = None
 
@@ -81,8 +81,8 @@ def of_table(predictor: Predictor) -> onnx.ModelProto:
     return _converted(jax.vmap(jaxpr_as_fun(program)), types)
 
 
-def of_examples(predictor: Predictor, modality: GridModality[Any, Any]) -> onnx.ModelProto:
-    types = modality.graph_types(predictor.networks.networks)
+def of_examples(predictor: Predictor, modality: GridModality) -> onnx.ModelProto:
+    types = modality.graph_types(predictor.networks.trained)
     return _converted(lambda *arrays: _outputs(predictor, _Examples(modality, *arrays)), types)
 
 

@@ -1,7 +1,6 @@
 """Running an exported graph in onnxruntime beside `predict`, on rows made from the model."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -46,11 +45,11 @@ def _table_gaps(predictor: Predictor, session: InferenceSession) -> Iterator[flo
 
 
 def _example_gaps(
-    predictor: Predictor, modality: GridModality[Any, Any], session: InferenceSession
+    predictor: Predictor, modality: GridModality, session: InferenceSession
 ) -> Iterator[float]:
     """At several batch sizes and, where the graph takes any, several lengths."""
     schema, rng = predictor.schema, np.random.default_rng(0)
-    (name, kind), *others = modality.graph_types(predictor.networks.networks).items()
+    (name, kind), *others = modality.graph_types(predictor.networks.trained).items()
     steps = [
         np.interp(rng.uniform(0, 10, _ROWS), range(11), profile.edges or [0.0] * 11)
         for profile in predictor.profile.numbers

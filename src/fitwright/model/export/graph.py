@@ -9,6 +9,7 @@ import numpy as np
 import onnx
 import onnx.compose
 import polars as pl
+from numpy.typing import ArrayLike
 from onnx import TensorProto, helper, numpy_helper
 
 from fitwright.columns.levels import Lookup
@@ -21,7 +22,7 @@ FORMAT = 1
 OUTPUTS = ("prediction", "probabilities")
 _ML = "ai.onnx.ml"
 # The traced arithmetic, the graph's inputs, and the axes that every output begins with.
-_Core = tuple[onnx.ModelProto, list[onnx.ValueInfoProto], list[Any]]
+_Core = tuple[onnx.ModelProto, list[onnx.ValueInfoProto], list[str | int]]
 
 
 def input_names(schema: Schema) -> dict[str, str]:
@@ -76,11 +77,9 @@ def _of_table(build: "_Builder", predictor: Predictor) -> _Core:
     )
 
 
-def _of_examples(
-    build: "_Builder", predictor: Predictor, modality: GridModality[Any, Any]
-) -> _Core:
+def _of_examples(build: "_Builder", predictor: Predictor, modality: GridModality) -> _Core:
     types, core = (
-        modality.graph_types(predictor.networks.networks),
+        modality.graph_types(predictor.networks.trained),
         of_examples(predictor, modality),
     )
     onnx.compose.add_prefix(core, f"{build.prefix}net/", inplace=True)
@@ -99,7 +98,7 @@ class _Builder:
         self.nodes: list[onnx.NodeProto] = []
         self.constants: list[TensorProto] = []
 
-    def constant(self, values: Any) -> str:
+    def constant(self, values: ArrayLike) -> str:
         name = f"{self.prefix}constant_{len(self.constants)}"
         self.constants.append(numpy_helper.from_array(np.asarray(values), name))
         return name
@@ -110,7 +109,7 @@ class _Builder:
         return out
 
 
-def _value(name: str, dtype: int, axes: Sequence[Any]) -> onnx.ValueInfoProto:
+def _value(name: str, dtype: int, axes: Sequence[str | int]) -> onnx.ValueInfoProto:
     return helper.make_tensor_value_info(name, dtype, axes)
 
 
@@ -149,7 +148,11 @@ def _spelt_codes(column: Column) -> dict[str, int]:
 
 
 def _name_outputs(
-    build: _Builder, predictor: Predictor, axes: list[Any], predictions: str, decisions: str = ""
+    build: _Builder,
+    predictor: Predictor,
+    axes: list[str | int],
+    predictions: str,
+    decisions: str = "",
 ) -> list[onnx.ValueInfoProto]:
     target, (prediction, probabilities) = predictor.target, OUTPUTS
     if target.task == "multilabel":

@@ -20,7 +20,7 @@ _MADE = {
 
 def describe_final(context: RunContext, final: Final, baselines: dict[str, BagFit]) -> Step:
     problem, recipe = context.problem, final.predictor.recipe
-    score, count = final.out_of_fold.score, len(final.predictor.networks.networks)
+    score, count = final.out_of_fold.score, len(final.predictor.networks.trained)
     headline = (
         f"{counted(count, 'network')} {_MADE[recipe.final]}. The validation score, which "
         f"flatters a little, is {problem.metric.label} {figure(score)}."
