@@ -12,8 +12,9 @@ import fitwright
 from fitwright.learners.network.cross_fit import cross_fit
 from fitwright.learners.network.jobs import Job
 from fitwright.learners.out_of_fold import score_out_of_fold
+from fitwright.selection.final import fit_final
 from fitwright.workflow.steps.baselines import score_baselines
-from fitwright.workflow.steps.final_fit import fit
+from fitwright.workflow.steps.final_fit import describe_final
 
 
 def run(frame, test, folder, trials):
@@ -63,7 +64,7 @@ def test_a_wild_validation_cell_does_not_reach_its_folds_weights():
 def test_a_class_of_one_row_has_a_probability_in_every_fold():
     frame = table(21).with_columns(y=np.repeat(["a", "b", "odd"], [10, 10, 1]))
     context = context_on(frame, SHORT)
-    final = fit(context, context.default, {})[1]
+    final = fit_final(context.runner, context.default)
     for chances in (
         final.out_of_fold.predictions(context.problem),
         final.predictor.predict_proba(frame),
@@ -110,7 +111,8 @@ def test_every_figure_is_in_the_targets_own_units():
     def figures(frame):
         context = context_on(frame, SHORT)
         baselines = score_baselines(context)[1]
-        step, final = fit(context, context.default, {})
+        final = fit_final(context.runner, context.default)
+        step = describe_final(context, final, {})
         scores = [step.facts["validation"][name] for name in ("score", "training_score")]
         return np.array([*scores, baselines["linear"].score]), final.predictor.predict(NEW_ROWS)
 
@@ -119,3 +121,20 @@ def test_every_figure_is_in_the_targets_own_units():
     far_scores, far_values = figures(frame.with_columns(y=pl.col("y") * 100 + 1e6))
     assert np.allclose(far_scores, 100 * scores, rtol=1e-3)
     assert np.allclose(far_values - 1e6, 100 * values, atol=0.5)
+
+
+def test_a_constant_ranks_no_row_above_another():
+    context = context_on(table(61), SHORT | {"validation.scheme": "kfold"})
+    step, baselines = score_baselines(context)
+    assert np.ptp(baselines["constant"].predictions[:, 1]) > 0  # Each fold has its own shares.
+    assert step.evidence["scores"]["constant"] == 0.5
+
+
+def test_a_class_weight_may_name_any_spelling_of_its_class():
+    frame = table(90).with_columns(
+        pl.when(pl.col("x2") > -1).then(pl.col("y").str.to_titlecase()).otherwise("y").alias("y")
+    )
+    context = context_on(frame, SHORT | {"train.class_weight": {"yes": 3}})
+    data, weights = context.problem.dataset, context.problem.loss_weights(context.default)
+    assert data.target.classes == ("No", "Yes")
+    np.testing.assert_array_equal(weights, np.where(data.y == 1, 3, 1))

@@ -5,12 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from fitwright.features.tensor import Tensor
+
 DAY = 86_400.0
 PERIODS = np.array([1, 7, 365.2425 / 12, 365.2425]) * DAY
 WAVES = 2 * len(PERIODS)
 
 
-def calendar_waves(seconds: Any, xp: ModuleType) -> Any:
+def calendar_waves(seconds: Tensor, xp: ModuleType) -> Any:
     """Two triangle waves a period, a quarter apart: like sine and cosine, they join end to start.
 
     Takes [rows, dates] and gives [rows, WAVES × dates], wave by wave.

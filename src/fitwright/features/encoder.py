@@ -17,6 +17,7 @@ from fitwright.columns.schema import Schema
 from fitwright.features.block import Features, Slots
 from fitwright.features.calendar import WAVES, calendar_waves
 from fitwright.features.ranks import Ranks
+from fitwright.features.tensor import Tensor
 from fitwright.io.memory import aligned
 from fitwright.recipe.options import ModelOptions
 
@@ -87,7 +88,7 @@ class FeatureLayout:
             level_counts=tuple(self.level_counts.tolist()),
         )
 
-    def expand(self, numbers: Any, xp: ModuleType) -> tuple[Any, list[Any]]:
+    def expand(self, numbers: Tensor, xp: ModuleType) -> tuple[Any, list[Any]]:
         """The numbers with their calendar waves, NaN for any missing value; and the flags."""
         flags = [xp.isnan(numbers[:, self.blank_flags])] if len(self.blank_flags) else []
         if len(self._coded):
@@ -167,7 +168,7 @@ class Encoder:
     def _as_rows(self) -> tuple[np.ndarray, ...]:
         return np.atleast_2d(self.fill, self.centre, self.factor, self.level_starts)
 
-    def features(self, numbers: Any, codes: Any, xp: ModuleType = np) -> Features:
+    def features(self, numbers: Tensor, codes: Tensor, xp: ModuleType = np) -> Features:
         wide, flags = self.layout.expand(numbers, xp)
         fill, centre, factor, level_starts = self._as_rows
         wide = xp.where(xp.isnan(wide), fill, xp.clip(wide, -LARGEST_CELL, LARGEST_CELL))

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from fitwright.features.tensor import Tensor
+
 _NARROWEST_BIN = 1e-150  # So that no slope overflows.
 
 
@@ -26,7 +28,7 @@ class Ranks:
         self.starts, self.slopes = starts.ravel(), slopes.ravel()
         self.first = np.atleast_2d(np.arange(curves).reshape(shape)) * size
 
-    def __call__(self, cells: Any, xp: ModuleType) -> Any:
+    def __call__(self, cells: Tensor, xp: ModuleType) -> Any:
         if not self.first.size:
             return cells
         starts, slopes, at = xp.asarray(self.starts), xp.asarray(self.slopes), self.first

@@ -14,6 +14,7 @@ from sklearn.feature_selection import f_classif, f_regression
 from fitwright.columns.inputs import TableInputs
 from fitwright.columns.schema import Schema
 from fitwright.dataset.dataset import Dataset
+from fitwright.features.tensor import Tensor
 
 TREE_LEVELS = 255  # The most that boosted trees take; the rarest levels share the last.
 MOST_TREE_COLUMNS = 200
@@ -129,7 +130,7 @@ class StandardFeatures:
         return starts[None] + xp.minimum(self._ranks(inputs, slots, xp), counts[None] - 1)
 
 
-def _filled(numbers: Any, xp: ModuleType) -> Any:
+def _filled(numbers: Tensor, xp: ModuleType) -> Any:
     return xp.where(xp.isnan(numbers), 0.0, numbers)
 
 

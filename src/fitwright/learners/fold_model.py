@@ -4,9 +4,11 @@ Such a learner may use the fold's validation rows to stop or to pick a penalty, 
 Past a budget of its own, it trains on a sample of the rows.
 """
 
+import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
@@ -19,6 +21,7 @@ from fitwright.dataset.dataset import Dataset
 from fitwright.dataset.target import Target
 from fitwright.evaluation.metrics import METRICS, Predictions
 from fitwright.features.standard import StandardFeatures
+from fitwright.features.tensor import Tensor
 from fitwright.learners.arrays import flatten, prefixed, under, unflatten
 from fitwright.learners.learner import Fit, Learner
 from fitwright.learners.member import GraphInputs, Member, Stored
@@ -93,7 +96,8 @@ class Bag(Member):
 
     def traced_scores(self, inputs: GraphInputs) -> Array:
         each = [it.portable().predict(inputs.table(), jnp) for it in self.models]
-        return self._as_scores(sum(self._possible(it, jnp) for it in each) / len(each), jnp)
+        total = reduce(operator.add, (self._possible(it, jnp) for it in each))
+        return self._as_scores(total / len(each), jnp)
 
     def stored(self) -> Stored:
         arrays = {"deviations": self.deviations}
@@ -101,12 +105,12 @@ class Bag(Member):
             arrays |= prefixed(flatten(model.portable()), f"{index}.")
         return Stored({"models": len(self.models), "least": self.least}, arrays)
 
-    def _possible(self, predictions: Any, xp: ModuleType) -> Any:
+    def _possible(self, predictions: Tensor, xp: ModuleType) -> Any:
         if self.target.task == "multilabel":
             return xp.clip(predictions, self.least, 1 - self.least)
         return self.target.clipped(predictions, xp)
 
-    def _as_scores(self, predictions: Any, xp: ModuleType) -> Any:
+    def _as_scores(self, predictions: Tensor, xp: ModuleType) -> Any:
         if self.target.task == "multilabel":
             return xp.log(predictions / (1 - predictions))
         return xp.log(predictions) if self.target.classes else predictions
@@ -165,7 +169,7 @@ class Decoder:
     def encoded(self, y: np.ndarray) -> np.ndarray:
         return (y - self.offsets) / self.factors
 
-    def __call__(self, outputs: Any) -> Any:
+    def __call__(self, outputs: Tensor) -> Any:
         return outputs[:, self.sources] * self.factors[None] + self.offsets[None]
 
 

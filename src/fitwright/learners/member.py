@@ -12,6 +12,7 @@ from fitwright.columns.inputs import Inputs, TableInputs
 from fitwright.dataset.target import Target
 from fitwright.evaluation.calibration import softmax
 from fitwright.features.encoder import Encoder
+from fitwright.features.tensor import Tensor
 from fitwright.learners.arrays import Arrays
 from fitwright.learners.network.layers.embedding import Batch
 from fitwright.record import Json
@@ -64,5 +65,5 @@ def as_predictions(target: Target, scores: Any, xp: ModuleType = np) -> Any:
     return target.clipped(scores, xp)
 
 
-def sigmoid(logits: Any, xp: ModuleType) -> Any:
+def sigmoid(logits: Tensor, xp: ModuleType) -> Any:
     return 1 / (1 + xp.exp(xp.minimum(-logits, 700)))

@@ -12,6 +12,7 @@ from sklearn.neighbors import NearestNeighbors
 from fitwright.columns.inputs import TableInputs
 from fitwright.evaluation.metrics import Predictions
 from fitwright.features.standard import StandardFeatures
+from fitwright.features.tensor import Tensor
 from fitwright.learners.fold_model import Decoder, FoldLearner, FoldModel, TrainingSplit
 
 _NEIGHBOURS = 15
@@ -42,7 +43,7 @@ class Neighbours(FoldModel):
             y = y[..., None] == np.arange(len(self.decoder.sources), dtype=y.dtype)[None, None]
         return self.decoder((votes[..., None] * y).sum(axis=1))
 
-    def _nearest(self, table: Any, xp: ModuleType) -> tuple[Any, Any]:
+    def _nearest(self, table: Tensor, xp: ModuleType) -> tuple[Any, Any]:
         """The squared distances to the nearest rows, and which those are."""
         if xp is np:
             distances, nearest = self._index.kneighbors(np.pad(table, ((0, 0), (0, 1))))

@@ -10,6 +10,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from fitwright.columns.inputs import TableInputs
 from fitwright.evaluation.metrics import Predictions
 from fitwright.features.standard import TREE_LEVELS, StandardFeatures
+from fitwright.features.tensor import Tensor
 from fitwright.learners.fold_model import (
     Decoder,
     FoldLearner,
@@ -36,10 +37,10 @@ class Nodes:
     level_set: np.ndarray  # For a split of a category, its row of `goes_left`; otherwise -1.
     goes_left: np.ndarray  # [sets, TREE_LEVELS]
 
-    def leaves(self, table: Any, xp: ModuleType) -> Any:
+    def leaves(self, table: Tensor, xp: ModuleType) -> Any:
         """[rows, trees]: the leaf that each row reaches in each tree."""
 
-        def of(array: np.ndarray, nodes: Any) -> Any:
+        def of(array: np.ndarray, nodes: Tensor) -> Any:
             return xp.asarray(array)[nodes]
 
         nodes = np.tile(self.roots, (len(table), 1))

@@ -1,6 +1,5 @@
 """The modalities by name."""
 
-
 from fitwright.columns.schema import Schema
 from fitwright.modalities.base import Modality
 from fitwright.modalities.forecast.modality import ForecastModality

@@ -12,6 +12,7 @@ from fitwright.columns.inputs import Inputs, Rows, TableInputs
 from fitwright.columns.schema import Schema
 from fitwright.features.block import Features, rows_of
 from fitwright.features.encoder import Encoder
+from fitwright.features.tensor import Tensor
 from fitwright.learners.network.layers.embedding import Batch
 from fitwright.modalities.sampling import MOST_CELLS
 from fitwright.modalities.tracing import mapped, with_blanks
@@ -82,7 +83,7 @@ class Spans(NamedTuple):
             at=inputs.place.astype(np.int32) if has_places and inputs.is_row_by_row else None,
         )
 
-    def take(self, rows: Any) -> Batch:
+    def take(self, rows: Tensor) -> Batch:
         starts, lengths = rows_of(self.starts, rows)[:, None], rows_of(self.lengths, rows)
         # Padding repeats the last step, so nothing of another sequence is ever in a row.
         offsets = self.offsets[None]

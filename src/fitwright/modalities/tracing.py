@@ -11,6 +11,7 @@ from jax.extend.core import jaxpr_as_fun
 
 from fitwright.columns.cells import missing_dates, missing_numbers
 from fitwright.columns.schema import Column, Schema
+from fitwright.features.tensor import Tensor
 
 
 def mapped(function: Callable[..., Any], arrays: Sequence[Array]) -> Any:
@@ -27,7 +28,7 @@ def mapped(function: Callable[..., Any], arrays: Sequence[Array]) -> Any:
     return jax.tree.unflatten(jax.tree.structure(shapes), of_all(*arrays))
 
 
-def with_blanks(schema: Schema, numbers: Any) -> Any:
+def with_blanks(schema: Schema, numbers: Tensor) -> Any:
     """Infinities and the user's own missing values as NaN, as reading a file makes them."""
     blank = jnp.abs(numbers) == np.inf
     own = [missing_values(column) for column in schema.numbers]

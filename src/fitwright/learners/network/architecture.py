@@ -9,6 +9,7 @@ from numpy.random import Generator
 from fitwright.columns.schema import Schema
 from fitwright.features.block import Slots
 from fitwright.features.encoder import CalendarOnly, Encoder
+from fitwright.features.tensor import Tensor
 from fitwright.learners.network.layers.custom import Factory
 from fitwright.learners.network.layers.embedding import Batch
 from fitwright.learners.network.layers.trunk import LayerSize
@@ -25,7 +26,7 @@ Outputs = Iterator[tuple[list[np.ndarray], slice]]  # Each network's, a block of
 class BatchSource(Protocol):
     """Encoded inputs as a tree of arrays, so that a compiled program can draw batches from it."""
 
-    def take(self, rows: Any) -> Batch:
+    def take(self, rows: Tensor) -> Batch:
         """`rows` are examples, where an example has several rows."""
 
 

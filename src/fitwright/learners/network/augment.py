@@ -6,8 +6,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from fitwright.features.tensor import Tensor
 from fitwright.learners.network.layers.noise import Noise, masked
-from fitwright.learners.network.layers.tensor import Tensor
 from fitwright.learners.network.settings import Settings
 
 

@@ -11,12 +11,12 @@ import optax
 from jax import Array
 
 from fitwright.features.block import rows_of
+from fitwright.features.tensor import Tensor
 from fitwright.learners.network.architecture import BatchSource
 from fitwright.learners.network.augment import augment, partners
 from fitwright.learners.network.layers.embedding import Batch
 from fitwright.learners.network.layers.mlp import ForwardPass
 from fitwright.learners.network.layers.noise import Noise, Training
-from fitwright.learners.network.layers.tensor import Tensor
 from fitwright.learners.network.losses import CustomLoss, Head
 from fitwright.learners.network.network import Network
 from fitwright.learners.network.optimizers import direction

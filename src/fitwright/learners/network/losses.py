@@ -15,7 +15,7 @@ import numpy as np
 from jax import Array
 
 from fitwright.errors import InputError, nearest_hint
-from fitwright.learners.network.layers.tensor import Tensor
+from fitwright.features.tensor import Tensor
 from fitwright.recipe.options import Recipe
 
 SMALLEST_STD = 1e-3  # Of a mixture's Gaussian, which could otherwise collapse onto one value.
@@ -46,7 +46,7 @@ class Mixture(NamedTuple):
     stds: Any  # [rows, components, targets]
 
     @classmethod
-    def of(cls, outputs: Any, targets: int, xp: ModuleType = jnp) -> "Mixture":
+    def of(cls, outputs: Tensor, targets: int, xp: ModuleType = jnp) -> "Mixture":
         parts = outputs.reshape(outputs.shape[0], -1, 1 + 2 * targets)
         log_shares = parts[..., 0] - _log_sum_exp(parts[..., 0], xp)
         stds = xp.logaddexp(parts[..., 1 + targets :], 0) + SMALLEST_STD
@@ -55,20 +55,20 @@ class Mixture(NamedTuple):
     def mean(self, xp: ModuleType = jnp) -> Any:
         return (xp.exp(self.log_shares)[..., None] * self.means).sum(1)
 
-    def log_likelihood(self, y: Any, xp: ModuleType = jnp) -> Any:
+    def log_likelihood(self, y: Tensor, xp: ModuleType = jnp) -> Any:
         z = (y[:, None] - self.means) / self.stds
         each = self.log_shares - (z * z / 2 + xp.log(self.stds * (2 * np.pi) ** 0.5)).sum(-1)
         return _log_sum_exp(each, xp)[:, 0]
 
 
-def _log_sum_exp(x: Any, xp: ModuleType) -> Any:
+def _log_sum_exp(x: Tensor, xp: ModuleType) -> Any:
     top = x.max(-1, keepdims=True)
     if xp is jnp:  # The shift cancels, and the gradient of a maximum is slow.
         top = jax.lax.stop_gradient(top)
     return top + xp.log(xp.exp(x - top).sum(-1, keepdims=True))
 
 
-def all_logits(outputs: Any, xp: ModuleType = jnp) -> Any:
+def all_logits(outputs: Tensor, xp: ModuleType = jnp) -> Any:
     """One logit a class."""
     return outputs if outputs.shape[1] > 1 else xp.concatenate([xp.zeros_like(outputs), outputs], 1)
 
@@ -169,7 +169,7 @@ class Head:
     def is_positive(self) -> bool:
         return self.link in ("log", "softplus")
 
-    def values(self, outputs: Any, mean: Tensor | float, xp: ModuleType = jnp) -> Any:
+    def values(self, outputs: Tensor, mean: Tensor | float, xp: ModuleType = jnp) -> Any:
         """Outputs as standardised predictions, or as logits. `mean` is as in `LossSettings`."""
         if self.components:
             return Mixture.of(outputs, self.targets, xp).mean(xp)

@@ -13,6 +13,7 @@ from jax import Array
 from numpy.random import Generator
 
 from fitwright.features.block import Slots
+from fitwright.features.tensor import Tensor
 from fitwright.learners.network.layers.activations import ACTIVATIONS
 from fitwright.learners.network.layers.custom import CustomBody, Factory
 from fitwright.learners.network.layers.embedding import Batch, Embedding, input_columns
@@ -20,7 +21,6 @@ from fitwright.learners.network.layers.initialisers import after_start
 from fitwright.learners.network.layers.mlp import MLP, ForwardPass
 from fitwright.learners.network.layers.noise import Training
 from fitwright.learners.network.layers.norms import BatchNorm
-from fitwright.learners.network.layers.tensor import Tensor
 from fitwright.learners.network.layers.trunk import (
     Grid,
     LayerSize,

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import optax
 from jax import Array
 
-from fitwright.learners.network.layers.tensor import Tensor
+from fitwright.features.tensor import Tensor
 from fitwright.learners.network.settings import Settings
 from fitwright.learners.network.skeleton import Role
 

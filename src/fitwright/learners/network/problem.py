@@ -139,6 +139,8 @@ class Problem:
         if chosen == "balanced":
             totals = np.bincount(data.y, data.weights, len(labels))
             return totals.mean() / np.where(totals > 0, totals, np.inf)
+        merged = dict(data.target.merged)
+        chosen = {merged.get(name, name): weight for name, weight in chosen.items()}
         for name in chosen.keys() - set(labels):
             hint = nearest_hint(name, labels)
             raise InputError(f"train.class_weight names {name!r}, which is not a class. {hint}")

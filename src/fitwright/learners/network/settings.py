@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fitwright.errors import InputError
-from fitwright.learners.network.layers.tensor import Tensor
+from fitwright.features.tensor import Tensor
 from fitwright.learners.network.losses import LossSettings
 from fitwright.recipe.options import Recipe
 

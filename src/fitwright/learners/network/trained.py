@@ -9,6 +9,7 @@ import numpy as np
 
 from fitwright.evaluation.calibration import Calibration
 from fitwright.features.encoder import Encoder
+from fitwright.features.tensor import Tensor
 from fitwright.learners.network.losses import Head, Mixture, all_logits
 from fitwright.learners.network.skeleton import Skeleton, Weights
 from fitwright.recipe.options import ModelOptions
@@ -25,7 +26,7 @@ class TrainedNetwork:
     share: float
 
 
-def raw_scores(head: Head, encoder: Encoder, outputs: Any, xp: ModuleType = np) -> Any:
+def raw_scores(head: Head, encoder: Encoder, outputs: Tensor, xp: ModuleType = np) -> Any:
     """A network's outputs as one logit a class or label, or as values in the target's units."""
     outputs = outputs.astype(np.float64)
     if head.classes:

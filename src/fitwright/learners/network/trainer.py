@@ -8,10 +8,10 @@ import jax
 import numpy as np
 
 from fitwright.evaluation.calibration import fit_calibration
+from fitwright.features.tensor import Tensor
 from fitwright.learners.member import as_predictions
 from fitwright.learners.network import schedules
 from fitwright.learners.network.jobs import Ending, Epoch, Job, JobState, comparable_errors
-from fitwright.learners.network.layers.tensor import Tensor
 from fitwright.learners.network.loop import (
     Blueprint,
     Carry,

@@ -8,6 +8,7 @@ import numpy as np
 from fitwright.columns.inputs import SUMMARY_COLUMNS, Inputs, Rows, TableInputs
 from fitwright.features.block import Features, rows_of
 from fitwright.features.encoder import Encoder
+from fitwright.features.tensor import Tensor
 from fitwright.learners.network.layers.embedding import Batch
 from fitwright.modalities.sampling import MOST_CELLS, in_blocks
 
@@ -73,7 +74,7 @@ class Pixels(NamedTuple):
     def of(cls, encoder: Encoder, pixels: Any, example: Any) -> "Pixels":
         return cls(pixels, example, *np.array([encoder.centre, encoder.factor], np.float32))
 
-    def take(self, rows: Any) -> Batch:
+    def take(self, rows: Tensor) -> Batch:
         return self.scaled(rows_of(self.pixels, rows_of(self.example, rows)))
 
     def scaled(self, pixels: Any) -> Batch:

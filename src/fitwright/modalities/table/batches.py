@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from fitwright.columns.inputs import TableInputs
 from fitwright.features.block import Features
 from fitwright.features.encoder import Encoder
+from fitwright.features.tensor import Tensor
 from fitwright.learners.network.architecture import Outputs
 from fitwright.learners.network.layers.embedding import Batch
 from fitwright.learners.network.outputs import BLOCKS, forward
@@ -20,7 +21,7 @@ MOST_COLUMNS = 500  # With more, the largest block would take hundreds of megaby
 class TableBatches(NamedTuple):
     cells: Features
 
-    def take(self, rows: Any) -> Batch:
+    def take(self, rows: Tensor) -> Batch:
         return Batch(self.cells.take(rows))
 
 

@@ -1,6 +1,7 @@
 """Step 3: the scores to beat, from standard models on the same folds."""
 
 import time
+from dataclasses import replace
 from typing import cast
 
 import numpy as np
@@ -24,17 +25,21 @@ def score_baselines(context: RunContext) -> tuple[Step, dict[str, BagFit]]:
     learners = [cast(FoldLearner, learner_named(name)) for name in context.modality.baselines]
     runner = runner.within(runner.budget.share(TIME_SHARE))
     fits = fit_on_folds(learners, runner, recipe, context.workers, context.modality.yardsticks())
+    if problem.metric.name == "roc_auc":  # Pooled, the folds' different constants would rank rows.
+        fits["constant"] = replace(fits["constant"], score=0.5)
     baselines = dict(sorted(fits.items(), key=lambda it: problem.metric.ranking_error(it[1].score)))
     best = next(iter(baselines))
+    scores = {name: baseline.score for name, baseline in baselines.items()}
+    label, constant = problem.metric.label, figure(scores["constant"])
     headline = (
-        f"The best baseline is {best.replace('_', ' ')}, with {problem.metric.label} "
-        f"{figure(baselines[best].score)} out of fold; a constant has "
-        f"{figure(baselines['constant'].score)}."
+        f"The best baseline is {best.replace('_', ' ')}, with {label} {figure(scores[best])} "
+        f"out of fold; a constant has {constant}."
     )
+    if best == "constant":
+        headline = f"No baseline beats a constant, which has {label} {constant} out of fold."
     findings = check_signal(
         problem, {name: it.predictions for name, it in baselines.items()}, recipe
     )
-    scores = {name: baseline.score for name, baseline in baselines.items()}
     return Step("baselines", headline, findings, {"scores": scores}), baselines
 
 

@@ -8,9 +8,9 @@ from jax import Array
 from jax.lax import broadcast_to_rank
 from numpy.random import Generator
 
+from fitwright.features.tensor import Tensor
 from fitwright.learners.network.layers.initialisers import draw_weights
 from fitwright.learners.network.layers.noise import Training, connected
-from fitwright.learners.network.layers.tensor import Tensor
 from fitwright.recipe.options import ModelOptions
 
 LOWEST = -1e30  # Stands for padding in a maximum. Infinity would turn a gradient into NaN.

@@ -10,7 +10,7 @@ from jax.lax import broadcast_to_rank
 from numpy.random import Generator
 
 from fitwright.features.block import Features, Slots
-from fitwright.learners.network.layers.tensor import Tensor
+from fitwright.features.tensor import Tensor
 from fitwright.recipe.options import ModelOptions
 
 MOST_ONE_HOT = 16

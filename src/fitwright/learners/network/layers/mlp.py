@@ -11,11 +11,11 @@ from jax import Array
 from jax.lax import broadcast_to_rank
 from numpy.random import Generator
 
+from fitwright.features.tensor import Tensor
 from fitwright.learners.network.layers.activations import ACTIVATIONS
 from fitwright.learners.network.layers.initialisers import after_start, draw_weights
 from fitwright.learners.network.layers.noise import Training, connected
 from fitwright.learners.network.layers.norms import NORMS, BatchNorm, LayerNorm, Moments
-from fitwright.learners.network.layers.tensor import Tensor
 from fitwright.recipe.options import ModelOptions
 
 

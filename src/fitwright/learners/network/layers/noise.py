@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from fitwright.learners.network.layers.tensor import Tensor
+from fitwright.features.tensor import Tensor
 
 
 def _scramble(bits: Array) -> Array:

@@ -7,7 +7,7 @@ import numpy as np
 from jax import Array
 from jax.lax import broadcast_to_rank
 
-from fitwright.learners.network.layers.tensor import Tensor
+from fitwright.features.tensor import Tensor
 
 EPSILON = 1e-5
 MOMENTUM = 0.1
