@@ -39,7 +39,6 @@ def onnx(data, names, epochs):
         rows = with_odd_cells(predictor, test.head(MOST_ROWS))
         return {
             "table": table.name,
-            "networks": len(predictor.members),
             "rows": len(rows),
             "largest gap": float(f"{onnx_gap(predictor, path, rows):.2g}"),
             "export CPU s": round(seconds, 1),
