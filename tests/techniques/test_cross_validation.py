@@ -4,7 +4,7 @@ import pytest
 from made_tables import days, subjects, table
 
 import fitwright
-from fitwright.workflow import validate
+from fitwright.workflow import cross_validation
 
 ROWS = 36
 LINEAR = {"preset": "textbook", "model.layers": [], "train.lr": 0.1, "train.epochs": 15}
@@ -19,13 +19,13 @@ def cv(frame, recipe, **options):
 @pytest.fixture
 def inner(monkeypatch):
     """The problem that each outer fold's model is chosen and trained on."""
-    seen, real = [], validate.search_and_fit
+    seen, real = [], cross_validation.fit_model
 
-    def watched(runner, recipe):
+    def watched(runner, *others):
         seen.append(runner.problem)
-        return real(runner, recipe)
+        return real(runner, *others)
 
-    monkeypatch.setattr(validate, "search_and_fit", watched)
+    monkeypatch.setattr(cross_validation, "fit_model", watched)
     return seen
 
 
@@ -84,9 +84,9 @@ def test_time_runs_forward_in_inner_folds_too(inner):
 
 
 def test_an_outer_folds_labels_choose_nothing(monkeypatch):
-    models, real = [], validate.search_and_fit
+    models, real = [], cross_validation.fit_model
     monkeypatch.setattr(
-        validate, "search_and_fit", lambda *given: models.append(real(*given)) or models[-1]
+        cross_validation, "fit_model", lambda *given: models.append(real(*given)) or models[-1]
     )
     frame = FRAME.with_columns(part=np.arange(ROWS) >= 12)
     flipped = frame.with_columns(y=pl.concat([frame["y"][:12].shuffle(0), frame["y"][12:]]))
