@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from made_signals import classifier, forecaster, images, sequences, series
-from techniques.members import SIGNAL_MEMBERS
+from techniques.catalogue import TRUNK_TECHNIQUES
 
 import fitwright
 
@@ -28,10 +28,10 @@ def answers(model, task):
     return (model.predict if task == "forecast" else model.predict_proba)(DATA[task][0])
 
 
-@pytest.mark.parametrize("member", SIGNAL_MEMBERS, ids=lambda it: f"{it.task},{it}")
-def test_a_member_changes_the_result_and_survives_saving(member, tmp_path):
-    model, task = trained(member.task, json.dumps(member.on | member.keys)), member.task
+@pytest.mark.parametrize("technique", TRUNK_TECHNIQUES, ids=lambda it: f"{it.task},{it}")
+def test_a_technique_changes_the_result_and_survives_saving(technique, tmp_path):
+    model, task = trained(technique.task, json.dumps(technique.on | technique.keys)), technique.task
     model.save(tmp_path / "model.safetensors")
-    loaded, without = fitwright.load(tmp_path), trained(task, json.dumps(member.on))
+    loaded, without = fitwright.load(tmp_path), trained(task, json.dumps(technique.on))
     np.testing.assert_array_equal(answers(loaded, task), answers(model, task))
     assert np.abs(answers(model, task) - answers(without, task)).max() > 1e-5

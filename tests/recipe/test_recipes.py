@@ -3,7 +3,7 @@
 import pytest
 from hypothesis import given, reject, settings
 from hypothesis import strategies as st
-from techniques.members import MEMBERS
+from techniques.catalogue import TECHNIQUES
 
 from fitwright import InputError
 from fitwright.columns.schema import Schema
@@ -26,11 +26,11 @@ def resolved(values, task="multiclass", **shape):
 
 
 @settings(max_examples=60)
-@given(st.lists(st.sampled_from(MEMBERS), max_size=5), st.sampled_from(["default", "textbook"]))
-def test_an_accepted_recipe_keeps_every_key_and_resolves_to_itself(members, preset):
+@given(st.lists(st.sampled_from(TECHNIQUES), max_size=5), st.sampled_from(["default", "textbook"]))
+def test_an_accepted_recipe_keeps_every_key_and_resolves_to_itself(techniques, preset):
     values = {"preset": preset}
-    for member in members:
-        values |= member.on | member.keys
+    for technique in techniques:
+        values |= technique.on | technique.keys
     try:
         recipe = resolved(values)
     except InputError:
@@ -41,13 +41,13 @@ def test_an_accepted_recipe_keeps_every_key_and_resolves_to_itself(members, pres
 
 
 @pytest.mark.parametrize("preset", ["default", "textbook"])
-def test_every_member_is_accepted_by_both_presets(preset):
+def test_every_technique_is_accepted_by_both_presets(preset):
     plain = {"train.optimizer": "sgd"}  # Momentum needs it.
-    for member in MEMBERS:
-        needs = plain if member.keys.keys() & {"train.momentum", "train.nesterov"} else {}
-        task = "regression" if member.task == "counts" else member.task
-        values = {"preset": preset} | needs | member.on | member.keys
-        assert keys.in_effect(resolved(values, task)).items() >= member.keys.items()
+    for technique in TECHNIQUES:
+        needs = plain if technique.keys.keys() & {"train.momentum", "train.nesterov"} else {}
+        task = "regression" if technique.task == "counts" else technique.task
+        values = {"preset": preset} | needs | technique.on | technique.keys
+        assert keys.in_effect(resolved(values, task)).items() >= technique.keys.items()
 
 
 @pytest.mark.parametrize(

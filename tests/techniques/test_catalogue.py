@@ -1,4 +1,4 @@
-"""The contract: every member trains, changes the result, and survives saving and export."""
+"""The contract: every technique trains, changes the result, and survives saving and export."""
 
 import json
 from functools import cache
@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 from made_tables import table
 from onnx_runs import assert_onnx_agrees
+from techniques.catalogue import TECHNIQUES, TRUNK_TECHNIQUES
 from techniques.fitting import FRESH, TINY, answers, fitted
-from techniques.members import MEMBERS, SIGNAL_MEMBERS
 
 import fitwright
 from fitwright.learners.network.losses import LOSSES
@@ -35,13 +35,13 @@ def assert_survives(model, tmp_path, exported):
     return loaded
 
 
-@pytest.mark.parametrize("member", MEMBERS, ids=str)
-def test_a_member_changes_the_result_and_survives_saving(member, tmp_path):
-    model = trained(member.task, json.dumps(member.on | member.keys))
-    loaded = assert_survives(model, tmp_path, member.exported)
-    without = trained(member.task, json.dumps(member.on))
+@pytest.mark.parametrize("technique", TECHNIQUES, ids=str)
+def test_a_technique_changes_the_result_and_survives_saving(technique, tmp_path):
+    model = trained(technique.task, json.dumps(technique.on | technique.keys))
+    loaded = assert_survives(model, tmp_path, technique.exported)
+    without = trained(technique.task, json.dumps(technique.on))
     assert np.abs(answers(model) - answers(without)).max() > 1e-4
-    for key in member.keys:
+    for key in technique.keys:
         assert value_of(loaded.recipe, key) == value_of(model.recipe_, key)
 
 
@@ -49,11 +49,15 @@ def test_no_key_or_choice_is_left_out_of_the_contract():
     plain = trained("multiclass", "{}").recipe_
     for key, field in KEYS.items():
         if key.startswith(("model.", "regularize.", "train.", "final")):
-            tried = [member.keys[key] for member in MEMBERS + SIGNAL_MEMBERS if key in member.keys]
+            tried = [
+                technique.keys[key]
+                for technique in TECHNIQUES + TRUNK_TECHNIQUES
+                if key in technique.keys
+            ]
             choices = get_args(field.annotation) if get_origin(field.annotation) is Literal else ()
             assert tried or len(choices) == 1, key
             for choice in LOSSES if key == "train.loss" else choices:
-                bases = [member.on.get(key) for member in SIGNAL_MEMBERS]
+                bases = [technique.on.get(key) for technique in TRUNK_TECHNIQUES]
                 assert choice in [*tried, *bases, value_of(plain, key)], (key, choice)
 
 
@@ -80,7 +84,7 @@ EVERY_REGULARISER = {
         ),
     ],
 )
-def test_members_combine_on_the_default_network(task, recipe, tmp_path):
+def test_techniques_combine_on_the_default_network(task, recipe, tmp_path):
     small = {"model.layers": TINY["model.layers"], "validation.scheme": "holdout"}
     model = fitted(task, recipe, base=small | {"train.epochs": 100})
     assert_survives(model, tmp_path, exported=True)

@@ -1,4 +1,4 @@
-"""Every member of every family: the keys that choose it, and the recipe that it must change."""
+"""Every technique: the keys that choose it, and the recipe that it must change."""
 
 from dataclasses import dataclass, field
 
@@ -7,7 +7,7 @@ from fitwright.learners.network.layers.initialisers import INITIALISERS
 
 
 @dataclass(frozen=True)
-class Member:
+class Technique:
     keys: dict
     on: dict = field(default_factory=dict)
     task: str = "multiclass"
@@ -18,7 +18,7 @@ class Member:
 
 
 def each(key, values, on=None, **more):
-    return [Member({key: value}, on or {}, **more) for value in values]
+    return [Technique({key: value}, on or {}, **more) for value in values]
 
 
 # At this rate the validation loss rises now and then, which stopping and plateaus need.
@@ -27,7 +27,7 @@ PLATEAU = UNSTEADY | {"train.schedule": "plateau", "train.plateau_patience": 0}
 STEP, BINS = {"train.schedule": "step"}, {"model.embedding": "bins"}
 MIXTURE, LINEAR = {"train.loss": "mixture"}, {"model.layers": [], "model.output_init": "same"}
 
-MEMBERS = [
+TECHNIQUES = [
     *each("model.layers", [[]], exported=True),
     *each("model.activation", [name for name in ACTIVATIONS if name != "relu"], exported=True),
     *each("model.pieces", [3], {"model.activation": "maxout"}),
@@ -99,7 +99,7 @@ MEMBERS = [
 ]
 
 CONV, GRU, TRANSFORMER = ({"model.kind": kind} for kind in ("conv", "gru", "transformer"))
-SIGNAL_MEMBERS = [
+TRUNK_TECHNIQUES = [
     *each("model.kind", ["rnn", "lstm", "gru", "transformer", "mlp"], CONV, task="sequences"),
     *each("model.kernel", [3], task="sequences"),
     *each("model.strides", [[1, 2]], task="sequences"),
