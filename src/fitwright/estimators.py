@@ -136,9 +136,8 @@ class _Net(BaseEstimator):
     def _flat(self, X: Any, y: Any, sample_weight: Any) -> tuple[Any, Any, Any]:
         """What `score` compares: where each step has a label, all the steps in turn."""
         predicted, spec = self.predict(X), self.predictor_.schema.spec
-        if (
-            spec.kind == "sequences" and spec.named and len(y) != len(predicted)
-        ):  # A sequence's label, on each step.
+        # A sequence's label, on each step.
+        if spec.kind == "sequences" and spec.named and len(y) != len(predicted):
             labels = self._labels(y)
             labels.columns = list(self.predictor_.target.names)
             frame = self._frame(X).with_columns(*labels).with_row_index(_ROW)

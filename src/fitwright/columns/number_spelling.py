@@ -120,7 +120,7 @@ def _are_bins(reading: NumberReading, options: DataOptions) -> bool:
     are_few = len(cells) <= _FEW_VALUES and not cells.str.contains(r"\d[.,]\d").any()
     if cells.name not in options.target:
         return are_few and bool(limits.str.contains("+", literal=True).all())
-    if options.horizon or options.task == "regression":
+    if options.predicts_numbers:
         return False
     return are_few or options.task != "auto"
 
@@ -205,7 +205,7 @@ def slip_advice(name: str, cells: pl.Series, options: DataOptions) -> str:
     if name == options.weight:  # A weight can be neither blank nor a code.
         return "Mend it."
     advice = f"Mend it, or read it as missing with {missing_options(cells)}."
-    is_regressed = name in options.target and (options.task == "regression" or options.horizon)
+    is_regressed = name in options.target and options.predicts_numbers
     if is_regressed or name in options.time_column:
         return advice
     return f"{advice} If the column holds codes, give {kind_option(name, 'category')}."

@@ -151,9 +151,8 @@ def _at_least_binomial(found: Interval, metric: Metric, dataset: Dataset, units:
     if trials < _FEWEST_OF_A_CLASS:
         return Interval(found.score, np.nan, np.nan)
     no_mistakes = found.low == found.high
-    if (
-        no_mistakes and units.noun == "group"
-    ):  # Nothing shows how alike the rows of a group would err.
+    # Nothing shows how alike the rows of a group would err.
+    if no_mistakes and units.noun == "group":
         trials = min(trials, units.worth)
     else:
         trials *= units.rows_worth / len(dataset)

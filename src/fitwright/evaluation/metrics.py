@@ -211,7 +211,7 @@ def choose_metric(name: str | None, target: Target) -> Metric:
 
 def task_of(recipe: Recipe) -> Literal["classification", "regression"] | None:
     """A forecast's is regression. Otherwise, what its metric implies, or else its loss."""
-    if recipe.data.horizon:
+    if recipe.data.predicts_numbers:
         return "regression"
     if recipe.metric is None:
         return task_of_loss(recipe)

@@ -34,15 +34,14 @@ class GridModality(Modality[Source, Parsed]):
     cost_of_a_position: ClassVar[int]
     may_have_blanks: ClassVar[bool] = True
     searched_keys = (
-        *(
-            "train.lr",
-            "train.epochs",
-            "regularize.weight_decay",
-            "regularize.dropout",
-            "model.layers",
-        ),
+        "train.lr",
+        "train.epochs",
+        "regularize.weight_decay",
+        "regularize.dropout",
+        "model.layers",
         *(f"regularize.{key}" for key in ("noise", "scaling", "shift", "cutout", "input_dropout")),
-        *("model.kernel", "model.relative"),
+        "model.kernel",
+        "model.relative",
     )
 
     @property

@@ -70,6 +70,12 @@ class DataOptions(Section):
         None, "What separates the cells of a text file."
     )
     encoding: Name | None = option(None, "The encoding of a text file, such as cp1252.")
-    sheet: Name | None = option(None, "The sheet of a workbook. By default, the largest visible.")
+    sheet: Name | None = option(
+        None, "The sheet of a workbook. By default, the one that has the target."
+    )
     decimal: Literal["point", "comma"] | None = option(None, "The decimal mark.")
     day_first: bool | None = option(None, "Whether 02/03/2020 is the second of March.")
+
+    @property
+    def predicts_numbers(self) -> bool:
+        return self.task == "regression" or bool(self.horizon)

@@ -49,9 +49,8 @@ def paired_change(
     # Only the labels are needed, and a copy of the inputs could be large.
     labels = data.with_table(TableInputs.of_numbers(np.zeros((len(data), 0))))
     kept: np.ndarray | slice = slice(None)
-    if (
-        data.target_time is not None and len(rows) > MOST_COMPARED
-    ):  # Overlapping forecasts say much the same.
+    # Overlapping forecasts say much the same.
+    if data.target_time is not None and len(rows) > MOST_COMPARED:
         kept = np.random.default_rng(seed).choice(len(rows), MOST_COMPARED, replace=False)
     pair = new[0][kept], old[0][kept]
     return paired_interval(

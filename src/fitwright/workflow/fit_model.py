@@ -1,4 +1,4 @@
-"""The one path from a problem to a model, under every command and estimator."""
+"""The one path from a problem to a model, for every command and estimator that makes one."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field

@@ -18,7 +18,9 @@ from fitwright.learners.network.trained import TrainedNetwork
 from fitwright.learners.out_of_fold import OutOfFold, score_out_of_fold
 from fitwright.recipe.options import Recipe
 
-LOWEST_RATE_SHARE = 0.1  # Of the peak, for going on from an epoch at which the rate had run out.
+LOWEST_RATE_SHARE = (
+    0.1  # Of the peak learning rate, for going on from an epoch where it was near 0.
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,8 +70,8 @@ def _require_trained(fit: CrossFit) -> OutOfFold:
 
 def diverged(recipe: Recipe) -> TrainingError:
     return TrainingError(
-        "Training diverged: the loss was no longer finite after the first epoch. Try a lower rate, "
-        f"with --set train.lr={recipe.train.lr / 10:g}.{clipping_hint(recipe)}"
+        "Training diverged: the loss was no longer finite after the first epoch. Try a lower "
+        f"learning rate, with --set train.lr={recipe.train.lr / 10:g}.{clipping_hint(recipe)}"
     )
 
 

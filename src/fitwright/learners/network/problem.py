@@ -171,9 +171,8 @@ class Problem:
                 model,
                 self.architecture.calendar_only,
             )
-            if (
-                data.target.task == "multilabel"
-            ):  # Its outputs are logits of labels left as 0 and 1.
+            # Its outputs are logits of labels left as 0 and 1.
+            if data.target.task == "multilabel":
                 ones = np.ones(len(data.target.names))
                 encoder = replace(encoder, target_centre=0 * ones, target_scale=ones)
             self._fitted.setdefault(key, encoder)

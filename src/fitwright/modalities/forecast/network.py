@@ -120,7 +120,7 @@ class Forecaster(eqx.Module):
 
     def __call__(self, outputs: Array, batch: Batch) -> Array:
         """[rows, horizon, outputs], on the scale of the standardised target."""
-        relative, level, spread = self._relative(batch)
+        relative, level, std = self._relative(batch)
         rows, targets = outputs.shape[0], len(self.forecast.targets)
         # Scaled so that a step of the optimiser moves the prediction alike for any window.
         outputs = outputs + relative.reshape(rows, -1) @ self.skip * self.window**-0.5
@@ -128,11 +128,11 @@ class Forecaster(eqx.Module):
         if self.decoder is not None:
             outputs = outputs + self.decoder(self._by_step(batch, relative, level)).outputs
         if outputs.shape[-1] == targets:
-            return level + spread * outputs
+            return level + std * outputs
         mixture = outputs.reshape(rows, self.forecast.horizon, -1, 1 + 2 * targets)
-        shares, means, spreads = jnp.split(mixture, [1, 1 + targets], axis=-1)
-        level, spread = level[:, None], spread[:, None]
-        parts = [shares, level + spread * means, spreads + jnp.log(spread)]
+        shares, means, log_stds = jnp.split(mixture, [1, 1 + targets], axis=-1)
+        level, std = level[:, None], std[:, None]
+        parts = [shares, level + std * means, log_stds + jnp.log(std)]
         return jnp.concatenate(parts, axis=-1).reshape(outputs.shape)
 
     def _read(self, which: int, batch: Batch, stop: int | None) -> list[Array]:
@@ -170,8 +170,8 @@ class Forecaster(eqx.Module):
         if self.relative != "spread":
             return centred, level, jnp.ones_like(level)
         floor = np.square(self.forecast.calm, dtype=np.float32).reshape(1, 1, -1)
-        spread = jnp.sqrt(mean(centred * centred) + floor)
-        return centred / spread, level, spread
+        std = jnp.sqrt(mean(centred * centred) + floor)
+        return centred / std, level, std
 
 
 class ForecastNetwork(TrunkNetwork):
