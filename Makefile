@@ -12,7 +12,7 @@ LOWEST_TESTS := \
 	tests/cli/test_process.py::test_workers_times_threads_fits_a_quota_of_2_on_96_cores \
 	tests/io/test_read.py::test_every_form_reads_as_the_clean_file_in_training_and_prediction \
 	tests/io/test_write.py \
-	tests/model/test_format_2.py \
+	tests/model/test_later_formats.py \
 	tests/learners/network/test_cluster.py::test_a_killed_run_leaves_no_rows_on_the_cluster_and_another_keeps_its_own \
 	tests/selection/test_methods.py::test_bayesian_proposals_follow_from_the_seed_and_do_not_repeat \
 	tests/modalities/test_files.py \

@@ -78,7 +78,7 @@ def test_a_pickle_is_refused_and_never_run(tmp_path):
     [
         (lambda header, _, __: header.update(format_version="4"), "format 4, newer.*Upgrade"),
         (lambda header, _, __: header.pop("format_version"), "not a fitwright model"),
-        (lambda _, saved, __: saved.update(members=[]), "damaged"),
+        (lambda _, saved, __: saved.update(learners={}), "damaged"),
         (
             lambda _, saved, __: saved["learners"]["network"]["networks"][0]["model"].update(
                 layers=[9]

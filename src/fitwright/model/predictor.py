@@ -21,6 +21,7 @@ from fitwright.dataset.target import Target
 from fitwright.errors import InputError
 from fitwright.evaluation.scores import decide
 from fitwright.findings import Finding
+from fitwright.forks import refuse_broken_fork
 from fitwright.io.notes import ReadingNotes
 from fitwright.io.read import stream_table
 from fitwright.learners.arrays import flatten, prefixed, under, unflatten
@@ -134,6 +135,8 @@ class Predictor:
             own = Stored(saved, under(arrays, f"{name}."))
             member = learner_named(name).restore(own, modality_of(schema), target, factory)
             members[member] = saved["share"]
+        if not members:
+            raise InputError("It is damaged: it holds no model.")
         seen = under(arrays, "seen.")
         return cls(
             schema=schema,
@@ -169,6 +172,7 @@ class Predictor:
 
     def questions(self, data: object, notes: ReadingNotes) -> Iterator[Questions]:
         """What to predict for. A file of records comes in batches."""
+        refuse_broken_fork()
         path = Path(data) if isinstance(data, str | PathLike) else None
         if path and self.modality.has_records and holds_a_table(path):
             known = [column.name for column in self.schema.columns]
