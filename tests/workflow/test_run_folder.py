@@ -1,4 +1,5 @@
 import errno
+import json
 import os
 from pathlib import Path
 
@@ -98,3 +99,13 @@ def test_categorical_columns_give_the_same_run_as_text(tmp_path):
 def test_a_misspelt_keyword_is_refused(tmp_path):
     with pytest.raises(fitwright.InputError, match="Did you mean 'trials'"):
         train(tmp_path / "c", trails=3)
+
+
+def test_a_folder_of_another_version_is_refused_for_that_reason(tmp_path):
+    folder = train(tmp_path / "a").folder
+    identity = json.loads((folder / "run.json").read_text())
+    older = identity | {"version of fitwright": "0.1.0", "data": ["hashed another way"]}
+    (folder / "run.json").write_text(json.dumps(older))
+    with pytest.raises(fitwright.InputError, match=r"holds a run of fitwright 0\.1\.0"):
+        train(folder)
+    assert fitwright.load(folder).target == train(tmp_path / "b").model.target

@@ -29,18 +29,18 @@ class Layer:
 
 
 def look_inside(
-    model: Predictor, data: object, y: ArrayLike | None = None, member: int = 0
+    predictor: Predictor, data: object, y: ArrayLike | None = None, member: int = 0
 ) -> list[Layer]:
     """The layers of one of the model's networks, the output layer last. Gradients need `y`."""
-    own, inputs = model.networks.trained[member], model.inputs(data)
+    own, inputs = predictor.networks.trained[member], predictor.inputs(data)
     body = own.skeleton.fill(own.weights).body
-    if not isinstance(body, MLP) or not model.modality.has_records:
+    if not isinstance(body, MLP) or not predictor.modality.has_records:
         raise InputError("look_inside knows the layers that fitwright builds for a table.")
     if y is not None and "custom" in dict(own.head.terms):
         raise InputError("A model does not hold your loss, so it has no gradients. Leave out y.")
-    targets = None if y is None else own.encoder.targets(_answers(model, y, len(inputs)))
+    targets = None if y is None else own.encoder.targets(_answers(predictor, y, len(inputs)))
     features = own.encoder.all_features(inputs.cells())
-    settings = LossSettings.of(model.recipe, own.encoder.target_mean)
+    settings = LossSettings.of(predictor.recipe, own.encoder.target_mean)
     flows = _flows(own.skeleton, own.head, own.weights, features, targets, settings)
     return [
         Layer(*jax.device_get((linear.weight, linear.bias, activations, gradients)))
@@ -49,28 +49,32 @@ def look_inside(
 
 
 def gradient_by_step(
-    model: Predictor, data: object, y: ArrayLike | None, member: int = 0
+    predictor: Predictor, data: object, y: ArrayLike | None, member: int = 0
 ) -> np.ndarray:
     """[sequences, steps]: the size of each sequence's loss's gradient by each step's inputs."""
-    own, inputs, spec = model.networks.trained[member], model.inputs(data), model.schema.spec
+    own, inputs, spec = (
+        predictor.networks.trained[member],
+        predictor.inputs(data),
+        predictor.schema.spec,
+    )
     if spec.kind != "sequences" or spec.per_step or "custom" in dict(own.head.terms):
         raise InputError("gradient_by_step needs one label a sequence, and a built-in loss.")
-    targets: Any = own.encoder.targets(_answers(model, y, len(inputs)))
-    batch = model.modality.batches(own.encoder, inputs).take(np.arange(len(inputs)))
-    settings = LossSettings.of(model.recipe, own.encoder.target_mean)
+    targets: Any = own.encoder.targets(_answers(predictor, y, len(inputs)))
+    batch = predictor.modality.batches(own.encoder, inputs).take(np.arange(len(inputs)))
+    settings = LossSettings.of(predictor.recipe, own.encoder.target_mean)
     losses = partial(own.head.loss, y=targets, settings=settings, custom=None)
     sizes = jax.jit(lambda weights, it: gradient_sizes(own.skeleton.fill(weights), it, losses))
     return np.asarray(sizes(own.weights, batch))
 
 
-def _answers(model: Predictor, y: ArrayLike | None, rows: int) -> np.ndarray:
-    names, given = model.target.names, np.asarray(y)
+def _answers(predictor: Predictor, y: ArrayLike | None, rows: int) -> np.ndarray:
+    names, given = predictor.target.names, np.asarray(y)
     if given.size != rows * len(names):
         raise InputError(f"y has shape {given.shape}, but the data has {rows:,} rows.")
     frame = as_frame(given.reshape(rows, len(names)))
     frame.columns = list(names)
-    values = model.target.values(frame)
-    if (values < 0).any() if model.target.classes else np.isnan(values).any():
+    values = predictor.target.values(frame)
+    if (values < 0).any() if predictor.target.classes else np.isnan(values).any():
         raise InputError("y has blanks, or classes that the model does not know.")
     return values
 

@@ -155,8 +155,9 @@ def _versus(summary: Json) -> str:
     leads = {name: sign * (test["score"] - it) for name, it in scores.items() if it is not None}
     leader = max(leads, key=leads.__getitem__, default=versus["baseline"])
     if leads.get(leader, 0) > 0:
-        was_compared = versus["low"] is not None and "beaten_by" in test  # Older runs lack it.
-        if was_compared and not _warns_of("baseline-wins", summary):
+        # Older runs have no `beaten_by`, and compared only one baseline.
+        was_compared = "beaten_by" in test or leader == versus["baseline"]
+        if was_compared and versus["low"] is not None and not _warns_of("baseline-wins", summary):
             return f"Behind {named(leader)}, but within noise."
         return f"Behind {named(leader)}."
     best = f"{named(versus['baseline'])}, the best baseline in validation"

@@ -16,6 +16,7 @@ from fitwright.record import Json
 from fitwright.report.summary import FORMAT
 
 RUNS = Path("runs")
+VERSION = "version of fitwright"  # A key of a run's identity.
 IDENTITY, LOCK = "run.json", ".lock"
 SUMMARY, EVIDENCE, RECIPE = "summary.json", "evidence.json", "recipe.yaml"
 REPORT, TRIALS, CHECKPOINTS, TENSORBOARD = (
@@ -46,6 +47,11 @@ def is_finished(folder: Path, identity: Json) -> bool:
             )
         return False
     theirs = read_json(folder, IDENTITY)
+    if (made_by := theirs.get(VERSION)) != identity[VERSION]:
+        raise InputError(
+            f"{folder} holds a run of fitwright {made_by}, and nothing was changed. If it "
+            "finished, `predict` and `report` still open it. To train again, give another --out."
+        )
     if differing := [key for key, value in identity.items() if theirs.get(key) != value]:
         raise InputError(
             f"{folder} holds another run (not the same {' and '.join(differing)}), and nothing was "

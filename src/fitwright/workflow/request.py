@@ -20,6 +20,7 @@ from fitwright.recipe.keys import given
 from fitwright.recipe.options import Recipe
 from fitwright.record import Json
 from fitwright.report.progress import Progress
+from fitwright.workflow.folder import VERSION
 from fitwright.workflow.setup import Custom, set_up
 
 
@@ -72,7 +73,7 @@ class Request:
             "data": self._opened.digests,
             "settings": given(self.recipe),
             "time limit": self.time and seconds_of(self.time),
-            "version of fitwright": version("fitwright"),
+            VERSION: version("fitwright"),
             # Code cannot be compared with its earlier self, so it is never taken to be the same.
             "code of your own": None if self.custom == Custom() else uuid.uuid4().hex,
         }
