@@ -8,6 +8,7 @@ from benchmarks.shared.command import Measurement
 
 TOPICS = {
     "accuracy": "the defaults on tables, sequences and a forecast, beside other models",
+    "autogluon": "`fitwright run` beside AutoGluon's presets, on the same test rows",
     "images": "accuracy and time on Fashion-MNIST",
     "search": "what a search gains, and its time and memory",
     "coverage": "how often a test score's interval holds the true score",

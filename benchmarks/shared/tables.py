@@ -1,6 +1,7 @@
 """The benchmark tables and their protocol: a seeded fifth is the test set.
 
 `--data DIR` holds `index.csv` (file, kind, task, target), the tables, and `peer_results.csv`.
+A folder `more` inside it may hold further tables in the same way.
 """
 
 from dataclasses import dataclass
@@ -48,13 +49,11 @@ class Table:
 
 
 def tables(data, names=None):
-    index = pd.read_csv(data / "index.csv").query("kind == 'table'")
-    found = {
-        (name := Path(row.file).name.split(".")[0]): Table(
-            name, row.task, row.target, data / row.file
-        )
-        for row in index.itertuples()
-    }
+    found = {}
+    for folder in (data, *data.glob("more")):
+        for row in pd.read_csv(folder / "index.csv").query("kind == 'table'").itertuples():
+            name = Path(row.file).name.split(".")[0]
+            found[name] = Table(name, row.task, row.target, folder / row.file)
     return [found[name] for name in (QUICK if names == ["quick"] else names or found)]
 
 
