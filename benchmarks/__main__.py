@@ -7,8 +7,9 @@ from importlib import import_module
 from benchmarks.shared.command import Measurement
 
 TOPICS = {
-    "accuracy": "the defaults on tables, sequences and a forecast, beside other models",
+    "accuracy": "the defaults on tables and a forecast, beside other models",
     "autogluon": "`fitwright run` beside AutoGluon's presets, on the same test rows",
+    "sequences": "the defaults on sets of sequences, beside other models",
     "images": "accuracy and time on Fashion-MNIST",
     "search": "what a search gains, and its time and memory",
     "coverage": "how often a test score's interval holds the true score",
