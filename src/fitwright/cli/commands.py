@@ -14,6 +14,8 @@ from fitwright.recipe.shorthands import SHORTHANDS, with_shorthands
 
 if TYPE_CHECKING:
     from fitwright.model.predictor import Predictor
+    from fitwright.recipe.keys import Values
+    from fitwright.record import Json
     from fitwright.workflow.request import Request
 
 
@@ -116,7 +118,7 @@ def export(arguments: Namespace) -> None:
     _tell(f"Wrote {arguments.onnx}. In onnxruntime it agrees with `predict` within {gap:.1g}.")
 
 
-def _values(arguments: Namespace) -> dict[str, Any]:
+def _values(arguments: Namespace) -> "Values":
     """The recipe file, then `--set`, then the options: each overrides the one before."""
     from fitwright.recipe.text import overridden, read_assignments, read_values
 
@@ -151,7 +153,7 @@ def _refuse_to_overwrite_model(path: Path | None) -> None:
         raise InputError(f"{path} is a name for a model file, which would be lost. Choose another.")
 
 
-def _show(arguments: Namespace, result: dict[str, Any], view: str) -> None:
+def _show(arguments: Namespace, result: "Json", view: str) -> None:
     from fitwright.report.summary import to_json
 
     with suppress(ReaderLeft):  # `check` still exits with its verdict.

@@ -5,7 +5,6 @@ import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -295,7 +294,7 @@ def missing_dates(spelling: Spelling) -> pl.Series:
     return to_dates(cells, bool(spelling.day_first)).drop_nulls()
 
 
-def each_value(cells: pl.Series, convert: Callable[[Any], Any]) -> list[Any] | pl.Series:
+def each_value(cells: pl.Series, convert: Callable[[object], object]) -> list[object] | pl.Series:
     """Convert every cell, calling `convert` only once for each value of a long column."""
     if len(cells) <= _FEW_CELLS or cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Null):
         return [convert(cell) for cell in cells.to_list()]
@@ -307,7 +306,7 @@ def each_value(cells: pl.Series, convert: Callable[[Any], Any]) -> list[Any] | p
     )
 
 
-def word(cell: Any, spelling: Spelling) -> str:
+def word(cell: object, spelling: Spelling) -> str:
     """A cell of a text column, spelt so that equal values are equal: 1.0 is 1, and TRUE is true."""
     if cell is None or cell != cell:
         return ""

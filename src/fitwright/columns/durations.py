@@ -83,7 +83,7 @@ def has_short_clocks(cells: pl.Series) -> bool:
 
 def shows_minutes_first(cells: pl.Series) -> bool:
     """Beside 1:02:03 or 3:05.2, as in race times, 59:30 is minutes and seconds."""
-    return has_short_clocks(cells) and cells.str.contains(r"^-?\d+:\d\d[:.,]\d").any()
+    return cells.str.contains(r"^-?\d+:\d\d[:.,]\d").any()
 
 
 def _under(form: str, cells: pl.Series) -> pl.Series:

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -19,17 +18,17 @@ class Lookup:
     Failing that, it is the one equal number, or the one value that differs only in case and spaces.
     """
 
-    def __init__(self, values: Sequence[Any], spelling: Spelling) -> None:
+    def __init__(self, values: Sequence[object], spelling: Spelling) -> None:
         self._spelling = spelling
         self._by_word = {word(value, spelling): at for at, value in enumerate(values)}
         self._by_number = self._unambiguous(self._number)
 
     @cached_property
-    def _by_letters(self) -> dict[Hashable, int]:
-        return {} if self._spelling.legacy else self._unambiguous(_letters)
+    def _by_folded(self) -> dict[Hashable, int]:
+        return {} if self._spelling.legacy else self._unambiguous(folded)
 
     def positions(self, cells: pl.Series, unknown: int) -> np.ndarray:
-        def position(cell: Any) -> int:
+        def position(cell: object) -> int:
             text = word(cell, self._spelling)
             if text in self._by_word:
                 return self._by_word[text]
@@ -38,7 +37,7 @@ class Lookup:
                 return unknown
             if (number := self._number(text)) in self._by_number:
                 return self._by_number[number]
-            return self._by_letters.get(_letters(text), unknown)
+            return self._by_folded.get(folded(text), unknown)
 
         return np.asarray(each_value(cells, position), dtype=np.int32)
 
@@ -57,5 +56,5 @@ class Lookup:
         return None
 
 
-def _letters(text: str) -> str:
+def folded(text: str) -> str:
     return " ".join(text.casefold().split())

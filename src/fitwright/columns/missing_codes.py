@@ -16,9 +16,9 @@ _CODE_LIKE = re.compile(
 def missing_code(values: np.ndarray, options: DataOptions) -> float | None:
     """The least or greatest value, if it looks like a code, is frequent and is far from the rest.
 
-    `values` holds no NaN.
+    `values` is not empty, and holds no NaN.
     """
-    for code in (values.min(), values.max()) if len(values) else ():
+    for code in (values.min(), values.max()):
         if not _may_be_code(code, options):
             continue
         rest = values[values != code]

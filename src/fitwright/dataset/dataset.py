@@ -29,9 +29,7 @@ class Dataset(Generic[AnyInputs]):
     times: np.ndarray | None  # Set when splits go forward in time.
     given_folds: np.ndarray | None
     rows: np.ndarray  # Row numbers in the source, from 0.
-    target_time: np.ndarray | None = (
-        None  # For a forecast made at `times`, the time that it is for.
-    )
+    target_time: np.ndarray | None = None  # The time that a forecast made at `times` is for.
     ends: np.ndarray | None = None  # For a window that starts at `times`, its last step's time.
     findings: tuple[Finding, ...] = ()  # What `labelled` left out or could not match.
     # Hashed cells of columns that no model sees, since one may still name a row's subject.

@@ -5,9 +5,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from fitwright.columns.levels import folded
+
 _YES = re.compile(r"yes|y|true|t|positive|pos|ja|oui|s[ií]|>.*", re.IGNORECASE)
 _NO = re.compile(r"(no|n|false|f|negative|neg|nein|non|not|none)([\W_].*)?", re.IGNORECASE)
-_SHORT_WORDS = {"y", "n", "no", "ja", "si", "sí", "ok", "up"}
+_SHORT_WORDS = {"y", "n", "no", "ja", "si", "sí", "ok", "up", "off", "all"}
 _FLAG_PAIRS = ({"t", "f"}, {"m", "f"})
 _TAG_SEPARATORS = (r"\s*[,;|]\s*", r"\s*[+/&]\s*", r"\s+")
 _BRACKETS = r"""[][{}\'"]"""
@@ -25,17 +27,17 @@ def lookalikes(labels: Iterable[str]) -> list[list[str]]:
     """The sets of labels that differ only in letter case or spaces."""
     by_key = defaultdict(list)
     for label in labels:
-        by_key[_folded(label)].append(label)
+        by_key[folded(label)].append(label)
     return [spellings for spellings in by_key.values() if len(spellings) > 1]
 
 
 def usual_spellings(counts: Mapping[str, int]) -> dict[str, str]:
     """For each label that is another one typed differently, the commonest spelling of the two."""
-    keys = set(map(_folded, counts))
+    keys = set(map(folded, counts))
     if len(keys) < 2:
         return {}
     sets = lookalikes(counts)
-    has_words = keys in _FLAG_PAIRS or any(_is_word(_folded(it[0])) for it in sets)
+    has_words = keys in _FLAG_PAIRS or any(_is_word(folded(it[0])) for it in sets)
     has_codes = any(map(_are_codes, sets))
     usual: dict[str, str] = {}
     for spellings in sets:
@@ -46,17 +48,13 @@ def usual_spellings(counts: Mapping[str, int]) -> dict[str, str]:
     return usual
 
 
-def _folded(label: str) -> str:
-    return " ".join(label.split()).casefold()
-
-
 def _is_word(key: str) -> bool:
-    return key in _SHORT_WORDS or len(set(filter(str.isalpha, key))) > 2 or key in ("off", "all")
+    return key in _SHORT_WORDS or len(set(filter(str.isalpha, key))) > 2
 
 
 def _are_codes(spellings: list[str]) -> bool:
     """Whether case carries the meaning, as in the genotypes Aa and AaBb."""
-    key = _folded(spellings[0])
+    key = folded(spellings[0])
     return bool(re.fullmatch(r"(([a-z])\2+)+", key))
 
 

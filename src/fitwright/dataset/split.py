@@ -1,10 +1,11 @@
 """Splitting rows so that groups stay whole, time runs forward and classes keep their shares."""
 
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 
+from fitwright.dataset.dataset import Dataset
+from fitwright.dataset.roles import Roles
 from fitwright.errors import InputError
 from fitwright.limits import MAX_FOLDS
 from fitwright.recipe.validation import Scheme, ValidationOptions
@@ -12,22 +13,7 @@ from fitwright.recipe.validation import Scheme, ValidationOptions
 FORWARD_SCHEMES = ("auto", "time", "holdout")
 TINY_ROWS, TINY_FOLDS = 15, 3  # Below these rows, more folds would each validate on one or two.
 
-
-class Splittable(Protocol):
-    """What a split may look at. Integer `y` holds classes."""
-
-    @property
-    def y(self) -> np.ndarray: ...
-    @property
-    def groups(self) -> np.ndarray | None: ...
-    @property
-    def times(self) -> np.ndarray | None: ...
-    @property
-    def target_time(self) -> np.ndarray | None: ...
-    @property
-    def ends(self) -> np.ndarray | None: ...
-    @property
-    def given_folds(self) -> np.ndarray | None: ...
+Splittable = Dataset | Roles  # Integer `y` holds classes.
 
 
 @dataclass(frozen=True)

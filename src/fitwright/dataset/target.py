@@ -35,7 +35,7 @@ class Target(Record):
     names: tuple[str, ...]
     task: Literal["binary", "multiclass", "multilabel", "regression"]
     classes: tuple[Label, ...] = ()  # As spelt, sorted. A multi-label target has none.
-    positive: int | None = None  # Index into `classes`.
+    positive: int | None = None  # Index into `classes`. Only a binary task has one.
     guessed: bool = False  # The values would also suit another task.
     spellings: tuple[Spelling, ...] = ()  # One for each name.
     merged: tuple[tuple[str, str], ...] = ()  # Other spellings of a class, each with the class.
@@ -70,12 +70,7 @@ class Target(Record):
         """With the bounds that these training values show: their sign, and 1 for a share."""
         if self.task != "regression":
             return self
-        bounds = [
-            (0.0 if low >= 0 else None, high if low >= 0 and high == 1 else None)
-            if high > 0
-            else (None, 0.0)
-            for low, high in zip(y.min(0).tolist(), y.max(0).tolist(), strict=True)
-        ]
+        bounds = map(_bounds, y.min(0).tolist(), y.max(0).tolist())
         return self.model_copy(update={"bounds": tuple(bounds)})
 
     def clipped(self, values: Any, xp: ModuleType = np) -> Any:
@@ -88,6 +83,14 @@ class Target(Record):
             highs = [np.inf if high is None else high for _, high in self.bounds]
             values = xp.minimum(values, np.reshape(highs, shape))
         return values
+
+
+def _bounds(low: float, high: float) -> Bounds:
+    if high <= 0:
+        return None, 0.0
+    if low >= 0:
+        return 0.0, (1.0 if high == 1 else None)
+    return None, None
 
 
 def infer_target(
@@ -141,7 +144,7 @@ def _flags(name: str, reader: CellReader) -> np.ndarray | None:
     """A column of 0/1, true/false or yes/no as 0, 1 and NaN. None if it holds anything else."""
     spelling = reader.spellings[name]
 
-    def flag(cell: Any) -> float:
+    def flag(cell: object) -> float:
         text = word(cell, spelling)
         value = float(text) if text in ("0", "1") else yes_or_no(text)
         return float(UNKNOWN if value is None else value)
@@ -269,10 +272,8 @@ def _not_numbers(
     filled = is_filled(cells, options.missing)
     words = cells.filter(cells.cast(pl.Float64, strict=False).is_null() & filled)
     if words.is_empty():
-        cause, fix = (
-            "is read as codes",
-            f"To read them as numbers, give {kind_option(name, 'numeric')}.",
-        )
+        cause = "is read as codes"
+        fix = f"To read them as numbers, give {kind_option(name, 'numeric')}."
     else:
         cause = f"holds words or dates, such as {words[0]!r:.60}"
         fix = "Mend those cells."
@@ -286,7 +287,7 @@ def _not_numbers(
     return InputError(f"Regression needs numbers, but the target {name!r} {cause}. {fix}")
 
 
-def _nothing_to_learn(name: str, values: list[Any]) -> InputError:
+def _nothing_to_learn(name: str, values: list[Label]) -> InputError:
     holds = f"only one value, {values[0]!r} (one class)" if values else "no values"
     return InputError(f"The target {name!r} has {holds}, so there is nothing to learn.")
 
@@ -324,10 +325,11 @@ def _classes(column: pl.Series, spelling: Spelling) -> tuple[Label, ...]:
             f"Classes must repeat, and the limit is {limits.MAX_CLASSES:,}. {fix}"
         )
     labels = [trim(cell) if isinstance(cell, str) else cell for cell in cells.to_list()]
-    keys: list[Any] = [word(label, spelling) for label in labels]
-    if spelling.kind == "number":
+    keys = labels
+    if spelling.kind != "number":
+        keys = [word(label, spelling) for label in labels]
+    elif not cells.dtype.is_integer():  # Long integers would collide as floats.
         keys = CellReader(cells.to_frame(), {name: spelling}).numbers(name).tolist()
-        keys = labels if cells.dtype.is_integer() else keys
     # Of the spellings of one value, such as 1 and 1.0, the shortest stands for it.
     pairs = sorted(zip(keys, labels, strict=True), key=lambda pair: (len(str(pair[1])), pair[1]))
     by_key = dict(reversed(pairs))

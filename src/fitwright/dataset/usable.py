@@ -38,7 +38,7 @@ def require_variety(y: np.ndarray, target: Target) -> None:
 
 
 def require_inputs(schema: Schema) -> None:
-    if not any(column.used for column in schema.columns):
+    if not schema.used:
         reasons = listed(f"{column.name!r} ({column.reason})" for column in schema.columns)
         raise InputError(f"No column is left to learn from: {reasons}.")
 

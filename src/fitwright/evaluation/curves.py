@@ -8,7 +8,7 @@ import numpy as np
 
 from fitwright.dataset.target import Target
 from fitwright.evaluation import scores
-from fitwright.evaluation.metrics import Predictions, positive_class
+from fitwright.evaluation.metrics import Predictions
 from fitwright.record import Json
 
 MOST_POINTS = 200
@@ -32,7 +32,7 @@ def classification_curves(
     """
     weights = np.ones(len(y)) if weights is None else weights
     probabilities = np.asarray(probabilities, dtype=np.float64)
-    positive = positive_class(target)
+    positive = target.positive
     decided = scores.decide(probabilities, positive, threshold)
     if positive is None:
         came_true, claimed = decided == y, probabilities.max(axis=1)

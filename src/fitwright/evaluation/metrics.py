@@ -72,7 +72,7 @@ class Metric:
             return self._over_labels(y, predicted, weights, threshold)
         if target.task == "regression":
             y, predicted = y.reshape(len(y), -1), predicted.reshape(len(y), -1)
-        return self.bind(Scored(y, predicted, positive_class(target), threshold), weights)
+        return self.bind(Scored(y, predicted, target.positive, threshold), weights)
 
     def _over_labels(
         self, y: np.ndarray, predicted: Predictions, weights: np.ndarray | None, cut: float | None
@@ -102,9 +102,8 @@ class Metric:
         """What the score means, as a clause that can follow it."""
         if np.isnan(score):
             return "it is not defined on these rows"
-        positive = positive_class(target)
         meaning, label, other = self.meaning, "a given class", "another class"
-        if positive is not None:
+        if (positive := target.positive) is not None:
             label, other = repr(target.classes[positive]), repr(target.classes[1 - positive])
         elif target.task == "multilabel" and self.is_built_in:
             meaning, label, other = f"on average over the labels, {meaning}", "'yes'", "'no'"
@@ -116,10 +115,6 @@ class Metric:
             other=other,
             target=", ".join(target.names),
         )
-
-
-def positive_class(target: Target) -> int | None:
-    return target.positive if target.task == "binary" else None
 
 
 def _bind_arithmetic(

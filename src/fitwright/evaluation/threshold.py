@@ -4,7 +4,7 @@ import numpy as np
 
 from fitwright.dataset.target import Target
 from fitwright.evaluation import scores
-from fitwright.evaluation.metrics import Metric, Predictions, positive_class
+from fitwright.evaluation.metrics import Metric, Predictions
 
 EVEN_ODDS = 0.5
 
@@ -25,8 +25,7 @@ def tune_threshold(
     target: Target,
 ) -> float:
     """The best threshold on these rows: midway between two probabilities, 0.5 if none beats it."""
-    positive = positive_class(target)
-    if positive is None or metric.name not in _BY_THRESHOLD:
+    if (positive := target.positive) is None or metric.name not in _BY_THRESHOLD:
         return EVEN_ODDS
     ranking = scores.Ranking.of(y == positive, probabilities[:, positive].astype(np.float64))
     tally = ranking.tally(np.ones(len(y)) if weights is None else weights)

@@ -2,6 +2,7 @@
 
 import datetime as dt
 import numbers
+from collections.abc import Sequence
 from contextlib import suppress
 from decimal import Decimal
 from typing import Any
@@ -90,7 +91,7 @@ def _from_array(name: str, values: np.ndarray) -> pl.Series:
     return from_objects(name, values.tolist())
 
 
-def from_objects(name: str, cells: list[Any]) -> pl.Series:
+def from_objects(name: str, cells: Sequence[object]) -> pl.Series:
     """Python objects as a column of their one type, or as text where the types are mixed.
 
     Lists and dicts stay Python objects, until they are spread into columns or turned into text.
@@ -117,7 +118,7 @@ def objects_as_text(column: pl.Series) -> pl.Series:
     return _text_column(column.name, column.to_list()) if column.dtype == pl.Object else column
 
 
-def _text_column(name: str, cells: list[Any]) -> pl.Series:
+def _text_column(name: str, cells: Sequence[object]) -> pl.Series:
     return pl.Series(name, [None if cell is None else as_text(cell) for cell in cells], pl.String)
 
 

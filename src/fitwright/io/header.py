@@ -239,7 +239,7 @@ def _find_header(
         return max(named, key=lambda at: (hits[at], not SPACED_COMMENT.match(rows[at][0])))
     above = []
     for at, row in rows.items():
-        if typed and not _words(row, typed, width) and not _is_range_header(row):
+        if typed and not _has_words(row, typed, width) and not _is_range_header(row):
             break
         above.append(at)
     if not typed:
@@ -315,11 +315,11 @@ def mostly_values(cells: Sequence[str]) -> bool:
     return sum(bool(VALUE.fullmatch(cell)) for cell in cells) > 4 * sum(map(is_word, cells))
 
 
-def _words(row: Row, typed: list[int], width: int = 0) -> int:
-    """How many words stand in columns of numbers or dates."""
+def _has_words(row: Row, typed: list[int], width: int) -> bool:
+    """Whether a word stands in a column of numbers or dates. R's header is one cell short."""
     if len(row) == width - 1 and all(map(is_word, row)):
-        return len(row)
-    return sum(is_word(row[at]) for at in typed if at < len(row))
+        return True
+    return any(is_word(row[at]) for at in typed if at < len(row))
 
 
 def _is_range_header(row: Row) -> bool:

@@ -3,7 +3,8 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
-from typing import IO, Any
+from contextlib import suppress
+from typing import IO
 
 import polars as pl
 
@@ -14,14 +15,14 @@ from fitwright.io.frames import from_objects
 from fitwright.io.header import COMMENT, unique_names
 from fitwright.io.memory import check_cells_fit
 from fitwright.io.names import parts_by_whole
-
-Record = dict[str, Any]
+from fitwright.record import Json
 
 # Values keep their spelling, since a key may hold numbers here and words there.
 _DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
 _START = re.compile(r'[\ufeff\s]*((#|//|```).*\n\s*)*(?=(?P<array>\[\s*[]{[])|\{\s*["}])')
 _START_CHARACTERS = 2000
 _BETWEEN = re.compile(r"[\s,]*")
+_NEXT_OBJECT = re.compile(r"[\s,]*(?=\{)")
 _RECORDS = 'Save the table as records, as pandas does with to_json(path, orient="records").'
 
 
@@ -52,7 +53,7 @@ def _start(text: IO[str]) -> re.Match[str] | None:
     return _START.match(start)
 
 
-def _lines(text: IO[str], trained: Sequence[str]) -> Iterator[list[Record]]:
+def _lines(text: IO[str], trained: Sequence[str]) -> Iterator[list[Json]]:
     number = count = 0
     while block := read_lines(text, BLOCK_CHARACTERS):
         records = []
@@ -66,7 +67,7 @@ def _lines(text: IO[str], trained: Sequence[str]) -> Iterator[list[Record]]:
         yield records
 
 
-def _is_whole_table(record: Record, trained: Sequence[str]) -> bool:
+def _is_whole_table(record: Json, trained: Sequence[str]) -> bool:
     """For a file's only object. One row can be predicted for, but not trained on."""
     nested = [isinstance(value, list | dict) for value in record.values()]
     if not parts_by_whole(trained).keys().isdisjoint(record):
@@ -76,7 +77,7 @@ def _is_whole_table(record: Record, trained: Sequence[str]) -> bool:
     return len(nested) > 1 and all(nested)
 
 
-def _record(line: str, number: int) -> Record:
+def _record(line: str, number: int) -> Json:
     try:
         record = _DECODER.decode(line)
     except (ValueError, RecursionError):
@@ -88,7 +89,7 @@ def _record(line: str, number: int) -> Record:
     return record
 
 
-def _array(text: IO[str], opening: int) -> Iterator[list[Record]]:
+def _array(text: IO[str], opening: int) -> Iterator[list[Json]]:
     """The records after the `opening` characters. The whole array may be one line."""
     text.read(opening)
     rest, count = "", 0
@@ -109,17 +110,11 @@ def _array(text: IO[str], opening: int) -> Iterator[list[Record]]:
         raise InputError(f"The file goes on after its JSON array. {_RECORDS}")
 
 
-def _whole_records(block: str) -> tuple[list[Record], str]:
+def _whole_records(block: str) -> tuple[list[Json], str]:
     """The objects at the start of `block`, and what follows them."""
     records, at = [], 0
-    while True:
-        between = _BETWEEN.match(block, at)
-        at = between.end() if between else at
-        if not block.startswith("{", at):
-            break
-        try:
-            record, at = _DECODER.raw_decode(block, at)
-        except (ValueError, RecursionError):
-            break
-        records.append(record)
-    return records, block[at:]
+    with suppress(ValueError, RecursionError):  # The block may end inside an object.
+        while start := _NEXT_OBJECT.match(block, at):
+            record, at = _DECODER.raw_decode(block, start.end())
+            records.append(record)
+    return records, _BETWEEN.sub("", block[at:], count=1)

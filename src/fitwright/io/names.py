@@ -22,12 +22,10 @@ def resolve_columns(frame: pl.DataFrame, options: DataOptions) -> DataOptions:
 
     def resolve(name: str) -> list[str]:
         name = tidy_name(name)
-        if name in names:
-            return [name]
+        if (found := match_column(frame, name, ())) is not None:
+            return [found]
         if name.isdecimal() and 1 <= int(name) <= len(names):
             return [names[int(name) - 1]]
-        if len(alike := [other for other in names if other.casefold() == name.casefold()]) == 1:
-            return alike
         if parts := parts_of(name, names):
             return parts
         hint = nearest_hint(name, names)

@@ -73,9 +73,8 @@ def _as_trained(cells: pl.Series, wholes: dict[str, list[str]], known: set[str])
     if places and (lengths == {len(places)} or (cells.dtype == pl.List and not lengths)):
         parts = _items(cells, len(places))
     elif not places and (keys := _keys(cells)):
-        prefix = f"{name}."
-        used = (key for key in keys if {prefix + tidy_name(str(key))} & (known | wholes.keys()))
-        parts = _fields(cells, list(used))
+        used = known | wholes.keys()
+        parts = _fields(cells, [key for key in keys if f"{name}.{tidy_name(str(key))}" in used])
     else:
         held = f"a list of {len(places):,} values" if places else "an object"
         raise InputError(
@@ -140,8 +139,9 @@ def _items(cells: pl.Series, length: int) -> list[pl.Series]:
 
 
 def _is_float_vector(cell: object) -> bool:
-    is_vector = isinstance(cell, np.ndarray) and cell.ndim == 1 and cell.size > 0
-    return is_vector and getattr(cell, "dtype", None) in (np.float32, np.float64)
+    if not isinstance(cell, np.ndarray):
+        return False
+    return cell.ndim == 1 and cell.size > 0 and cell.dtype in (np.float32, np.float64)
 
 
 def _fields(cells: pl.Series, keys: Iterable) -> list[pl.Series]:

@@ -27,7 +27,7 @@ from fitwright.io.rows import (
     without_repeated_headers,
     without_summaries,
 )
-from fitwright.io.source import file_format, naming_damage, open_text
+from fitwright.io.source import is_parquet, is_workbook, naming_damage, open_text
 from fitwright.recipe.data import DataOptions
 
 _LARGE_BYTES = 8_000_000
@@ -116,11 +116,12 @@ def _batches(
 ) -> Iterator[_Batch]:
     """`whole` is for a table that will be held in memory all at once."""
     with naming_damage(path):
-        form = "parquet" if holds_parquet(path) else file_format(path)
-        if form == "parquet":
+        if is_parquet(path) or holds_parquet(path):
             yield from (_Batch(frame, None) for frame in read_parquet(path, whole))
             return
-        if form == "workbook":
+        if path.exists() and not path.is_file():
+            raise InputError(f"{path} is a folder or a pipe. Give the path of a file.")
+        if is_workbook(path):
             from fitwright.io.workbook import read_workbook
 
             layout, sheet = read_workbook(path, options, trained, notes)

@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Literal
+from typing import IO
 
 from fitwright import limits
 from fitwright.errors import InputError
@@ -47,21 +47,16 @@ def naming_damage(path: Path) -> Iterator[None]:
         raise InputError(f"Cannot read {path}: {cause}.") from error
 
 
-def file_format(path: Path) -> Literal["parquet", "workbook", "text"]:
+def is_workbook(path: Path) -> bool:
     """Judged by content, since extensions are often wrong."""
-    if path.exists() and not path.is_file():
-        raise InputError(f"{path} is a folder or a pipe. Give the path of a file.")
-    magic = _magic(path)
-    if magic.startswith(_ZIP):
-        with zipfile.ZipFile(path) as archive:
-            if _WORKBOOK_PARTS.isdisjoint(archive.namelist()):
-                return "text"
-            if sum(part.file_size for part in archive.infolist()) > limits.MAX_WORKBOOK_BYTES:
-                raise _too_large(path, limits.MAX_WORKBOOK_BYTES, "Save the sheet as CSV.")
-        return "workbook"
-    if magic.startswith(_OLD_WORKBOOK):
-        return "workbook"
-    return "parquet" if magic.startswith(_PARQUET) else "text"
+    if not (magic := _magic(path)).startswith(_ZIP):
+        return magic.startswith(_OLD_WORKBOOK)
+    with zipfile.ZipFile(path) as archive:
+        if _WORKBOOK_PARTS.isdisjoint(archive.namelist()):
+            return False
+        if sum(part.file_size for part in archive.infolist()) > limits.MAX_WORKBOOK_BYTES:
+            raise _too_large(path, limits.MAX_WORKBOOK_BYTES, "Save the sheet as CSV.")
+    return True
 
 
 def is_parquet(path: Path) -> bool:
