@@ -245,12 +245,12 @@ def _as_moments(seconds: pl.Series) -> pl.Series:
 
 
 def _are_seconds(cells: pl.Series) -> bool:
-    """A frame's durations come as floats. So do a spreadsheet's times, as parts of a day."""
+    """Whether these are durations. Floats up to 1 are a spreadsheet's times, as parts of a day."""
     return cells.dtype == pl.Duration or (cells.dtype.is_float() and bool((cells.abs() > 1).any()))
 
 
 def _holds_durations(cells: pl.Series, spelling: Spelling) -> bool:
-    """Plain numbers in training may have been a frame's or a workbook's durations."""
+    """Whether to read durations. Those of a frame or a workbook were plain numbers in training."""
     if spelling.duration or spelling.legacy or spelling.units:
         return spelling.duration
     start = cells.head(_GLANCE)

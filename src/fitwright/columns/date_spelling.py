@@ -18,7 +18,7 @@ _SURELY_DATES = 20  # So many different numbers are not all dates by chance.
 
 
 def are_compact_dates(cells: pl.Series, options: DataOptions) -> bool:
-    """Whether all are such as 20141013, or fillers. It takes a few to rule out chance."""
+    """Whether all are dates such as 20141013, or fillers. Fewer than three could be chance."""
     name, kind = cells.name, options.kinds.get(cells.name)
     cells = cells.filter(~cells.str.contains(FILLER.pattern))
     if kind is None and (len(cells) < 3 or name in options.target or is_named_as_key(name)):

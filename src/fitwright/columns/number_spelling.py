@@ -59,7 +59,7 @@ class NumberReading:
 
 
 def are_durations(column: pl.Series, cells: pl.Series, options: DataOptions) -> bool:
-    """Numbers of one unit stay in it, but pandas writes durations of whole days as `3 days`."""
+    """Whether to read seconds. One unit, as in `5 min`, stays numbers, except pandas' `3 days`."""
     if cells.is_empty() or 2 * to_seconds(cells.head(100)).null_count() > len(cells.head(100)):
         return False
     name, unread = cells.name, cells.filter(to_seconds(cells).is_null())
@@ -126,7 +126,7 @@ def _are_bins(reading: NumberReading, options: DataOptions) -> bool:
 
 
 def units_among_words(cells: pl.Series) -> tuple[str, ...]:
-    """Those of measurements that are no numbers, since they have several. A few are categories."""
+    """The units of a text column of measurements, unless its few values make it a category."""
     if len(cells) <= _MANY_VALUES or not are_measurements(cells.head(1000)):
         return ()
     return different_units(cells)
@@ -172,7 +172,7 @@ def are_numbers(
 
 
 def _require_one_unit(column: pl.Series, cells: pl.Series, unread: pl.Series) -> None:
-    """Of a column that the user calls numeric: cells with units must not turn into blanks."""
+    """Refuse mixed units in a column that the user made numeric, or cells would turn blank."""
     units = different_units(cells)
     if len(units) < 2 or not units_of(unread).is_in(units).any():
         return
@@ -192,7 +192,7 @@ def odd_cells(column: pl.Series, is_odd: pl.Series) -> str:
 
 
 def _slip(column: pl.Series, held: str, cells: pl.Series, options: DataOptions) -> InputError:
-    """`column` is trimmed."""
+    """The error for a few unreadable `cells` of a trimmed `column`."""
     row = (column == cells[0]).arg_true()[0] + 1
     return InputError(
         f"Column {column.name!r} holds {held}, but data row {row} has {cells[0][:60]!r}. "

@@ -89,7 +89,7 @@ class Schema(Record):
         return any(column.spelling.units or column.spelling.duration for column in self.numbers)
 
     def resolved(self, options: DataOptions, others: Sequence[str] = ()) -> DataOptions:
-        """A column may have been given by its place in the training file, or in another case."""
+        """The options, with each column named as in training, not by number or in another case."""
         names = [*(column.name for column in self.columns), *others]
         return resolve_columns(pl.DataFrame(schema=dict.fromkeys(names, pl.String)), options)
 
@@ -124,7 +124,7 @@ class Schema(Record):
         return TableInputs(numbers, codes, unfamiliar=unfamiliar, findings=tuple(findings))
 
     def target_findings(self, frame: pl.DataFrame) -> list[Finding]:
-        """Of new rows whose numeric target is written on another scale than in training."""
+        """Warn if new rows write a numeric target on another scale than training did."""
         targets = [it for it in self.columns if it.reason == "target" and it.kind == "numeric"]
         names = [column.name for column in targets]
         reader = CellReader(self.matched(frame, names), self.spellings)

@@ -59,7 +59,7 @@ def trim(cell: str) -> str:
 
 
 def is_filled(cells: pl.Series, missing: Iterable[str]) -> pl.Series:
-    """Which trimmed cells of a column of numbers or dates claim to hold a value."""
+    """Which trimmed cells of a column of numbers or dates are neither blank nor such as NA."""
     words = [*MISSING_WORDS, *(word.lower() for word in missing)]
     return ~cells.str.to_lowercase().is_in(words).fill_null(True)
 
@@ -183,7 +183,7 @@ def _candidates(column: pl.Series, options: DataOptions) -> pl.Series | None:
 
 
 def _holds_compact_dates(numbers: pl.Series, options: DataOptions) -> bool:
-    """A glance comes first, so that other numbers cost next to nothing."""
+    """A few cells are checked first, so that a column of other numbers costs next to nothing."""
     start = numbers.head(_GLANCE).to_list()
     if all(cell is None or cell != cell or FILLER.match(str(cell)) for cell in start):
         start = list(set(spread_sample(numbers, _LONG_GLANCE).to_list()))

@@ -19,7 +19,7 @@ def unit_findings(
     targets: Sequence[str],
     optional: Container[str],
 ) -> list[Finding]:
-    """Of the training file. The `optional` columns are those that --drop can remove."""
+    """Findings about the training file. --drop can remove the `optional` columns."""
     findings = []
     for name, spelling in spellings.items():
         if len(spelling.units) > 1:
@@ -51,7 +51,7 @@ def changed_writing(
     writing: Writing | None,
     values: np.ndarray,
 ) -> list[Finding]:
-    """Of new rows. The messages quote no cell, so that all batches of a file give the same one."""
+    """Findings about new rows. They quote no cell, so all batches of a file give the same ones."""
     if writing is None and not trained.units and not trained.duration:
         return []
     writing, known = writing or Writing(), set(trained.units) - {BARE}

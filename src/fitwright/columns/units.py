@@ -59,7 +59,7 @@ def shapes_of(cells: pl.Series) -> pl.Series:
 
 
 def different_units(cells: pl.Series) -> tuple[str, ...]:
-    """Sorted. A bare number counts only beside a percentage, where it may be on another scale."""
+    """The units, sorted. Having none counts only beside percentages, whose scale may differ."""
     units = set(units_of(shapes_of(cells.filter(cells.str.contains("[1-9]")))).drop_nulls())
     return tuple(sorted(units if PERCENT in units else units - {BARE}))
 

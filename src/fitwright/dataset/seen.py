@@ -50,7 +50,7 @@ class SeenRows:
 
 
 def _hashes(rows: Dataset) -> np.ndarray:
-    """Of the parsed inputs and the target, so that how a file is saved does not matter."""
+    """Hash the parsed inputs and the target, so that how a file is saved does not matter."""
     targets = TableInputs.of_numbers(rows.y.reshape(len(rows), -1)).identity()
     times = [] if rows.target_time is None else [rows.target_time]
     columns = (column.astype(np.float64) for column in (*targets, *times, *rows.inputs.identity()))

@@ -172,7 +172,7 @@ def _given_folds(folds: np.ndarray, groups: np.ndarray | None) -> list[Fold]:
 
 
 def _suits_scikit_learn(dataset: Splittable, scheme: Scheme, count: int) -> bool:
-    """Its stratified folds warn of rare classes, and are too slow with many groups."""
+    """scikit-learn's stratified folds warn of rare classes, and are too slow with many groups."""
     return dataset.groups is None and (
         scheme == "kfold" or np.unique(dataset.y, return_counts=True)[1].min() >= count
     )

@@ -164,7 +164,7 @@ def _required_flags(name: str, reader: CellReader) -> np.ndarray:
 
 
 def _yes_or_blank(names: tuple[str, ...], reader: CellReader) -> tuple[str, ...]:
-    """The labels that never say no, so that a blank must. Mostly blank for no is refused."""
+    """The labels with only yes and blanks. One with many blanks and few noes is refused."""
     flags = np.column_stack([_required_flags(name, reader) for name in names])
     labelled = flags[~np.isnan(flags).all(1)]
     found = []

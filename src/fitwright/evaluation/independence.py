@@ -58,7 +58,7 @@ def _groups(dataset: Dataset, groups: np.ndarray, predicted: Predictions) -> Uni
 
 
 def _periods(dataset: Dataset, times: np.ndarray, predicted: Predictions) -> Units:
-    """Each is longer than errors stay alike, and than a forecast's horizon."""
+    """Periods that outlast both the errors' autocorrelation and a forecast's horizon."""
     _, moment_of_row, sizes = np.unique(times, return_inverse=True, return_counts=True)
     by_moment = (np.bincount(moment_of_row, it) / sizes for it in _errors(dataset, predicted))
     memories = list(map(_correlation_time, by_moment))

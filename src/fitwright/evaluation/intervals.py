@@ -121,7 +121,7 @@ def _bootstrap(statistic: ByCounts, units: Units, cells: int, seed: int, tail: f
     # Plain percentiles cover too seldom with few units. Widen them as Student's t would, and lean
     # them with the skew as BCa does, whose two corrections are equal for a statistic like a mean.
     without = _leaving_out(statistic, rng.permutation(count)[of_row] % _JACKKNIFE_PARTS)
-    skew, kurtosis = _shape(without)
+    skew, kurtosis = _skew_and_kurtosis(without)
     freedom = 2 / (2 / (count - 1) + kurtosis)  # Satterthwaite's: heavy tails blur the variance.
     z = skew + np.sqrt(count / (count - 1)) * stdtrit(freedom, [tail, 1 - tail])
     low, high = np.quantile(draws, ndtr(skew + z / np.maximum(1 - skew * z, 1e-9))).tolist()
@@ -135,7 +135,7 @@ def _leaving_out(statistic: ByCounts, parts: np.ndarray) -> np.ndarray:
     return np.concatenate([statistic(1.0 * (parts != batch[:, None])) for batch in batches])
 
 
-def _shape(without: np.ndarray) -> tuple[float, float]:
+def _skew_and_kurtosis(without: np.ndarray) -> tuple[float, float]:
     """BCa's acceleration and the excess kurtosis, from the jackknife."""
     if not np.isfinite(without).all() or not np.ptp(without):
         return 0.0, 0.0
@@ -180,7 +180,7 @@ def _trials(metric: Metric, dataset: Dataset) -> float:
 
 
 def _with_rare_errors(found: Interval, metric: Metric, rows: float) -> Interval:
-    """A few rows may hold none of the rare large errors that new rows will have."""
+    """Widen the interval, since a few rows may miss the rare large errors that new rows have."""
     if metric.name in _COST_OF_A_MISS:
         return found.widened_to(found.low, found.high + _COST_OF_A_MISS[metric.name] / rows)
     # The chi-squared bounds of a variance. Above, as if errors had twice a normal one's tails.

@@ -205,7 +205,7 @@ def choose_metric(name: str | None, target: Target) -> Metric:
 
 
 def task_of(recipe: Recipe) -> Literal["classification", "regression"] | None:
-    """A forecast's is regression. Otherwise, what its metric implies, or else its loss."""
+    """Regression for a forecast. Otherwise the task that the metric, or else the loss, implies."""
     if recipe.data.predicts_numbers:
         return "regression"
     if recipe.metric is None:

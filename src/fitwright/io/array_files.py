@@ -17,7 +17,7 @@ _IDX_TYPES = {8: "u1", 9: "i1", 11: ">i2", 12: ">i4", 13: ">f4", 14: ">f8"}
 
 
 def is_npz(path: Path) -> bool:
-    """For a zip file."""
+    """Whether a zip file holds only NumPy arrays."""
     with zipfile.ZipFile(path) as archive:
         return all(name.endswith(".npy") for name in archive.namelist())
 

@@ -124,7 +124,7 @@ def _blocks(
         else:
             last_line = lines_before + frame.height
         if frame is None:
-            # A quoted cell may run on past the block, so the file stands behind it.
+            # A quoted cell may run on past the block, so the rest of the file follows it.
             lines = itertools.chain(io.StringIO(block), iter(lambda: read_line(text), ""))
             rows = []
             for number, row in _rows(lines, separator, lines_before):
@@ -144,7 +144,7 @@ def _blocks(
 
 
 def _read_regular(block: str, separator: str, schema: dict) -> pl.DataFrame | None:
-    """The quick way, for a block whose every line is a whole row. Otherwise None."""
+    """The fast path, through polars. None unless every line of the block is a whole row."""
     quoted = '"' in block
     if separator == " " or (quoted and (f'{separator} "' in block or block.count('"') % 2)):
         return None
@@ -163,7 +163,7 @@ def _read_regular(block: str, separator: str, schema: dict) -> pl.DataFrame | No
 
 
 def _is_comment(row: Row, width: int, separator: str) -> bool:
-    """A line that starts as #7 or #a1 do, with further cells, may be a record that has lost one."""
+    """A short row such as `#7,red` is not a comment: it may be a record that has lost a cell."""
     if not row or not COMMENT.match(row[0]):
         return False
     first = row[0].lstrip()
@@ -175,7 +175,7 @@ def _is_comment(row: Row, width: int, separator: str) -> bool:
 
 
 def _fitted(row: Row, line: int, layout: TableLayout) -> Row:
-    """A row of another width, if only blanks are missing or spare."""
+    """Pad or trim a row to the table's width. Refuse it if a cell could be lost or shifted."""
     width = len(layout.names)
     if 0 < len(row) < layout.fewest_cells or "".join(row[width:]).strip():
         raise InputError(
@@ -208,7 +208,7 @@ def _rows(lines: Iterable[str], separator: str, lines_before: int) -> Iterator[t
 
 
 def _without_open_quote(line: str) -> str:
-    """A quotation in a comment may go on in the next line, but it is no quoted cell."""
+    """Remove an unclosed quote from a comment, or it would swallow the lines after it."""
     is_open = '"' in line and SPACED_COMMENT.match(line) and line.count('"') % 2
     return line.replace('"', "") if is_open else line
 

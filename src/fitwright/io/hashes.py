@@ -1,4 +1,4 @@
-"""Hashes of rows that no upgrade changes, since run folders keep digests that are made of them."""
+"""Row hashes that stay the same across library versions, since run folders store their digests."""
 
 import numpy as np
 import polars as pl

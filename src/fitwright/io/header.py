@@ -125,7 +125,7 @@ def _titles(rows: dict[int, Row], end: int) -> tuple[tuple[str, Row], ...]:
 
 
 def _without_preamble(rows: dict[int, Row], width: int, filled: int) -> dict[int, Row]:
-    """Of the comments above a table, only those remain that could hold its names."""
+    """Drop the comments above a table, except those that could be its header."""
     preamble = list(takewhile(lambda at: COMMENT.match(rows[at][0]), rows))
     split = [at for at in preamble if _LONE_MARK.fullmatch(rows[at][0]) and _filled(rows[at]) > 1]
     have_numbers = all(any(map(VALUE.fullmatch, rows[at])) for at in split)
@@ -142,12 +142,12 @@ def _without_preamble(rows: dict[int, Row], width: int, filled: int) -> dict[int
         elif len(row) < filled or _extent(row) > width:
             del kept[at]
         elif width == 1 and SPACED_COMMENT.match(row[0]) and at + 1 in preamble:
-            del kept[at]  # Over one column, any comment would fit.
+            del kept[at]  # With one column, any comment could pass for the header.
     return kept
 
 
 def _are_names(cells: Row) -> bool:
-    """Unlike a sentence, or a rule of dashes."""
+    """Whether the cells could be column names, and are not a sentence or a line of dashes."""
     has_letters = any(character.isalpha() for character in "".join(cells))
     return has_letters and not any(cell.endswith((".", ",", ":")) for cell in cells)
 
@@ -195,7 +195,7 @@ def _below_header(
 
 
 def _may_be_heading(row: Row, below: list[Row], typed: list[int]) -> bool:
-    """It has no number where others have, and none of its words comes again in its column."""
+    """Whether the row holds no number, and none of its words comes again in its column."""
     if not typed or any(map(VALUE.fullmatch, row)):
         return False
     others = [other for other in below if other != row]
@@ -218,7 +218,7 @@ def _stacked(upper: Row, lower: Row) -> Row:
 
 
 def _are_units(row: Row, typed: list[int]) -> bool:
-    """Other words over columns of numbers, such as ND or "pending", are cells of a record."""
+    """Whether the words over numeric columns are mostly units. ND or "pending" is data."""
     words = [row[at] for at in typed if at < len(row) and is_word(row[at])]
     units = sum(bool(_UNIT.fullmatch(word)) for word in words)
     return units > 0 and 2 * units >= len(words) and (len(typed) > 1 or _filled(row) == 1)

@@ -95,7 +95,7 @@ def _opened(file: Path) -> Iterator[Image.Image]:
 
 
 def _turn(image: Image.Image) -> Image.Transpose | None:
-    """What makes it upright. `exif_transpose` also rewrites the tags, and fails on odd ones."""
+    """The turn that makes it upright. `exif_transpose` fails on odd tags, which it rewrites."""
     if image.format == "TIFF":
         return None  # Pillow turns these by itself.
     try:
@@ -125,7 +125,7 @@ def _plain(image: Image.Image, channels: int, unsigned: bool) -> Image.Image:
 
 
 def _shrunk(image: Image.Image, channels: int, unsigned: bool) -> Image.Image:
-    """Plain and smaller. It is made a strip at a time, so the whole image is never copied."""
+    """As `_plain`, but smaller. It works a strip at a time, and never copies the whole image."""
     width, height = image.size
     factor = ceil(sqrt(width * height / _STRIP))
     rows, strips = factor * ceil(_STRIP / width / factor), []

@@ -68,7 +68,7 @@ def _lines(text: IO[str], trained: Sequence[str]) -> Iterator[list[Json]]:
 
 
 def _is_whole_table(record: Json, trained: Sequence[str]) -> bool:
-    """For a file's only object. One row can be predicted for, but not trained on."""
+    """Whether a file's only object holds the whole table, and is not one row to predict for."""
     nested = [isinstance(value, list | dict) for value in record.values()]
     if not parts_by_whole(trained).keys().isdisjoint(record):
         return False

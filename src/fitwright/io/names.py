@@ -43,7 +43,7 @@ def resolve_columns(frame: pl.DataFrame, options: DataOptions) -> DataOptions:
         return first
 
     def resolve_target(name: str) -> list[str]:
-        """A list is several targets. An object's fields seldom all are."""
+        """Each item of a list is a target. Of an object's fields, the user must name one."""
         parts = resolve(name)
         return parts if all(part.endswith("]") for part in parts) else [resolve_one(name)]
 
@@ -95,7 +95,7 @@ def parts_of(name: str, names: Sequence[str]) -> list[str]:
 
 
 def match_column(frame: pl.DataFrame, name: str, known: Sequence[str]) -> str | None:
-    """The frame's name for a saved column. Letter case may differ, where that confuses no two."""
+    """The frame's name for a column: the same, or the only one that differs just in case."""
     if name in frame:
         return name
     alike = [it for it in frame.columns if it.casefold() == name.casefold() and it not in known]

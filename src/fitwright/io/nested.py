@@ -89,7 +89,7 @@ def _is_nested(dtype: pl.DataType) -> bool:
 
 
 def _filled(cells: pl.Series) -> list:
-    """Of Python objects. An empty list or object is a blank."""
+    """The Python objects that are not blank. An empty list or object is a blank."""
     sized = (*LISTS, dict)
     return [it for it in cells.to_list() if (len(it) if isinstance(it, sized) else it is not None)]
 
@@ -99,14 +99,14 @@ def _may_have_parts(cells: pl.Series) -> bool:
 
 
 def _are_untyped_blanks(cells: pl.Series) -> bool:
-    """Typed ones are still spread, so that each part has one type in all batches."""
+    """Blanks of a list or struct type are still spread, so that a part keeps its type."""
     if cells.dtype == pl.Object:
         return not _filled(cells)
     return not cells.dtype.is_nested() and not cells.count()
 
 
 def _lengths(cells: pl.Series) -> set[int]:
-    """Those of the lists that are not empty. There are none if some cell is not a list."""
+    """The lengths of the non-empty lists, or an empty set if some cell is not a list."""
     if isinstance(cells.dtype, pl.Array):
         return {cells.dtype.size} - {0}
     if cells.dtype == pl.List:

@@ -15,7 +15,7 @@ _LONGEST_STEP_YEARS = 10
 
 
 def heads_columns(cells: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
-    """Whether these cells form a series, as the cells that stand below them hardly ever do."""
+    """Whether these cells form a series, while hardly any row below them does."""
     if not below or len(set(cells)) < max(len(cells), 2):
         return False
     return any(

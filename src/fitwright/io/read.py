@@ -42,7 +42,7 @@ class Table(NamedTuple):
 
 class _Batch(NamedTuple):
     frame: pl.DataFrame
-    layout: TableLayout | None  # Only for a grid that people may have typed in.
+    layout: TableLayout | None  # Only for separated text and sheets.
 
 
 def read_table(path: Path, options: DataOptions) -> pl.DataFrame:
@@ -188,6 +188,6 @@ def _checked(batch: pl.DataFrame) -> pl.DataFrame:
 
 
 def _empty_columns(frame: pl.DataFrame, layout: TableLayout, trained: Sequence[str]) -> list[str]:
-    """Columns with neither a name nor a value. The first cell mostly settles it."""
+    """Columns with neither a name nor a value. Checking the first cell first saves time."""
     unnamed = (frame[name] for name in layout.unnamed.difference(trained))
     return [it.name for it in unnamed if is_blank(it.head(1)).all() and is_blank(it).all()]

@@ -20,7 +20,7 @@ _READ_BACK_INDEX = re.compile(r"Unnamed: 0(\.\d+)*")  # What `pandas.read_csv` c
 def without_saved_index(
     frame: pl.DataFrame, options: DataOptions, trained: Sequence[str], notes: ReadingNotes
 ) -> pl.DataFrame:
-    """Arrow and Parquet hold it as a column. It stays only if an option or a model names it."""
+    """Drop the index that pandas saves in Parquet, unless an option or the model names it."""
     named = named_columns(options).union(trained)
     index = [name for name in filter(_SAVED_INDEX.fullmatch, frame.columns) if name not in named]
     for name in index:
@@ -34,7 +34,7 @@ def without_saved_index(
 def unnamed_index(
     frame: pl.DataFrame, layout: TableLayout, options: DataOptions, notes: ReadingNotes
 ) -> list[str]:
-    """Of the first columns, those that have no name, hold whole numbers, and are in no option."""
+    """The first columns that have no name, hold whole numbers, and are in no option."""
     if 2 * len(layout.unnamed.intersection(frame.columns)) > frame.width:  # Hardly a header.
         return []
     index = []

@@ -37,7 +37,7 @@ def is_blank(column: pl.Series) -> pl.Series:
 
 
 def without_comments(batch: pl.DataFrame, notes: ReadingNotes) -> pl.DataFrame:
-    """A comment may have as many cells as a row, and a row may start with #. Its cells tell."""
+    """Drop rows that start like a comment, unless their cells fit the columns."""
     if batch.width < 2 or batch.dtypes[0] != pl.String:
         return batch
     first = batch.to_series()
@@ -74,7 +74,7 @@ def without_repeated_headers(batch: pl.DataFrame, header: Row, notes: ReadingNot
 
 
 def without_summaries(frame: pl.DataFrame, notes: ReadingNotes) -> pl.DataFrame:
-    """Less its subtotals, and less its last rows if they are labelled as totals and hold one."""
+    """Drop subtotals, and last rows that are labelled as summaries and hold a sum or a mean."""
     frame = _without(frame, _subtotals(frame.to_series()), "subtotal", notes)
     texts, end = frame.select(cs.string()), frame.height
     while end > max(frame.height - _MOST_SUMMARY_ROWS, 1) and _is_labelled_summary(texts, end - 1):

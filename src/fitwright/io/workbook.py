@@ -81,7 +81,7 @@ def _head(rows: list[list]) -> list[list[str]]:
 
 
 def _filled_sheets(book: CalamineWorkbook, path: Path, name: str | None) -> list[CalamineSheet]:
-    """The one that is named, or else those that the user can see."""
+    """The sheet that is named, or else the visible ones. Empty sheets are left out."""
     if name is not None and name not in book.sheet_names:
         raise InputError(f"{path} has no sheet {name!r}. {nearest_hint(name, book.sheet_names)}")
     hidden = [it.name for it in book.sheets_metadata if it.visible != SheetVisibleEnum.Visible]
