@@ -74,3 +74,20 @@ def forecaster(frame, folder, keys=None, **options):
     return fitwright.train(
         frame, recipe=recipe, out=folder / "run", progress=False, **options
     ).model
+
+
+def chirps(count=90, seed=0, steps=60):
+    """The class is whether a tone rises or falls. Loudness spans a factor of 10⁸, on an offset."""
+    rng, y = np.random.default_rng(seed), np.arange(count) % 2
+    time = np.linspace(0, 1, steps)[None]
+    phase = 25 * np.where(y[:, None], time, 1 - time) ** 2 + rng.uniform(0, 7, (count, 1))
+    tones = np.sin(phase) + rng.normal(0, 0.1, (count, steps))
+    loudness = 10 ** rng.uniform(-7, 1, (count, 1))
+    return (tones * loudness + rng.uniform(10, 20, (count, 1)))[..., None], y
+
+
+def dips(count=60, seed=0, steps=48):
+    """The class is whether a narrow dip comes at step 21 or at step 23."""
+    rng, y = np.random.default_rng(seed), np.arange(count) % 2
+    distance = np.abs(np.arange(steps)[None] - (21 + 2 * y)[:, None])
+    return (np.minimum(distance / 2, 1) + rng.normal(0, 0.05, (count, steps)))[..., None], y

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 import pytest
+from made_signals import long_table
 from made_tables import table
 from onnx_runs import assert_onnx_agrees, run_onnx, with_odd_cells
 
@@ -20,6 +21,7 @@ from fitwright.selection.final import predictor_of
 from fitwright.workflow.setup import Custom, set_up
 
 QUICK = {"validation.folds": 2, "train.epochs": 12, "model.layers": [8], "model.embedding": "none"}
+OF_TABLES = [name for name in LEARNERS if name != "random_kernels"]
 
 
 def mixed(task, rows=260, seed=0):
@@ -42,8 +44,8 @@ TABLES = {
 }
 
 
-def fit(name, opened, target=None):
-    recipe = build(QUICK | ({"data.target": target} if target else {}))
+def fit(name, opened, target=None, keys=None):
+    recipe = build(QUICK | (keys or {}) | ({"data.target": target} if target else {}))
     problem, _ = set_up(opened, recipe, Custom(), seal=False)
     recipe = problem.resolve(recipe)
     found = learner_named(name).fit(Runner(problem, Threads(1)), recipe)
@@ -61,7 +63,7 @@ def predictions(predictor, data):
 
 
 @pytest.mark.parametrize("kind", TABLES)
-@pytest.mark.parametrize("name", LEARNERS)
+@pytest.mark.parametrize("name", OF_TABLES)
 def test_a_learner_fits_is_stored_and_exports(name, kind, tmp_path):
     frame, target = TABLES[kind]
     problem, found, predictor = fit(name, Opened(frame), target)
@@ -84,7 +86,7 @@ def test_a_learner_fits_is_stored_and_exports(name, kind, tmp_path):
 
 def test_members_of_all_learners_make_one_model(tmp_path):
     frame = mixed("regression")
-    alone = [fit(name, Opened(frame), "y")[2] for name in LEARNERS]
+    alone = [fit(name, Opened(frame), "y")[2] for name in OF_TABLES]
     shares = np.arange(1, len(alone) + 1) / sum(range(len(alone) + 1))
     members = {
         next(iter(it.members)): float(share) for it, share in zip(alone, shares, strict=True)
@@ -93,6 +95,38 @@ def test_members_of_all_learners_make_one_model(tmp_path):
     each = np.array([it.predict(frame) for it in alone])
     np.testing.assert_allclose(blend.predict(frame), shares @ each, atol=1e-9)
     assert_onnx_agrees(blend, frame.drop("y"), tmp_path)
+
+
+def long_tables():
+    """Sequences of unequal lengths, with blanks and a category."""
+    steps = long_table(80).rename({"label": "y"})
+    steps = steps.with_columns(pl.when(pl.col("noise") < 1).then(pl.col("level")))
+    mean, spread = pl.col("level").mean().over("unit"), pl.col("noise").std().over("unit")
+    three = (mean > -1.5).cast(int) + (mean > 1).cast(int)
+    mostly_on = (pl.col("mode") == "on").mean().over("unit") > 0.5
+    return {
+        "two classes": (steps, "y"),
+        "three classes": (steps.with_columns(y=three), "y"),
+        "two numbers": (steps.with_columns(y=mean, z=1e6 + 1e3 * spread), ["y", "z"]),
+        "two labels": (steps.with_columns(y=mean > 0, z=spread > 1), ["y", "z"]),
+        "only categories": (steps.select("unit", "mode", y=mostly_on), "y"),
+    }
+
+
+@pytest.mark.parametrize("kind", TABLES)
+def test_random_kernels_fit_are_stored_and_export(kind, tmp_path):
+    frame, target = long_tables()[kind]
+    frame, keys = frame.drop("tick", strict=False), {"data.sequence": "unit"}
+    opened = open_source(frame, build(keys | {"data.target": target}).data)
+    problem, found, predictor = fit("random_kernels", opened, target, keys)
+    metric, rows = problem.metric, problem.held_out
+    assert found.score == problem.score(metric, rows, found.predictions, found.threshold)
+    constant = fit("constant", opened, target, keys)[1]
+    assert metric.error(found.score) < 0.8 * metric.error(constant.score)
+
+    loaded, expected = reloaded(predictor, tmp_path), predictions(predictor, frame)
+    np.testing.assert_array_equal(predictions(loaded, frame), expected)
+    assert export_onnx(loaded, tmp_path / "model.onnx") < 1e-4
 
 
 @pytest.mark.parametrize("name", ["linear", "boosted_trees"])
@@ -104,7 +138,7 @@ def test_a_learner_of_tables_takes_a_summary_of_sequences(name, tmp_path):
     assert found.score > 0.95
     loaded = reloaded(predictor, tmp_path)
     np.testing.assert_allclose(*(predictions(it, arrays["X"]) for it in (loaded, predictor)))
-    with pytest.raises(fitwright.InputError, match="network"):
+    with pytest.raises(fitwright.InputError, match="learner of tables"):
         export_onnx(loaded, tmp_path / "model.onnx")
 
 

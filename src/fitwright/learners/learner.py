@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 # Each module has a `LEARNER`. It is imported on first use, so a model loads only its own libraries.
 LEARNERS = {
     "network": "fitwright.learners.network.learner",
+    "random_kernels": "fitwright.learners.random_kernels",
     "constant": "fitwright.learners.constant",
     "linear": "fitwright.learners.linear",
     "nearest_neighbours": "fitwright.learners.nearest_neighbours",

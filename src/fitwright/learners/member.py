@@ -12,6 +12,7 @@ from fitwright.columns.inputs import Inputs, TableInputs
 from fitwright.dataset.target import Target
 from fitwright.evaluation.calibration import softmax
 from fitwright.features.encoder import Encoder
+from fitwright.features.sequences import Padded
 from fitwright.features.tensor import Tensor
 from fitwright.learners.arrays import Arrays
 from fitwright.learners.network.layers.embedding import Batch
@@ -31,6 +32,8 @@ class GraphInputs(Protocol):
     def table(self) -> TableInputs: ...
 
     def batch(self, encoder: Encoder) -> Batch: ...
+
+    def sequences(self) -> Padded: ...
 
     def by_row(self, function: Callable[..., Any], arrays: Sequence[Array]) -> Any:
         """Apply a function that takes and gives arrays of [rows, values]."""

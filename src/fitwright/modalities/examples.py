@@ -116,7 +116,7 @@ class ExampleModality(GridModality[Examples, Parsed]):
         return Questions(source.frame, source.ids, inputs)
 
     def needs_one_network(self, examples: int) -> bool:
-        is_large = examples * self.positions > _MOST_POSITIONS_FOR_FOLDS
+        is_large = examples * self.usual_positions > _MOST_POSITIONS_FOR_FOLDS
         return is_large and examples >= _FEWEST_FOR_A_HOLD_OUT
 
     @abstractmethod

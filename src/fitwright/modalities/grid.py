@@ -1,7 +1,7 @@
 """What sequences, forecasts and images share: each example is a grid of steps or pixels."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from math import ceil, log2
 from typing import ClassVar
 
@@ -11,6 +11,7 @@ from numpy.random import Generator
 
 from fitwright.features.block import Slots
 from fitwright.features.encoder import Encoder, FeatureLayout
+from fitwright.learners.member import Member
 from fitwright.learners.network.architecture import Outputs
 from fitwright.learners.network.layers.custom import Factory
 from fitwright.learners.network.layers.embedding import Batch
@@ -52,6 +53,11 @@ class GridModality(Modality[Source, Parsed]):
     @property
     def rows_an_example(self) -> int:
         return 1
+
+    @property
+    def usual_positions(self) -> int:
+        """What most examples are padded to."""
+        return self.positions
 
     @property
     def grid(self) -> Grid:
@@ -162,12 +168,11 @@ class GridModality(Modality[Source, Parsed]):
         return keys if recipe.model.layers else keys | {*HIDDEN_LAYER_KEYS}
 
     def training_cost(self, recipe: Recipe, one_network: bool) -> float:
-        return self.cost_of_a_position * self.positions / (8 if one_network else 1)
+        return self.cost_of_a_position * self.usual_positions / (8 if one_network else 1)
 
     def predicting_seconds(self, rows: int) -> float:
-        return (
-            _COMPILING_SECONDS + rows / self.rows_an_example * self.positions * _SECONDS_A_POSITION
-        )
+        positions = rows / self.rows_an_example * self.usual_positions
+        return _COMPILING_SECONDS + positions * _SECONDS_A_POSITION
 
     def facts(self) -> Json:
         return {"kind": self.spec.kind, "unit": self.unit}
@@ -175,7 +180,7 @@ class GridModality(Modality[Source, Parsed]):
     # Export
 
     @abstractmethod
-    def graph_types(self, networks: Sequence[TrainedNetwork]) -> dict[str, ShapeDtypeStruct]:
+    def graph_types(self, members: Collection[Member]) -> dict[str, ShapeDtypeStruct]:
         """The graph's inputs by name. An axis that may have any size is named too."""
 
     @property

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import jax.numpy as jnp
@@ -12,6 +13,7 @@ from fitwright.columns.inputs import Inputs, Rows, TableInputs
 from fitwright.columns.schema import Schema
 from fitwright.features.block import Features, rows_of
 from fitwright.features.encoder import Encoder
+from fitwright.features.sequences import Padded
 from fitwright.features.tensor import Tensor
 from fitwright.learners.network.layers.embedding import Batch
 from fitwright.modalities.sampling import MOST_CELLS
@@ -83,6 +85,9 @@ class Spans(NamedTuple):
             at=inputs.place.astype(np.int32) if has_places and inputs.is_row_by_row else None,
         )
 
+    def padded_to(self, steps: int) -> "Spans":
+        return self._replace(offsets=np.arange(steps, dtype=np.int32))
+
     def take(self, rows: Tensor) -> Batch:
         starts, lengths = rows_of(self.starts, rows)[:, None], rows_of(self.lengths, rows)
         # Padding repeats the last step, so nothing of another sequence is ever in a row.
@@ -98,16 +103,25 @@ def traced_numbers(schema: Schema, steps: Array) -> Any:
     return with_blanks(schema, steps[:, :count]) if count else np.zeros((1, 0))
 
 
-def traced_features(schema: Schema, encoder: Encoder, x: Array) -> Features:
+def traced_codes(schema: Schema, steps: Array) -> Any:
     """In a graph, a category is its place among the column's levels. Any other is unknown."""
+    if not schema.categories:
+        return np.zeros((1, 0), np.int32)
     sizes = np.array([[len(column.levels) for column in schema.categories]], float)
+    places = steps[:, len(schema.numbers) :]
+    return jnp.where((places >= 0) & (places < sizes), places + 1, 0).astype(np.int32)
 
+
+def traced_padded(schema: Schema, x: Array, lengths: Array) -> Padded:
+    x = x.astype(np.float64)
+    numbers = mapped(partial(traced_numbers, schema), [x]) if schema.numbers else None
+    codes = mapped(partial(traced_codes, schema), [x]) if schema.categories else None
+    return Padded(numbers, codes, lengths.astype(np.int32))
+
+
+def traced_features(schema: Schema, encoder: Encoder, x: Array) -> Features:
     def encode(steps: Array) -> Features:
-        codes: Any = np.zeros((1, 0), np.int32)
-        if schema.categories:
-            places = steps[:, len(schema.numbers) :]
-            codes = jnp.where((places >= 0) & (places < sizes), places + 1, 0).astype(np.int32)
-        features = encoder.features(traced_numbers(schema, steps), codes, jnp)
+        features = encoder.features(traced_numbers(schema, steps), traced_codes(schema, steps), jnp)
         return Features(*(part if part.size else None for part in features))
 
     return mapped(encode, [x.astype(np.float64)])

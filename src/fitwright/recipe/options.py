@@ -98,6 +98,16 @@ class ModelOptions(Section):
         "How numbers enter: by median and quartiles with outliers squashed, "
         "by mean and standard deviation, or as they are.",
     )
+    own_scale: bool = option(
+        False,
+        "Also give each sequence standardised by itself, and the log of its standard deviation.",
+        when={"data.kind": ["sequences"]},
+    )
+    position: bool = option(
+        False,
+        "Give each step its place, as a share of its sequence's length.",
+        when={"data.kind": ["sequences"]},
+    )
     embedding: Literal["bins", "none"] = option(
         "bins", "`bins` learns a piecewise-linear embedding of each number's rank."
     )

@@ -7,9 +7,11 @@ import numpy as np
 from numpy.random import Generator
 
 from fitwright.columns.schema import Schema
+from fitwright.dataset.dataset import Dataset
 from fitwright.features.block import Slots
 from fitwright.features.encoder import CalendarOnly, Encoder
 from fitwright.features.tensor import Tensor
+from fitwright.learners.network.buckets import Buckets
 from fitwright.learners.network.layers.custom import Factory
 from fitwright.learners.network.layers.embedding import Batch
 from fitwright.learners.network.layers.trunk import LayerSize
@@ -28,6 +30,12 @@ class BatchSource(Protocol):
 
     def take(self, rows: Tensor) -> Batch:
         """`rows` are examples, where an example has several rows."""
+
+
+class PaddedSource(BatchSource, Protocol):
+    """The source of an architecture that has `buckets`."""
+
+    def padded_to(self, steps: int) -> BatchSource: ...
 
 
 class Architecture(RecipeRules, Protocol):
@@ -53,6 +61,14 @@ class Architecture(RecipeRules, Protocol):
         """Of every layer of `network`, without allocating any."""
 
     def batches(self, encoder: Encoder, inputs: Any) -> BatchSource: ...
+
+    def buckets(self, inputs: Any) -> Buckets | None:
+        """The examples by length, if padding them all to the longest would waste too much."""
+        return None
+
+    def rules_for(self, dataset: Dataset[Any]) -> RecipeRules:
+        """Its rules, with any defaults that follow from the training rows themselves."""
+        return self
 
     def predicting_seconds(self, rows: int) -> float:
         """Beyond what parsing a table of as many rows and columns takes."""

@@ -14,6 +14,7 @@ from fitwright.columns.inputs import Inputs
 from fitwright.dataset.target import Target
 from fitwright.errors import InputError
 from fitwright.evaluation.calibration import Calibration
+from fitwright.features.derived_channels import with_derived_channels
 from fitwright.features.encoder import Encoder
 from fitwright.learners.arrays import Arrays, flatten, prefixed, under, unflatten
 from fitwright.learners.learner import Learner
@@ -111,7 +112,10 @@ class NetworkLearner(Learner):
             if (number := saved["encoder"]) not in encoders:
                 squashed = {"squashed": np.array(options.scaling == "robust")}
                 arrays = under(stored.arrays, f"encoder.{number}.") | squashed
-                encoders[number] = unflatten(Encoder, arrays)
+                plain = unflatten(Encoder, arrays)
+                encoders[number] = replace(
+                    plain, layout=with_derived_channels(plain.layout, options)
+                )
             encoder, head = encoders[number], TypeAdapter(Head).validate_python(saved["head"])
             slots, own = encoder.layout.slots, under(stored.arrays, f"member.{index}.")
             require_buildable(architecture, slots, head.width, options)

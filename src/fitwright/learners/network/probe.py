@@ -12,6 +12,7 @@ from jax import Array
 
 from fitwright.dataset.split import Fold
 from fitwright.learners.network import loop
+from fitwright.learners.network.buckets import Buckets
 from fitwright.learners.network.inspection import Inspection
 from fitwright.learners.network.jobs import Job
 from fitwright.learners.network.loop import Blueprint, Carry, EpochPlan, LabelledBatch
@@ -54,7 +55,7 @@ class Probe:
         batch = rows if recipe.train.optimizer == "gd" else min(rows, recipe.train.batch_size)
         self.recipe, self.planned_steps = recipe, recipe.train.epochs * ceil(rows / batch)
         is_large = len(problem.dataset) > ProbeSizes.of(problem).most
-        if is_large or batch > MOST_IN_A_BATCH or problem.examples.places:
+        if is_large or batch > MOST_IN_A_BATCH or problem.examples.places or problem.buckets:
             problem = _sampled(problem, recipe.seed)
         self.problem = problem
         self.trainer = trainer = Trainer(problem, Job(recipe, 0))
@@ -188,9 +189,20 @@ def _inspect(
     return inputs, augmented, by_step, trace.activations, gradients, constant_losses
 
 
+def _of_one_bucket(problem: Problem, buckets: Buckets, fold: Fold) -> Fold:
+    """A probe mixes its rows at will, so it leaves out the long sequences."""
+    places = problem.examples.places
+    bucket = buckets.of_example if places is None else buckets.of_example[places.example]
+    is_short = bucket <= bucket[fold.train].min()
+    train, valid = fold.train[is_short[fold.train]], fold.valid[is_short[fold.valid]]
+    return Fold(train, valid if len(valid) else train[:1])
+
+
 def _sampled(problem: Problem, seed: int) -> Problem:
     """Each of its rows is an example, also where a sequence has a row for every step."""
     fold, rng = problem.folds[0], np.random.default_rng(seed)
+    if problem.buckets is not None:
+        fold = _of_one_bucket(problem, problem.buckets, fold)
     train = rng.permutation(fold.train)[:SAMPLED_ROWS]
     valid = fold.valid[: ProbeSizes.of(problem).watched]
     dataset = problem.dataset.take(rows := np.concatenate([train, valid]))

@@ -10,8 +10,10 @@ from fitwright.dataset.dataset import Dataset
 from fitwright.dataset.split import Fold
 from fitwright.errors import InputError, nearest_hint
 from fitwright.evaluation.metrics import Metric, choose_metric
+from fitwright.features.derived_channels import with_derived_channels
 from fitwright.features.encoder import Encoder, FeatureLayout
 from fitwright.learners.network.architecture import Architecture
+from fitwright.learners.network.buckets import Buckets
 from fitwright.learners.network.examples import Examples
 from fitwright.learners.network.layers.custom import Factory
 from fitwright.learners.network.layers.trunk import LayerSize
@@ -51,6 +53,10 @@ class Problem:
         return len(self.examples.holding(np.arange(len(self.dataset))))
 
     @cached_property
+    def buckets(self) -> Buckets | None:
+        return self.architecture.buckets(self.dataset.inputs)
+
+    @cached_property
     def checked_rows(self) -> int:
         return max(self.most_checked, *(len(self.examples.holding(it.valid)) for it in self.folds))
 
@@ -62,7 +68,7 @@ class Problem:
     @cached_property
     def shape(self) -> ProblemShape:
         return ProblemShape(
-            rules=self.architecture,
+            rules=self.architecture.rules_for(self.dataset),
             task=self.dataset.target.task,
             rows=max(len(self.examples.holding(fold.train)) for fold in self.folds),
             columns=len(self.dataset.schema.used),
@@ -155,12 +161,13 @@ class Problem:
                 self.architecture.calendar_only,
             )
             self._fitted.setdefault(key, layout)
-        return self._fitted[key]
+        return with_derived_channels(self._fitted[key], recipe.model)
 
     def encoder(self, recipe: Recipe, fold: int | None) -> Encoder:
         """The encoder fitted on one fold's training rows, or on all rows."""
         data, model = self.dataset, recipe.model
-        if (key := (fold, model.scaling, model.embedding, model.bins)) not in self._fitted:
+        key = (fold, model.scaling, model.embedding, model.bins, model.own_scale, model.position)
+        if key not in self._fitted:
             rows = np.arange(len(data)) if fold is None else self.folds[fold].train
             encoder = Encoder.fit(
                 self.layout(recipe),

@@ -22,7 +22,7 @@ from fitwright.learners.network.loop import (
 )
 from fitwright.learners.network.network import Network
 from fitwright.learners.network.problem import Problem
-from fitwright.learners.network.programs import epoch_program
+from fitwright.learners.network.programs import bucketed_epoch_program, epoch_program
 from fitwright.learners.network.settings import Settings
 from fitwright.learners.network.skeleton import Skeleton, weights_of
 from fitwright.learners.network.trained import raw_scores
@@ -43,7 +43,10 @@ class Trainer:
         self.batch_size = problem.example_count
         if recipe.train.optimizer != "gd":
             self.batch_size = min(self.batch_size, recipe.train.batch_size)
-        self.step_count = ceil(len(self.trained) / self.batch_size)
+        self.buckets = None if recipe.train.optimizer == "gd" else problem.buckets
+        self.step_count = self._steps_over(self.trained)
+        # Every job leaves room for all rows, so that folds and refits share one shape.
+        self._room = self._steps_over(self.examples.holding(np.arange(len(dataset))))
         self.metric = problem.stopping_metric(recipe)
         # Before encoding: JAX lets go of a finished job's table only when it is next called.
         self.evaluated = jax.device_put(self._blocks(self.fold.valid))
@@ -96,7 +99,10 @@ class Trainer:
 
     def run(self, inputs: EpochInputs) -> EpochResult:
         if self._program is None:
-            self._program = epoch_program(self.blueprint, inputs)
+            if self.buckets is None:
+                self._program = epoch_program(self.blueprint, inputs)
+            else:
+                self._program = bucketed_epoch_program(self.blueprint, inputs, self.buckets)
             self._epoch_began = time.monotonic()  # Compiling is no part of an epoch's time.
         return self._program(inputs)
 
@@ -111,13 +117,9 @@ class Trainer:
         """The next epoch's steps, which follow from the seed and the epoch's number alone."""
         recipe, done = self.job.recipe, len(self.history)
         regularize, rng = recipe.regularize, self._generator(done + 1)
-        count, rows = self.step_count, len(self.trained)
-        # Every job leaves room for all rows, so that folds and refits share one shape.
-        room = ceil(self.problem.example_count / self.batch_size)
+        count, room = self.step_count, self._room
         index = np.minimum(np.arange(room), count - 1)
-        # Batches are of even size, since a last batch of one row would take a full, noisy step.
-        starts = index * rows // count
-        order = rng.permutation(self.trained).astype(np.int32)
+        rows, sizes = self._batches(rng)
         begun = self.history[-1].progress if self.history else 0.0
         self._planned = begun + (1 - begun) / self._epochs_left()
         stride = (self._planned - begun) / count
@@ -132,8 +134,8 @@ class Trainer:
                 np.float32
             )
         return EpochPlan(
-            rows=order.take(starts[:, None] + np.arange(self.batch_size), mode="wrap"),
-            size=((index + 1) * rows // count - starts).astype(np.float32),
+            rows=rows[index],
+            size=sizes[index].astype(np.float32),
             seed=rng.integers(2**32, size=room, dtype=np.uint32),
             learning_rate=rates.astype(np.float32),
             dropout_scale=dropout_scale.astype(np.float32),
@@ -174,6 +176,24 @@ class Trainer:
             *self._read(result, sample),
             carry=jax.device_get(jax.tree.leaves(self.carry)) if ending == "paused" else [],
         )
+
+    def _steps_over(self, examples: np.ndarray) -> int:
+        if self.buckets is None:
+            return ceil(len(examples) / self.batch_size)
+        return len(self.buckets.batches(examples, self.batch_size))
+
+    def _batches(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """The rows of each step, padded to the batch size, and how many of them count."""
+        order = rng.permutation(self.trained).astype(np.int32)
+        if self.buckets is None:
+            # Batches are of even size, since a last batch of one row would take a full, noisy step.
+            edges = np.arange(self.step_count + 1) * len(order) // self.step_count
+            rows = order.take(edges[:-1, None] + np.arange(self.batch_size), mode="wrap")
+            return rows, np.diff(edges)
+        batches = self.buckets.batches(order, self.batch_size)
+        batches = [batches[at] for at in rng.permutation(len(batches))]
+        rows = np.array([np.resize(batch, self.batch_size) for batch in batches])
+        return rows, np.array([len(batch) for batch in batches])
 
     def _generator(self, stream: int) -> np.random.Generator:
         recipe = self.job.recipe

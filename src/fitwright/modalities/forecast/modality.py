@@ -1,6 +1,6 @@
 """Forecasts: the next steps of each series in a table, from a window of its past."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +14,7 @@ from fitwright.dataset.dataset import Dataset, Prepared
 from fitwright.dataset.target import Target
 from fitwright.features.block import Slots
 from fitwright.features.encoder import CalendarOnly, Encoder
+from fitwright.learners.member import Member
 from fitwright.learners.network.examples import Examples
 from fitwright.learners.network.inspection import Inspection
 from fitwright.learners.network.layers.custom import Factory
@@ -208,7 +209,7 @@ class ForecastModality(GridModality[pl.DataFrame, ForecastInputs]):
     def augmented(self, inspection: Inspection) -> Json:
         return augmented_steps(inspection)
 
-    def graph_types(self, networks: Sequence[TrainedNetwork]) -> dict[str, ShapeDtypeStruct]:
+    def graph_types(self, members: Collection[Member]) -> dict[str, ShapeDtypeStruct]:
         shape = ("batch", self.positions + self.forecast.horizon, len(self.schema.used))
         return {"windows": ShapeDtypeStruct(shape, np.float64)}
 

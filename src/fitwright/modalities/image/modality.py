@@ -1,6 +1,6 @@
 """Images of one size, each with one label."""
 
-from collections.abc import Sequence
+from collections.abc import Collection
 from itertools import pairwise
 from math import ceil
 
@@ -8,6 +8,7 @@ import numpy as np
 from jax import Array, ShapeDtypeStruct
 
 from fitwright.features.encoder import Encoder
+from fitwright.learners.member import Member
 from fitwright.learners.network.inspection import Inspection
 from fitwright.learners.network.layers.embedding import Batch
 from fitwright.learners.network.outputs import run_examples
@@ -101,7 +102,7 @@ class ImageModality(ExampleModality[ImageSet, ImageInputs]):
             "gallery": [{"images": [gallery.as_png(it, *ends) for it in pair]} for pair in pairs]
         }
 
-    def graph_types(self, networks: Sequence[TrainedNetwork]) -> dict[str, ShapeDtypeStruct]:
+    def graph_types(self, members: Collection[Member]) -> dict[str, ShapeDtypeStruct]:
         shape = ("batch", *self.spec.size, len(self.schema.used))
         return {"images": ShapeDtypeStruct(shape, np.float32)}
 

@@ -24,6 +24,13 @@ class SequenceInputs(StepInputs):
         return self.starts[self.example] + self.place
 
     @property
+    def example_lengths(self) -> np.ndarray:
+        """Of what a network is run on: each row's sequence, or each that has rows for its steps."""
+        return (
+            self.lengths if self.per_step and not self.is_row_by_row else self.lengths[self.example]
+        )
+
+    @property
     def places(self) -> Places | None:
         if not self.per_step or self.is_row_by_row:
             return None

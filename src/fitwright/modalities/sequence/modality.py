@@ -1,35 +1,47 @@
 """Sequences, with a label for each sequence or for each of its steps."""
 
-from collections.abc import Sequence
+from collections.abc import Collection
 from math import ceil, log2
 from typing import Any
 
+import jax.numpy as jnp
 import numpy as np
 from jax import Array, ShapeDtypeStruct
 
 from fitwright.dataset.dataset import Dataset
 from fitwright.errors import InputError
+from fitwright.features.block import Slots
+from fitwright.features.derived_channels import DerivedLayout
 from fitwright.features.encoder import Encoder
+from fitwright.learners.member import Member
+from fitwright.learners.network.buckets import SPREAD, Buckets
 from fitwright.learners.network.examples import Examples
 from fitwright.learners.network.inspection import Inspection
 from fitwright.learners.network.layers.embedding import Batch
+from fitwright.learners.network.layers.trunk import LayerSize
+from fitwright.learners.network.learner import Networks
+from fitwright.learners.network.network import GridNetwork
 from fitwright.learners.network.outputs import run_examples
 from fitwright.learners.network.trained import TrainedNetwork
+from fitwright.learners.random_kernels import KernelModel
 from fitwright.modalities import gallery
 from fitwright.modalities.base import LeakSuspects
 from fitwright.modalities.examples import ExampleModality
 from fitwright.modalities.grid import batches_and_epochs, late_stopping
+from fitwright.modalities.sequence.fitted_rules import FittedRules
+from fitwright.modalities.sequence.harm import SCALING, SHIFT
 from fitwright.modalities.sequence.inputs import SequenceInputs
 from fitwright.modalities.sequence.source import SequenceSet
-from fitwright.modalities.steps import Spans, graph_steps, traced_features
+from fitwright.modalities.steps import Spans, graph_steps, traced_features, traced_padded
 from fitwright.phrases import counted
 from fitwright.recipe.keys import Values
 from fitwright.recipe.moves import longer, scaled, together, wider
 from fitwright.recipe.options import RECURRENT, ModelOptions, Recipe
-from fitwright.recipe.shape import Conflict, ProblemShape
+from fitwright.recipe.shape import Conflict, ProblemShape, RecipeRules
 from fitwright.record import Json
 
 _SHORTEST_PADDING, _SHOWN_CHANNELS = 16, 3
+_UNEVEN = 8  # The longest sequence over the median.
 # A centre this many standard deviations from 0 leaves float32 a precision of 1e-4 of one.
 _FARTHEST_IN_SINGLE = 1e3
 
@@ -53,7 +65,7 @@ class SequenceModality(ExampleModality[SequenceSet, SequenceInputs]):
 
     @property
     def rows_an_example(self) -> int:
-        return self.positions if self.spec.per_step else 1
+        return self.usual_positions if self.spec.per_step else 1
 
     def as_given(self, predictions: np.ndarray, inputs: SequenceInputs) -> Any:
         """A long table's steps keep its rows. Those of arrays go back into their sequences."""
@@ -65,7 +77,34 @@ class SequenceModality(ExampleModality[SequenceSet, SequenceInputs]):
 
     def batches(self, encoder: Encoder, inputs: SequenceInputs) -> Spans:
         cells = encoder.all_features(inputs.steps)
-        return Spans.of(cells, inputs, int(inputs.lengths.max()), inputs.per_step)
+        if isinstance(layout := encoder.layout, DerivedLayout):
+            derived = layout.all_derived(inputs, encoder.factor)
+            cells = cells._replace(values=np.hstack([cells.values, derived]))
+        return Spans.of(cells, inputs, int(inputs.example_lengths.max()), inputs.per_step)
+
+    @property
+    def is_uneven(self) -> bool:
+        """Whether the longest sequence is so far above the rest that batches go by length."""
+        return self.positions > _UNEVEN * (self.spec.usual or self.positions)
+
+    @property
+    def usual_positions(self) -> int:
+        return SPREAD * (self.spec.usual or 0) if self.is_uneven else self.positions
+
+    def buckets(self, inputs: SequenceInputs) -> Buckets | None:
+        if not self.is_uneven:
+            return None
+        buckets = Buckets.of(inputs.example_lengths, self.spec.usual or self.positions)
+        return buckets if len(buckets.steps) > 1 else None
+
+    def layer_sizes(self, slots: Slots, outputs: int, options: ModelOptions) -> list[LayerSize]:
+        if options.kind == "transformer":  # Attention over the longest outweighs all the rest.
+            return super().layer_sizes(slots, outputs, options)
+        grid = self.grid._replace(size=(self.usual_positions,))
+        return GridNetwork.layer_sizes(grid, slots, outputs, options)
+
+    def rules_for(self, dataset: Dataset[SequenceInputs]) -> RecipeRules:
+        return self if self.spec.per_step else FittedRules(self, dataset)
 
     def outputs_of(self, network: TrainedNetwork, inputs: SequenceInputs) -> np.ndarray:
         """Sequences that are padded to one length are run together."""
@@ -79,9 +118,7 @@ class SequenceModality(ExampleModality[SequenceSet, SequenceInputs]):
         for steps in np.unique(padded).tolist():
             rows = np.flatnonzero(padded == steps)
             is_full = (lengths[rows] == steps).all()
-            source = spans._replace(
-                offsets=np.arange(steps), lengths=None if is_full else own_lengths
-            )
+            source = spans.padded_to(steps)._replace(lengths=None if is_full else own_lengths)
             result[rows] = examples.gather(
                 run_examples(network, source, examples.holding(rows), steps), rows
             )
@@ -102,6 +139,8 @@ class SequenceModality(ExampleModality[SequenceSet, SequenceInputs]):
         values = super().network_defaults(recipe, own, shape)
         if values["model.kind"] in RECURRENT and recipe.preset != "textbook":
             values |= {"model.bidirectional": True, "model.pooling": "mean_max"}
+        if self.is_uneven and values.get("model.norm") == "batch":
+            values["model.norm"] = "layer"  # A batch of one length is no sample of all sequences.
         if self.spec.per_step:
             values.pop("model.pooling", None)
         return values
@@ -121,8 +160,8 @@ class SequenceModality(ExampleModality[SequenceSet, SequenceInputs]):
         values = {"train.lr": 0.02, "regularize.dropout": 0.1, "regularize.weight_decay": 0.1}
         # A number to predict may well be a size or a moment, which these would blur.
         if shape.task != "regression" and not self.spec.per_step and are_few:
-            shift = 0.08 if (self.spec.usual or 0) >= 12 else 0.0
-            values |= {"regularize.scaling": 0.1, "regularize.shift": shift}
+            shift = SHIFT if (self.spec.usual or 0) >= 12 else 0.0
+            values |= {"regularize.scaling": SCALING, "regularize.shift": shift}
         length = batches_and_epochs(chosen, rows, 16 if are_few else 64, max(rows / 6, 1500), 200)
         return values | length | late_stopping(chosen, rows)
 
@@ -141,6 +180,11 @@ class SequenceModality(ExampleModality[SequenceSet, SequenceInputs]):
             Conflict(
                 per_step and any(stride > 1 for stride in model.strides),
                 "Each step has its own label, so model.strides must be 1. Use model.dilation.",
+            ),
+            Conflict(
+                model.causal and (model.own_scale or model.position),
+                "model.own_scale and model.position depend on a sequence's later steps, which "
+                "model.causal hides. Set them to false.",
             ),
             *super().conflicts(recipe),
         ]
@@ -173,10 +217,18 @@ class SequenceModality(ExampleModality[SequenceSet, SequenceInputs]):
     def augmented(self, inspection: Inspection) -> Json:
         return gallery.augmented_steps(inspection)
 
-    def graph_types(self, networks: Sequence[TrainedNetwork]) -> dict[str, ShapeDtypeStruct]:
-        encoder = networks[0].encoder
-        is_far = (np.abs(encoder.centre * encoder.factor) > _FARTHEST_IN_SINGLE).any()
-        dtype = np.float64 if is_far or len(encoder.layout.dates) else np.float32
+    def graph_types(self, members: Collection[Member]) -> dict[str, ShapeDtypeStruct]:
+        networks = [it for own in members if isinstance(own, Networks) for it in own.trained]
+        channels = [it.kernels.channels for it in members if isinstance(it, KernelModel)]
+        centres = [it.encoder.centre * it.encoder.factor for it in networks[:1]]
+        centres += [it.centre * it.factor for it in channels]
+        needs_double = (
+            any(column.kind == "date" for column in self.schema.numbers)
+            or any((np.abs(it) > _FARTHEST_IN_SINGLE).any() for it in centres)
+            or any(it.options.own_scale for it in networks)
+            or any(it.has_quiet_sequences for it in channels)
+        )
+        dtype = np.float64 if needs_double else np.float32
         is_fixed = not self.spec.per_step and any(it.options.flattens for it in networks)
         shape = ("batch", self.positions if is_fixed else "time", len(self.schema.used))
         return {
@@ -190,7 +242,12 @@ class SequenceModality(ExampleModality[SequenceSet, SequenceInputs]):
 
     def graph_batch(self, encoder: Encoder, x: Array, lengths: Array | None) -> Batch:
         own = None if lengths is None else lengths.astype(np.int32)
-        return Batch(traced_features(self.schema, encoder, x), own)
+        cells = traced_features(self.schema, encoder, x)
+        if isinstance(layout := encoder.layout, DerivedLayout) and lengths is not None:
+            derived = layout.derived(traced_padded(self.schema, x, lengths), encoder.factor, jnp)
+            parts = [derived] if cells.values is None else [cells.values, derived]
+            cells = cells._replace(values=jnp.concatenate(parts, axis=2))
+        return Batch(cells, own)
 
     def from_graph(self, x: np.ndarray, lengths: np.ndarray) -> SequenceInputs:
         rows = np.arange(len(x))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import jax
 import jax.numpy as jnp
@@ -17,9 +17,11 @@ from onnx_ir.passes import common as passes
 from fitwright.columns.inputs import TableInputs
 from fitwright.errors import InputError
 from fitwright.features.encoder import Encoder
+from fitwright.features.sequences import Padded
 from fitwright.learners.member import GraphInputs, as_predictions
 from fitwright.learners.network.layers.embedding import Batch
 from fitwright.modalities.grid import GridModality
+from fitwright.modalities.steps import traced_padded
 from fitwright.modalities.tracing import mapped, with_blanks
 from fitwright.model.predictor import Predictor
 
@@ -39,6 +41,9 @@ class _Row(GraphInputs):
         features = encoder.features(self.cells.numbers, self.cells.codes, jnp)
         return Batch(jax.tree.map(_constant_if_empty, features))
 
+    def sequences(self) -> Padded:
+        raise InputError("A table has no sequences.")
+
     def by_row(self, function: Callable[..., Any], arrays: Sequence[Array]) -> Any:
         return function(*arrays)
 
@@ -50,7 +55,13 @@ class _Examples(GraphInputs):
     lengths: Array | None = None
 
     def table(self) -> TableInputs:
-        raise InputError("Only networks can be exported for sequences, forecasts and images.")
+        raise InputError(
+            "A learner of tables cannot be exported for sequences, forecasts or images. Train "
+            "with --set blend=auto."
+        )
+
+    def sequences(self) -> Padded:
+        return traced_padded(self.modality.schema, self.x, cast(Array, self.lengths))
 
     def batch(self, encoder: Encoder) -> Batch:
         return self.modality.graph_batch(encoder, self.x, self.lengths)
@@ -82,7 +93,7 @@ def of_table(predictor: Predictor) -> onnx.ModelProto:
 
 
 def of_examples(predictor: Predictor, modality: GridModality) -> onnx.ModelProto:
-    types = modality.graph_types(predictor.networks.trained)
+    types = modality.graph_types(predictor.members)
     return _converted(lambda *arrays: _outputs(predictor, _Examples(modality, *arrays)), types)
 
 

@@ -49,7 +49,7 @@ def _example_gaps(
 ) -> Iterator[float]:
     """At several batch sizes and, where the graph takes any, several lengths."""
     schema, rng = predictor.schema, np.random.default_rng(0)
-    (name, kind), *others = modality.graph_types(predictor.networks.trained).items()
+    (name, kind), *others = modality.graph_types(predictor.members).items()
     steps = [
         np.interp(rng.uniform(0, 10, _ROWS), range(11), profile.edges or [0.0] * 11)
         for profile in predictor.profile.numbers

@@ -78,10 +78,7 @@ def _of_table(build: "_Builder", predictor: Predictor) -> _Core:
 
 
 def _of_examples(build: "_Builder", predictor: Predictor, modality: GridModality) -> _Core:
-    types, core = (
-        modality.graph_types(predictor.networks.trained),
-        of_examples(predictor, modality),
-    )
+    types, core = modality.graph_types(predictor.members), of_examples(predictor, modality)
     onnx.compose.add_prefix(core, f"{build.prefix}net/", inplace=True)
     for name, inner in zip(types, core.graph.input, strict=False):
         build.node("Identity", name, out=inner.name)
