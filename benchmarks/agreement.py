@@ -16,7 +16,15 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import fitwright
 from benchmarks.shared import peers
-from benchmarks.shared.command import DATA, NAMES, gathered, measurement, option, print_table
+from benchmarks.shared.command import (
+    DATA,
+    NAMES,
+    gathered,
+    measurement,
+    option,
+    print_table,
+    some_of,
+)
 from benchmarks.shared.processes import scratch_folder, seconds_of
 from benchmarks.shared.tables import tables
 
@@ -51,13 +59,16 @@ def onnx(data, names, epochs):
     return int(not np.all(results["largest gap"] < TOLERANCE))
 
 
-@measurement(option("--recipe", type=Path, help="in place of the default"))
-def scikit_learn(recipe):
+@measurement(
+    some_of("--names", ["AutoClassifier", "AutoRegressor", "NetClassifier", "NetRegressor"]),
+    option("--recipe", type=Path, help="in place of the default"),
+)
+def scikit_learn(names, recipe):
     """scikit-learn's estimator checks."""
     warnings.simplefilter("ignore")
     failed = False
-    for estimator in (fitwright.NetClassifier(), fitwright.NetRegressor()):
-        estimator.set_params(recipe=recipe and str(recipe))
+    for name in names:
+        estimator = getattr(fitwright, name)(recipe and str(recipe))
         began = time.monotonic()
         expected = {REPEATED_ROWS: "Repeated rows fall in other folds and batches."}
         results = check_estimator(estimator, expected_failed_checks=expected, on_fail=None)

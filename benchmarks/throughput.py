@@ -206,7 +206,7 @@ def microseconds(keys, batch, trained=6400, held_out=64):
     recipe |= {"train.batch_size": batch, "train.epochs": 9} | keys
     if classes := CLASSES.get(keys.get("train.loss")):
         y = y.argsort().argsort() * classes // rows
-    model = models.fitwright("classification" if classes else "regression", recipe=recipe, n_jobs=1)
+    model = models.network("classification" if classes else "regression", recipe=recipe, n_jobs=1)
     with warnings.catch_warnings(action="error"):  # A fit that diverged would time nothing real.
         model.fit(X, y)
     return np.diff(model.history_[0]["seconds"]).min() / np.ceil(trained / batch) * 1e6

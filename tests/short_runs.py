@@ -13,6 +13,7 @@ from fitwright.recipe.text import inline
 from fitwright.workflow.setup import Custom, set_up
 
 SHORT = {
+    "blend": "none",
     "model.layers": [8],
     "model.embedding": "none",
     "train.optimizer": "adamw",

@@ -11,7 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from fitwright import InputError, NetClassifier, NetRegressor
+from fitwright import AutoClassifier, AutoRegressor, InputError, NetClassifier, NetRegressor
 
 X, Y = ROWS.drop("y"), ROWS["y"].to_numpy()
 NUMBERS = X.drop("colour").to_numpy()
@@ -24,7 +24,7 @@ REPEATED_ROWS = {
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @parametrize_with_checks(
-    [NetClassifier(LINEAR, n_jobs=1), NetRegressor(LINEAR, n_jobs=1)],
+    [it(LINEAR, n_jobs=1) for it in (NetClassifier, NetRegressor, AutoClassifier, AutoRegressor)],
     expected_failed_checks=lambda estimator: REPEATED_ROWS,
 )
 def test_scikit_learns_checks(estimator, check):

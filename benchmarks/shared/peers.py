@@ -40,6 +40,12 @@ class Prepared:
 
 
 def fitwright(task, **options):
+    from fitwright import AutoClassifier, AutoRegressor
+
+    return (AutoRegressor if task == "regression" else AutoClassifier)(**options)
+
+
+def network(task, **options):
     from fitwright import NetClassifier, NetRegressor
 
     return (NetRegressor if task == "regression" else NetClassifier)(**options)
@@ -87,7 +93,8 @@ def lightgbm(task):
 
 
 MODELS = {
-    make.__name__: make for make in (fitwright, realmlp, realmlp_bag5, tabm, catboost, lightgbm)
+    make.__name__: make
+    for make in (fitwright, network, realmlp, realmlp_bag5, tabm, catboost, lightgbm)
 }
 
 

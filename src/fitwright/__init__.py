@@ -7,13 +7,15 @@ from fitwright import forks  # noqa: F401  It has to see every fork from now on.
 
 if TYPE_CHECKING:
     from fitwright.errors import InputError, TrainingError
-    from fitwright.estimators import NetClassifier, NetRegressor
+    from fitwright.estimators import AutoClassifier, AutoRegressor, NetClassifier, NetRegressor
     from fitwright.model.inside import gradient_by_step, look_inside
     from fitwright.model.predictor import Predictor, load
     from fitwright.recipe.options import Recipe
     from fitwright.workflow.api import Run, check, cv, run, train, tune
 
 __all__ = [
+    "AutoClassifier",
+    "AutoRegressor",
     "InputError",
     "NetClassifier",
     "NetRegressor",
@@ -34,6 +36,7 @@ __all__ = [
 # Each is imported on first use, so that `--help` needs no JAX and `predict` no scikit-learn.
 _HOMES = {
     **dict.fromkeys(["InputError", "TrainingError"], "errors"),
+    **dict.fromkeys(["AutoClassifier", "AutoRegressor"], "estimators"),
     **dict.fromkeys(["NetClassifier", "NetRegressor"], "estimators"),
     **dict.fromkeys(["Run", "check", "cv", "run", "train", "tune"], "workflow.api"),
     **dict.fromkeys(["gradient_by_step", "look_inside"], "model.inside"),

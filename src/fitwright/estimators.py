@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from os import PathLike
-from typing import Any, Self, cast
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 import polars as pl
@@ -39,6 +39,7 @@ _ROW = "row of X"
 
 class _Net(BaseEstimator):
     _task: str
+    _fixed: ClassVar[Values] = {"blend": "none"}  # Whatever the recipe says.
 
     def __init__(
         self,
@@ -73,7 +74,7 @@ class _Net(BaseEstimator):
         """Gives the labels, a row for each thing that is predicted."""
         refuse_broken_fork()
         began, seconds, task = time.monotonic(), seconds_of(self.time_limit), self._task
-        values = read_values(self.recipe)
+        values = read_values(self.recipe) | self._fixed
         data = build(values).data
         if data.task != "auto" and (data.task == "regression") != (task == "regression"):
             raise InputError(
@@ -102,8 +103,8 @@ class _Net(BaseEstimator):
         self.predictor_ = final.predictor
         self.recipe_ = final.predictor.recipe
         self.validation_score_ = final.out_of_fold.score
-        self.history_ = [pl.DataFrame(state.history) for state in final.fits[0].states]
-        self.findings_ = prepared.findings + divergence_findings(problem, final.fits)
+        self.history_ = [pl.DataFrame(state.history) for state in final.networks.fits[0].states]
+        self.findings_ = prepared.findings + divergence_findings(problem, final.networks.fits)
         for finding in self.findings_:
             if finding.severity != "note":
                 warnings.warn(f"{finding.message} {finding.fix}", stacklevel=3)
@@ -285,6 +286,21 @@ class NetRegressor(RegressorMixin, _Net):
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = True
         return tags
+
+
+class AutoClassifier(NetClassifier):
+    """The best blend of networks, trees and a linear model, as `fitwright train` makes it.
+
+    Its parameters are `NetClassifier`'s. `predictor_.shares` gives each learner's share.
+    """
+
+    _fixed: ClassVar[Values] = {}
+
+
+class AutoRegressor(NetRegressor):
+    """`AutoClassifier` for one or several numbers."""
+
+    _fixed: ClassVar[Values] = {}
 
 
 def _is_frame(data: object) -> bool:

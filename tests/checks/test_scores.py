@@ -31,7 +31,7 @@ def judged(ours, rows=ROWS, seed=0, **theirs):
     others = dict(zip(theirs, noisy[1:], strict=True)) | {"constant": constant}
     standing = Standing.of(RMSE, rows, noisy[0], others, seed)
     test = vars(standing) | {"versus": {"baseline": next(iter(theirs)), **vars(standing.versus)}}
-    findings = check_baselines(standing, RMSE, "Prefer it.")
+    findings = check_baselines(standing, RMSE, lambda name: "Prefer it.")
     summary = {"test": test, "findings": list(map(vars, findings))}
     return findings, _versus(plain(summary) | {"metric_label": "RMSE", "higher_is_better": False})
 
@@ -127,7 +127,7 @@ UNKNOWN = Interval(np.nan, np.nan, np.nan)
 
 def verdict(score, versus=UNKNOWN, metric=RMSE, beats_constant=True, **baselines):
     standing = Standing(100, score, baselines, versus, [], beats_constant)
-    (finding,) = check_baselines(standing, metric, "Prefer it.")
+    (finding,) = check_baselines(standing, metric, lambda name: "Prefer it.")
     return finding
 
 
@@ -157,7 +157,7 @@ def test_a_collapse_is_named_without_an_interval():
     constant = np.full_like(ROWS.y, -0.5), None
     standing = Standing.of(RMSE, shifted, (ROWS.y, None), {"constant": constant}, 0)
     assert np.isnan(standing.versus.high) and standing.score < standing.baselines["constant"]
-    (finding,) = check_baselines(standing, RMSE, "")
+    (finding,) = check_baselines(standing, RMSE, str)
     assert finding.severity == "warning" and finding.fix.startswith("Do not rely")
 
     def gaps(test, validation, metric, constant):

@@ -136,7 +136,7 @@ def test_init_writes_a_recipe_that_pins_nothing(cli):
     assert cli("init", *DATA, "--out", "recipe.yaml").status == 0
     words = ["data.csv", "--recipe", "recipe.yaml", *as_options(SHORT), "--trials", 1, "--json"]
     pinned = answer(cli("tune", *words))["search"]["pinned"]
-    assert set(pinned) == SHORT.keys() - {"validation.folds"}
+    assert set(pinned) == SHORT.keys() - {"validation.folds", "blend"}
 
 
 def test_check_exits_with_1_on_an_error_and_writes_nothing(cli):

@@ -23,7 +23,7 @@ from fitwright.recipe.shorthands import with_shorthands
 from fitwright.recipe.text import overridden, read_assignments
 from fitwright.selection.search.journal import Trial
 from fitwright.selection.search.plan import Plan
-from fitwright.workflow.steps.test import _more_search
+from fitwright.workflow.steps.test import _remedy
 
 ROWS = table(120, "regression").with_columns(place=np.arange(120) % 30)
 RATES = {"train.lr": [0.1, 1.0], "model.layers": [[8], [16]]}
@@ -67,7 +67,7 @@ def linear_model(plan):
 
 
 def baseline_wins(plan):
-    return _more_search(plan.recipe, plan.recipe.search.trials, timed=False)
+    return _remedy(plan.recipe, plan.recipe.search.trials, False, ["tree"], "tree")
 
 
 def no_model(plan):

@@ -10,8 +10,7 @@ from sklearn.linear_model import LinearRegression
 from fitwright.dataset.split import make_folds
 from fitwright.evaluation.metrics import METRICS, choose_metric
 from fitwright.learners.budget import Budget
-from fitwright.learners.folds import fit_on_folds
-from fitwright.learners.learner import learner_named
+from fitwright.learners.folds import fit_on_folds, fold_learners
 from fitwright.learners.network.executors import Threads
 from fitwright.learners.network.problem import Problem
 from fitwright.learners.network.runner import Runner
@@ -27,7 +26,7 @@ def fitted(data, workers=1, seconds=np.inf):
     folds = make_folds(data, ValidationOptions(folds=2), 0)
     problem = Problem(data, modality_of(data.schema), folds, choose_metric(None, data.target))
     runner = Runner(problem, Threads(workers), budget=Budget(time.monotonic() + seconds))
-    return fit_on_folds([learner_named(name) for name in BASELINES], runner, Recipe()), folds
+    return fit_on_folds(fold_learners(BASELINES), runner, Recipe()), folds
 
 
 def errors(data, name):
@@ -44,7 +43,7 @@ def errors(data, name):
 )
 def test_every_learner_beats_the_constant(task, name):
     scores = errors(dataset(table(500, task)), name)
-    assert list(scores) == ["constant", "linear", "nearest_neighbours", "tree", "boosted_trees"]
+    assert tuple(scores) == BASELINES
     constant = scores.pop("constant")
     assert max(scores.values()) < 0.9 * constant
 

@@ -14,7 +14,6 @@ from onnx_runs import TOLERANCE, assert_onnx_agrees, onnx_gap, run_onnx
 
 import fitwright
 from fitwright.features.ranks import Ranks
-from fitwright.learners.member import as_predictions
 from fitwright.model import export
 from fitwright.model.export import arithmetic, export_onnx
 
@@ -85,7 +84,8 @@ def test_several_targets_near_a_million_from_columns_with_awkward_names(tmp_path
 
 
 def test_a_graph_that_disagrees_is_not_written(tmp_path, monkeypatch):
-    monkeypatch.setattr(arithmetic, "as_predictions", lambda *parts: as_predictions(*parts) * 1.001)
+    plain = arithmetic._outputs
+    monkeypatch.setattr(arithmetic, "_outputs", lambda *given: [1.001 * it for it in plain(*given)])
     (path := tmp_path / "model.onnx").write_text("the previous export")
     with pytest.raises(fitwright.TrainingError, match="differs from `predict`"):
         export_onnx(model(), path)

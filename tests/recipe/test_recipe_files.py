@@ -25,7 +25,7 @@ def test_a_recipe_saved_on_windows_keeps_its_column_names(encoding, space, tmp_p
         ("a: " + "[" * 5000, "nests deeper"),
         ("a: &a [*a]", "aliases"),
         ("seed: !!python/object/apply:os.getpid []", "line 1"),
-        ("format: 2", "format 2"),
+        ("format: 3", "format 3"),
     ],
     ids=["size", "nesting", "aliases", "code", "newer"],
 )

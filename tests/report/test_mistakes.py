@@ -55,7 +55,7 @@ def test_the_worst_row_is_named_by_its_place_in_the_file(examined):
 def test_importance_yields_to_its_budget_and_to_the_time_limit(examined, monkeypatch):
     *_, examine = examined
     assert examine(seconds=-1)["importance"] is None
-    monkeypatch.setattr(mistakes, "BUDGET", mistakes.BUDGET / 500)
+    monkeypatch.setattr(mistakes, "BUDGET", mistakes.BUDGET / 1000)
     small = examine()["importance"]
     assert small["networks"] == 1
     assert mistakes.FEWEST_SHUFFLED <= small["rows"] < 500

@@ -52,7 +52,9 @@ def results(outcome):
 
 
 def networks(outcome, runner):
-    return [state for fit in fit_final(runner, outcome.recipe).fits for state in fit.states]
+    return [
+        state for fit in fit_final(runner, outcome.recipe).networks.fits for state in fit.states
+    ]
 
 
 @pytest.mark.parametrize("schedule", ["linear", "plateau"])

@@ -33,7 +33,7 @@ def fold_and_refit(keys):
 
 def test_bag_averages_the_fold_models():
     model = fitted("regression", {"validation.folds": 3}).predictor_
-    singles = [replace(model.networks, trained=(it,)).largest(1) for it in model.networks.trained]
+    singles = [replace(model.networks, trained=(it,)).fewer(1) for it in model.networks.trained]
     alone = [answers(replace(model, members={it: 1.0})) for it in singles]
     assert len(alone) == 3
     np.testing.assert_allclose(answers(model), np.mean(alone, axis=0), atol=1e-6)

@@ -13,6 +13,7 @@ from fitwright.dataset.split import Fold
 from fitwright.findings import Finding
 from fitwright.learners.budget import effort
 from fitwright.learners.network.cross_fit import CrossFit, cross_fit
+from fitwright.learners.network.final import NetworkFit
 from fitwright.learners.network.jobs import JobState, comparable_errors
 from fitwright.learners.network.problem import Problem
 from fitwright.learners.network.runner import Runner
@@ -20,7 +21,6 @@ from fitwright.learners.out_of_fold import decision_threshold
 from fitwright.modalities.registry import modality_of
 from fitwright.phrases import figure
 from fitwright.recipe.options import Recipe
-from fitwright.selection.final import Final
 from fitwright.selection.out_of_fold import paired_change, training_score
 
 # By what share one error exceeds another.
@@ -53,7 +53,9 @@ class _Curve(NamedTuple):
         )
 
 
-def check_fit(problem: Problem, final: Final, baselines: Mapping[str, np.ndarray]) -> list[Finding]:
+def check_fit(
+    problem: Problem, final: NetworkFit, baselines: Mapping[str, np.ndarray]
+) -> list[Finding]:
     fit, metric = final.fits[0], problem.metric
     trained = training_score(problem, fit)
     baseline, baseline_score = _best_baseline(problem, fit.recipe, baselines)

@@ -35,7 +35,7 @@ def check_signal(
 ) -> list[Finding]:
     """`no-signal`, by ROC AUC or RMSE, so that no threshold can hide a signal.
 
-    `out_of_fold` holds the predictions of a `constant`, and of the baselines or the `network`.
+    `out_of_fold` holds the predictions of a `constant`, and of the baselines or the `model`.
     """
     data = problem.dataset
     names, metric = data.target.names, METRICS["rmse"]
@@ -94,23 +94,21 @@ def _lack_of_signal(problem: Problem, out_of_fold: Mapping[str, np.ndarray], see
     if not isfinite(change.high) and change.score < 0:
         return ""
     subject = f"No baseline clearly beats a constant: the best, {best.replace('_', ' ')},"
-    if best == "network":
-        subject = "The network does not clearly beat a constant: out of fold it"
+    if best == "model":
+        subject = "The model does not clearly beat a constant: out of fold it"
     return (
         f"{subject} has {metric.label} {figure(scores[best])} against {figure(scores['constant'])}"
     )
 
 
-def check_network_signal(
-    problem: Problem, out_of_fold: np.ndarray, recipe: Recipe
-) -> list[Finding]:
+def check_model_signal(problem: Problem, out_of_fold: np.ndarray, recipe: Recipe) -> list[Finding]:
     """The same for a command that fits no baselines."""
     data = problem.dataset
     constant = np.ones_like(out_of_fold)
     if data.target.task == "regression":
         means = [data.y[fold.train].mean(0) for fold in problem.folds]
         constant = np.repeat(means, [len(fold.valid) for fold in problem.folds], axis=0)
-    return check_signal(problem, {"constant": constant, "network": out_of_fold}, recipe)
+    return check_signal(problem, {"constant": constant, "model": out_of_fold}, recipe)
 
 
 def check_search_edges(
@@ -158,16 +156,14 @@ def check_outcome(
     runner: Runner, final: Final, baselines: Mapping[str, np.ndarray], asked: Recipe
 ) -> list[Finding]:
     """`asked` is the recipe as the user gave it. Without baselines, nothing more is trained."""
-    problem = runner.problem
-    if findings := divergence_findings(problem, final.fits):
+    problem, networks = runner.problem, final.networks
+    if findings := divergence_findings(problem, networks.fits):
         return findings
-    findings = check_trend(problem, final, asked) or check_fit(problem, final, baselines)
+    findings = check_trend(problem, final, asked) or check_fit(problem, networks, baselines)
     if not baselines:
-        return findings + check_network_signal(
-            problem, final.out_of_fold.predictions(problem), asked
-        )
+        return findings + check_model_signal(problem, final.out_of_fold.predictions(problem), asked)
     if all(finding.code != "underfitting" for finding in findings):
-        findings += check_more_data(runner, final.fits[0])
+        findings += check_more_data(runner, networks.fits[0])
     return findings
 
 

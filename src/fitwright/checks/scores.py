@@ -1,6 +1,6 @@
 """Whether a score on unseen rows can be trusted, and whether it beats every baseline's."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from math import isfinite
 
@@ -81,8 +81,10 @@ def _is_telling(score: float, other: float, constant: float, metric: Metric) -> 
     return metric.tasks == REGRESSION or gap > TELLING_GAP * abs(metric.error(constant))
 
 
-def check_baselines(standing: Standing, metric: Metric, remedy: str) -> list[Finding]:
-    """`remedy` says how a better model may be found."""
+def check_baselines(
+    standing: Standing, metric: Metric, remedy: Callable[[str], str]
+) -> list[Finding]:
+    """`remedy` takes the baseline that won, and says how a better model may be found."""
     own, scores, constant = standing.score, standing.baselines, standing.baselines["constant"]
 
     def compared(name: str, verb: str) -> str:
@@ -112,12 +114,12 @@ def check_baselines(standing: Standing, metric: Metric, remedy: str) -> list[Fin
         fix = "Add rows, or columns that say more about the target."
         if winners and _exceeds(constant, scores[winners[0]], WELL, metric):
             message += f" {compared(winners[0], 'beat')}."
-            fix = remedy
+            fix = remedy(winners[0])
         return [Finding("baseline-wins", "warning", message, f"Do not rely on this model. {fix}")]
     if winners:
         certainty = ", by more than chance explains" if winners[0] in standing.beaten_by else ""
         message = f"{compared(winners[0], 'beat')}{certainty}."
-        return [Finding("baseline-wins", "warning", message, remedy)]
+        return [Finding("baseline-wins", "warning", message, remedy(winners[0]))]
     if not ahead and not standing.versus.high >= 0:
         return []
     name = (ahead or list(scores))[0]

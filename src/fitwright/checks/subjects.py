@@ -33,7 +33,7 @@ def find_subject_column(dataset: Dataset[TableInputs], rng: np.random.Generator)
     rows = _sample(dataset, rng)
     sample = dataset.take(rows)
     features = StandardFeatures.of(sample)
-    table, sides = np.nan_to_num(features.for_trees(sample.inputs)), _sides(sample)
+    table, sides = features.as_numbers(sample.inputs), _sides(sample)
     columns = dataset.schema.used
     used = zip((column.name for column in columns), [*numbers.T, *codes.T], strict=True)
     found, is_category, like_targets = [], features.is_category, _like_targets(sample.y, rng)

@@ -1,4 +1,4 @@
-"""A target that keeps rising or falling in time, past all that the network has seen."""
+"""A target that keeps rising or falling in time, past all that the model has seen."""
 
 import numpy as np
 

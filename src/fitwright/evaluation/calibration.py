@@ -18,6 +18,9 @@ class Calibration(NamedTuple):
             return logits * self.slope
         return logits * self.slope + np.array([[0, self.offset]])
 
+    def then(self, other: "Calibration") -> "Calibration":
+        return Calibration(self.slope * other.slope, self.offset * other.slope + other.offset)
+
 
 def softmax(logits: Any, xp: ModuleType = np) -> Any:
     powers = xp.exp(logits - logits.max(1, keepdims=True))

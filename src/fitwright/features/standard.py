@@ -5,18 +5,18 @@
 
 from dataclasses import dataclass, replace
 from types import ModuleType
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from scipy import sparse
-from sklearn.feature_selection import f_classif, f_regression
 
 from fitwright.columns.inputs import TableInputs
 from fitwright.columns.schema import Schema
 from fitwright.dataset.dataset import Dataset
 from fitwright.features.tensor import Tensor
 
-TREE_LEVELS = 255  # The most that boosted trees take; the rarest levels share the last.
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
 MOST_TREE_COLUMNS = 200
 _FARTHEST = 30  # In standard deviations. One wild cell must not decide a score.
 _SUMMARY_CELLS = 1_000_000
@@ -30,30 +30,23 @@ class StandardFeatures:
     ranks: np.ndarray  # Each level's place by frequency, category after category.
     rank_starts: np.ndarray  # [categories]
     rank_counts: np.ndarray  # [categories]. Levels that occur once share a rank.
-    strongest: np.ndarray  # The columns that trees and neighbours use: numbers, then categories.
+    strongest: np.ndarray  # The columns that neighbours use: numbers, then categories.
 
     @classmethod
     def of(cls, train: Dataset[TableInputs]) -> Self:
-        features = cls.of_all(train.schema, train.inputs)
-        if len(features.strongest) <= MOST_TREE_COLUMNS:
-            return features
-        return replace(features, strongest=_strongest(features, train))
+        return replace(cls.of_all(train.schema, train.inputs), strongest=strongest_columns(train))
 
     @classmethod
     def of_all(cls, schema: Schema, inputs: TableInputs) -> Self:
         numbers = inputs.numbers
-        sample = numbers[:: max(1, numbers.size // _SUMMARY_CELLS)]
-        low, centre, high = _quantiles(sample)
-        with np.errstate(over="ignore"):
-            deviation = np.nan_to_num(sample - centre).std(axis=0)
-        scale = np.where(high > low, (high - low) / 4.65, deviation)  # Alike for a normal column.
+        centre, scale = centres_and_scales(numbers[:: max(1, numbers.size // _SUMMARY_CELLS)])
         ranks = [
             _ranks(codes, len(column.levels) + 1)
             for codes, column in zip(inputs.codes.T, schema.categories, strict=True)
         ]
         return cls(
-            centre=np.nan_to_num(centre),
-            scale=np.where(scale > 0, scale, 1),
+            centre=centre,
+            scale=scale,
             with_blanks=np.flatnonzero(np.isnan(numbers).any(axis=0)),
             ranks=np.concatenate([np.zeros(0, np.int32), *ranks], dtype=np.int32),
             rank_starts=np.cumsum([0, *map(len, ranks)], dtype=np.int32)[:-1],
@@ -65,11 +58,10 @@ class StandardFeatures:
     def is_category(self) -> np.ndarray:
         return self.strongest >= len(self.centre)
 
-    def for_trees(self, inputs: TableInputs, xp: ModuleType = np) -> Any:
-        """Numbers with NaN for missing, and categories as ranks."""
-        ranks = xp.minimum(self._ranks(inputs, self._strong_categories, xp), TREE_LEVELS - 1)
-        numbers = self._standardised(inputs, self.strongest[~self.is_category], xp)
-        return _joined([numbers, ranks], np.float64, xp)
+    def as_numbers(self, inputs: TableInputs) -> np.ndarray:
+        """The strongest columns: numbers with 0 for missing, and categories as ranks."""
+        numbers = self._standardised(inputs, self.strongest[~self.is_category], np)
+        return np.hstack([_filled(numbers, np), self._ranks(inputs, self._strong_categories, np)])
 
     def for_neighbours(self, inputs: TableInputs, xp: ModuleType = np) -> Any:
         numbers = self._standardised(inputs, self.strongest[~self.is_category], xp)
@@ -77,9 +69,11 @@ class StandardFeatures:
         owners = np.repeat(np.arange(len(counts)), counts)
         places = self._one_hot_places(inputs, self._strong_categories, MOST_TREE_COLUMNS, xp)
         one_hot = places[:, owners] == np.arange(len(owners))[None]
-        return _joined([xp.clip(_filled(numbers, xp), -4, 4), one_hot], np.float32, xp)
+        return joined([xp.clip(_filled(numbers, xp), -4, 4), one_hot], np.float32, xp)
 
-    def for_linear(self, inputs: TableInputs, most_levels: int) -> np.ndarray | sparse.csr_array:
+    def for_linear(self, inputs: TableInputs, most_levels: int) -> "np.ndarray | csr_array":
+        from scipy import sparse  # Predicting needs neither SciPy nor scikit-learn.
+
         dense, places = self._linear_parts(inputs, most_levels, np)
         width = self._kept_levels(np.arange(places.shape[1]), most_levels).sum()
         starts = np.arange(len(inputs) + 1, dtype=np.int32) * places.shape[1]
@@ -104,7 +98,7 @@ class StandardFeatures:
         numbers = self._standardised(inputs, np.arange(len(self.centre)), xp)
         blanks = xp.isnan(numbers[:, self.with_blanks])
         places = self._one_hot_places(inputs, np.arange(len(self.rank_counts)), most_levels, xp)
-        return _joined([_filled(numbers, xp), blanks], np.float64, xp), places
+        return joined([_filled(numbers, xp), blanks], np.float64, xp), places
 
     @property
     def _strong_categories(self) -> np.ndarray:
@@ -134,10 +128,19 @@ def _filled(numbers: Tensor, xp: ModuleType) -> Any:
     return xp.where(xp.isnan(numbers), 0.0, numbers)
 
 
-def _joined(parts: list[Any], dtype: type, xp: ModuleType) -> Any:
+def joined(parts: list[Any], dtype: type, xp: ModuleType) -> Any:
     """Parts without columns are left out, since the ONNX converter fails on some."""
     kept = [part for part in parts if part.shape[1]] or parts[:1]
     return xp.concatenate([part.astype(dtype) for part in kept], axis=1)
+
+
+def centres_and_scales(numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's median, and a standard deviation that a few wild cells do not move."""
+    low, centre, high = _quantiles(numbers)
+    with np.errstate(over="ignore", invalid="ignore"):
+        deviation = np.nan_to_num(numbers - centre).std(axis=0)
+        scale = np.where(high > low, (high - low) / 4.65, deviation)  # Alike for a normal column.
+    return np.nan_to_num(centre), np.where((scale > 0) & np.isfinite(scale), scale, 1)
 
 
 def _quantiles(numbers: np.ndarray) -> np.ndarray:
@@ -152,9 +155,13 @@ def _ranks(codes: np.ndarray, levels: int) -> np.ndarray:
     return np.minimum(np.argsort(np.argsort(-counts, kind="stable")), (counts > 1).sum())
 
 
-def _strongest(features: StandardFeatures, train: Dataset[TableInputs]) -> np.ndarray:
-    """The columns that best predict the target alone, by their value or by its size."""
-    table = np.nan_to_num(features.for_trees(train.inputs))
+def strongest_columns(train: Dataset[TableInputs]) -> np.ndarray:
+    """Of a wide table, those that best predict the target alone, by their value or by its size."""
+    if train.inputs.table_width <= MOST_TREE_COLUMNS:
+        return np.arange(train.inputs.table_width)
+    from sklearn.feature_selection import f_classif, f_regression
+
+    table = StandardFeatures.of_all(train.schema, train.inputs).as_numbers(train.inputs)
     if train.y.ndim == 2:
         tests = [(f_regression, column) for column in train.y.T[:10]]
     else:

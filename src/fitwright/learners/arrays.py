@@ -22,7 +22,10 @@ def flatten(record: Any) -> Arrays:
     arrays: Arrays = {}
     for field in fields(record):
         value = getattr(record, field.name)
-        arrays |= flatten(value) if is_dataclass(value) else {field.name: np.asarray(value)}
+        if is_dataclass(value):
+            arrays |= flatten(value)
+        else:  # In the order of a file, since that of the cells changes how sums round.
+            arrays[field.name] = np.asarray(value, order="C")
     return arrays
 
 

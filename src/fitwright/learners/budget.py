@@ -1,7 +1,7 @@
 """Time limits, and every estimate of what work costs.
 
-`Budget` plans by the clock. The functions below it estimate from sizes alone, so that a seed still
-decides a run and a resumed run does the same. Their costs were measured on two cores; the
+Without a time limit, effort follows from sizes alone, so that a seed decides a run and a resumed
+run does the same. `Budget` plans by the clock. The costs below were measured on two cores; the
 time-limit benchmark shows how well they hold.
 """
 
@@ -26,7 +26,6 @@ _WEIGHTS_BY_ROWS_A_SECOND = 6.5e8  # This leaves five folds some six epochs.
 _SECONDS_A_ROW, _SECONDS_A_CELL = 3e-6, 2e-7  # To parse and predict.
 _MOST_RESAMPLING_SECONDS, _RESAMPLED_A_SECOND = 2.0, 20_000
 _CELLS_A_SECOND = 300_000  # Of one core, to fit all the baselines.
-_TREES_A_SECOND = 300  # However few the rows, and on all workers together: it is Python's pace.
 
 
 @dataclass
@@ -100,17 +99,15 @@ def scoring_seconds(problem: Problem, rows: int) -> float:
 class FoldAllowance(NamedTuple):
     """What each fold's models may cost between them."""
 
+    seconds: float
     cells: float  # To train on.
-    trees: float
     seconds_a_row: float  # To predict.
+    threads: int = 1
 
 
 def fold_allowance(
-    seconds: float, dataset: Dataset, fits: int, to_predict: int, workers: int
+    seconds: float, dataset: Dataset, folds: int, refit: bool, to_predict: int, cores: int
 ) -> FoldAllowance:
+    each = max(seconds, 0) / (ceil(folds / cores) + refit)
     pace = _CELLS_A_SECOND / (1 + len(dataset.target.classes) / 6)  # A tree for each class.
-    return FoldAllowance(
-        cells=max(seconds, 0) * pace / ceil(fits / workers),
-        trees=seconds * _TREES_A_SECOND / fits,
-        seconds_a_row=max(seconds, 1) * workers / to_predict,
-    )
+    return FoldAllowance(each, each * pace, max(seconds, 1) * cores / to_predict)

@@ -7,7 +7,8 @@ Past a budget of its own, it trains on a sample of the rows.
 import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
 from functools import reduce
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
@@ -19,31 +20,34 @@ from jax import numpy as jnp
 from fitwright.columns.inputs import Inputs, TableInputs
 from fitwright.dataset.dataset import Dataset
 from fitwright.dataset.target import Target
+from fitwright.evaluation.calibration import softmax
 from fitwright.evaluation.metrics import METRICS, Predictions
-from fitwright.features.standard import StandardFeatures
 from fitwright.features.tensor import Tensor
 from fitwright.learners.arrays import flatten, prefixed, under, unflatten
 from fitwright.learners.learner import Fit, Learner
-from fitwright.learners.member import GraphInputs, Member, Stored
+from fitwright.learners.member import GraphInputs, Member, Stored, as_scores, sigmoid
 from fitwright.learners.network.architecture import Architecture
 from fitwright.learners.network.layers.custom import Factory
-from fitwright.learners.threads import single_threads
 from fitwright.recipe.options import Recipe
 
 if TYPE_CHECKING:
     from fitwright.learners.network.runner import Runner
 
-_BLOCK_CELLS = 2_000_000
+_BLOCK_CELLS, _MOST_BLOCK_ROWS = 2_000_000, 4096
+IDENTITY, SOFTMAX, SIGMOID = range(3)  # Links, as they are stored.
 
 
 @dataclass(frozen=True)
 class TrainingSplit:
     train: Dataset[TableInputs]  # Shuffled, so that its first rows are a sample.
     validation: Dataset[TableInputs] | None  # Validation rows, if they are enough to choose by.
-    features: StandardFeatures
+    chosen: float | None  # For a fit on all rows, what the folds chose by theirs.
+    is_member: bool  # Or else it is only a baseline, and worth less effort.
+    metric: str
     to_predict: int  # How many rows all folds will predict between them.
     seed: int
-    most_trees: float
+    seconds: float
+    threads: int
 
     def sample(self, rows: float) -> Dataset[TableInputs]:
         count = max(int(rows), 1000)
@@ -59,9 +63,15 @@ class FoldModel(ABC):
     def predict(self, inputs: Any, xp: ModuleType = np) -> Predictions:
         """Probabilities or values. `xp` is NumPy, or for export `jax.numpy`."""
 
-    def portable(self) -> "FoldModel":
-        """The same model in arrays alone, if it still holds a library's object."""
-        return self
+    @property
+    def chosen(self) -> float:
+        """The setting that its validation rows chose, such as a penalty."""
+        return 0.0
+
+    @property
+    def cost(self) -> float:
+        """As `Member.cost`."""
+        return 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,47 +83,63 @@ class Bag(Member):
     target: Target
     least: float  # No label is called more certain than this, or than 1 minus this.
     deviations: np.ndarray
-    workers: int = 1
+
+    @classmethod
+    def of(cls, learner: str, models: Sequence[FoldModel], train: Dataset) -> Self:
+        deviations = Decoder.of_values(train.y.reshape(len(train), -1)).factors
+        return cls(learner, models, train.target, 1 / (len(train) + 2), deviations)
 
     @property
     def target_scale(self) -> np.ndarray:
         return self.deviations
 
-    def predictions(self, inputs: Inputs) -> Predictions:
-        rows = np.arange(len(inputs))
-        with single_threads(self.workers) as pool:
-            each = pool.map(lambda model: self.of_model(model, inputs, rows), self.models)
-            return sum(each, np.zeros(())) / len(self.models)
+    @property
+    def cost(self) -> float:
+        return max(model.cost for model in self.models)
 
-    def of_model(self, model: FoldModel, inputs: Inputs, rows: np.ndarray) -> Predictions:
-        count = 1 + len(rows) * max(inputs.table_width, 100) // _BLOCK_CELLS
-        blocks = (inputs.take(block) for block in np.array_split(rows, count))
-        found = [model.predict(it.as_table() if model.reads_table else it) for it in blocks]
-        return self._possible(np.concatenate(found), np)
+    def fewer(self, count: int) -> Self:
+        return replace(self, models=self.models[:count])
+
+    def predictions(self, inputs: Inputs) -> Predictions:
+        if len(blocks := _blocks(inputs, np.arange(len(inputs)))) == 1:
+            return self._of_block(inputs)
+        import joblib
+
+        with ThreadPoolExecutor(joblib.cpu_count()) as pool:
+            return np.concatenate([*pool.map(lambda it: self._of_block(inputs.take(it)), blocks)])
+
+    def of_rows(self, inputs: Inputs, rows: np.ndarray) -> Predictions:
+        """On the calling thread alone."""
+        return np.concatenate([self._of_block(inputs.take(it)) for it in _blocks(inputs, rows)])
 
     def scores(self, inputs: Inputs) -> np.ndarray:
-        return self._as_scores(self.predictions(inputs), np)
+        return as_scores(self.target, self.predictions(inputs))
 
     def traced_scores(self, inputs: GraphInputs) -> Array:
-        each = [it.portable().predict(inputs.table(), jnp) for it in self.models]
-        total = reduce(operator.add, (self._possible(it, jnp) for it in each))
-        return self._as_scores(total / len(each), jnp)
+        return as_scores(self.target, self._mean(inputs.table(), jnp), jnp)
 
     def stored(self) -> Stored:
         arrays = {"deviations": self.deviations}
         for index, model in enumerate(self.models):
-            arrays |= prefixed(flatten(model.portable()), f"{index}.")
+            arrays |= prefixed(flatten(model), f"{index}.")
         return Stored({"models": len(self.models), "least": self.least}, arrays)
+
+    def _of_block(self, inputs: Inputs) -> Predictions:
+        return self._mean(inputs.as_table() if self.models[0].reads_table else inputs, np)
+
+    def _mean(self, inputs: Inputs, xp: ModuleType) -> Any:
+        each = (self._possible(model.predict(inputs, xp), xp) for model in self.models)
+        return reduce(operator.add, each) / len(self.models)
 
     def _possible(self, predictions: Tensor, xp: ModuleType) -> Any:
         if self.target.task == "multilabel":
             return xp.clip(predictions, self.least, 1 - self.least)
         return self.target.clipped(predictions, xp)
 
-    def _as_scores(self, predictions: Tensor, xp: ModuleType) -> Any:
-        if self.target.task == "multilabel":
-            return xp.log(predictions / (1 - predictions))
-        return xp.log(predictions) if self.target.classes else predictions
+
+def _blocks(inputs: Inputs, rows: np.ndarray) -> list[np.ndarray]:
+    size = int(np.clip(_BLOCK_CELLS // max(inputs.table_width, 1), 1, _MOST_BLOCK_ROWS))
+    return np.split(rows, range(size, len(rows), size))
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,12 +152,13 @@ class FoldLearner(Learner):
     name: str
     fit_fold: Callable[[TrainingSplit], FoldModel]
     stored_as: type[FoldModel]
+    is_slow: bool = False  # To fit. Each of its folds is then a job of its own.
     seconds_a_row: float = 0.0  # A time limit that leaves less to predict with leaves it out.
 
     def fit(self, runner: "Runner", recipe: Recipe) -> Fit:
         from fitwright.learners.folds import fit_on_folds  # Predicting needs none of it.
 
-        return fit_on_folds([self], runner, recipe)[self.name]
+        return fit_on_folds([self], runner, recipe, members=[self.name])[self.name]
 
     def restore(
         self, stored: Stored, architecture: Architecture, target: Target, factory: Factory | None
@@ -151,6 +178,10 @@ class Decoder:
     sources: np.ndarray  # For each class or target, the output that it is made from.
     factors: np.ndarray
     offsets: np.ndarray
+
+    @classmethod
+    def unchanged(cls, outputs: int) -> Self:
+        return cls(np.arange(outputs), np.ones(outputs), np.zeros(outputs))
 
     @classmethod
     def of_values(cls, y: np.ndarray) -> Self:
@@ -173,10 +204,19 @@ class Decoder:
         return outputs[:, self.sources] * self.factors[None] + self.offsets[None]
 
 
+def linked(outputs: Tensor, link: int, xp: ModuleType) -> Any:
+    if link == IDENTITY:
+        return outputs
+    return softmax(outputs, xp) if link == SOFTMAX else sigmoid(outputs, xp)
+
+
 Model = TypeVar("Model", bound=FoldModel)
+Setting = TypeVar("Setting")
 
 
-def best_of(fit: Callable[[int], Model], settings: list[int], validation: Dataset | None) -> Model:
+def best_of(
+    fit: Callable[[Setting], Model], settings: list[Setting], validation: Dataset | None
+) -> Model:
     """The model that does best on the validation rows; without any, that of the first setting."""
     if validation is None or len(settings) == 1:
         return fit(settings[0])

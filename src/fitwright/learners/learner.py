@@ -20,12 +20,14 @@ if TYPE_CHECKING:
 # Each module has a `LEARNER`. It is imported on first use, so a model loads only its own libraries.
 LEARNERS = {
     "network": "fitwright.learners.network.learner",
+    "smooth_network": "fitwright.learners.smooth_network",
     "random_kernels": "fitwright.learners.random_kernels",
     "constant": "fitwright.learners.constant",
     "linear": "fitwright.learners.linear",
     "nearest_neighbours": "fitwright.learners.nearest_neighbours",
     "tree": "fitwright.learners.tree",
     "boosted_trees": "fitwright.learners.boosted_trees",
+    "extra_trees": "fitwright.learners.extra_trees",
 }
 
 

@@ -4,28 +4,31 @@ from dataclasses import dataclass, replace
 from types import ModuleType
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression, Ridge
 
 from fitwright.columns.inputs import TableInputs
 from fitwright.dataset.dataset import Dataset
-from fitwright.evaluation.calibration import softmax
 from fitwright.evaluation.metrics import Predictions
 from fitwright.features.standard import StandardFeatures
 from fitwright.learners.fold_model import (
+    IDENTITY,
+    SIGMOID,
+    SOFTMAX,
     Decoder,
     FoldLearner,
     FoldModel,
     TrainingSplit,
     best_of,
     has_one_class,
+    linked,
     output_count,
     unit_weights,
 )
-from fitwright.learners.member import sigmoid
 
 _MOST_WORK = 40_000_000  # Rows x columns x outputs.
 _MOST_WEIGHTS = 500_000
-IDENTITY, SOFTMAX, SIGMOID = range(3)
+_NO_PENALTY = 1e-6  # Enough to settle columns that repeat each other.
+_LONG = 30  # Rows for each weight, from which a heavy penalty is not worth trying.
+_MOST_LEFT_OUT_CELLS = 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,47 +38,65 @@ class Linear(FoldModel):
     weights: np.ndarray  # [features, outputs]
     bias: np.ndarray
     link: int
+    penalty: float
     decoder: Decoder
+
+    @property
+    def chosen(self) -> float:
+        return self.penalty
 
     def predict(self, inputs: TableInputs, xp: ModuleType = np) -> Predictions:
         outputs = self.features.times(self.weights, inputs, self.most_levels, xp) + self.bias[None]
-        if self.link != IDENTITY:
-            outputs = softmax(outputs, xp) if self.link == SOFTMAX else sigmoid(outputs, xp)
-        return self.decoder(outputs)
+        return self.decoder(linked(outputs, self.link, xp))
 
 
 def fit(split: TrainingSplit) -> Linear:
+    features = StandardFeatures.of_all(split.train.schema, split.train.inputs)
     if split.train.target.task == "multilabel":  # A straight line would leave 0 to 1.
-        return _label_by_label(split)
-    outputs, features = output_count(split.train), split.features
+        return _label_by_label(split, features)
+    return _fit(split, features)
+
+
+def _fit(split: TrainingSplit, features: StandardFeatures) -> Linear:
+    from sklearn.linear_model import LogisticRegression, Ridge, RidgeCV
+
+    outputs = output_count(split.train)
     work_a_row = max(outputs, 8) * split.train.inputs.table_width
     train = split.sample(max(_MOST_WORK / work_a_row, 20 * outputs))
-    levels = _MOST_WEIGHTS // outputs
+    levels, row_weights = _MOST_WEIGHTS // outputs, unit_weights(train)
     table = features.for_linear(train.inputs, levels)
+    rows, width = table.shape
     if has_one_class(train):
         shares = Decoder.of_classes(split.train, np.arange(2), evidence=0)
-        return Linear(features, levels, np.zeros((table.shape[1], 2)), np.zeros(2), SOFTMAX, shares)
+        return Linear(features, levels, np.zeros((width, 2)), np.zeros(2), SOFTMAX, 1, shares)
 
-    def ridge(penalty: int) -> Linear:
-        model = Ridge(alpha=penalty).fit(table, train.y, unit_weights(train))
+    def ridge(penalty: float) -> Linear:
+        model = Ridge(alpha=penalty, tol=1e-6, max_iter=300).fit(table, train.y, row_weights)
         weights, bias = model.coef_.reshape(outputs, -1).T, np.reshape(model.intercept_, outputs)
-        unchanged = Decoder(np.arange(outputs), np.ones(outputs), np.zeros(outputs))
-        return Linear(features, levels, weights, bias, IDENTITY, unchanged)
+        return Linear(
+            features, levels, weights, bias, IDENTITY, penalty, Decoder.unchanged(outputs)
+        )
 
-    def logistic(penalty: int) -> Linear:
+    def logistic(penalty: float) -> Linear:
         model = LogisticRegression(C=1 / penalty, tol=5e-4, max_iter=100)
-        model.fit(table, train.y, unit_weights(train))
+        model.fit(table, train.y, row_weights)
         weights, bias = model.coef_.T, model.intercept_
         if len(model.classes_) == 2:  # The first class has a logit of 0.
             weights, bias = np.hstack([0 * weights, weights]), np.append(0, bias)
         decoder = Decoder.of_classes(train, model.classes_, len(train))
-        return Linear(features, levels, weights, bias, SOFTMAX, decoder)
+        return Linear(features, levels, weights, bias, SOFTMAX, penalty, decoder)
 
-    penalties = [1] if len(train) > 30 * table.shape[1] else [1, 10, 100]
+    penalties: list[float] = [1] if rows > _LONG * width else [1, 10, 100]
+    if split.chosen is not None:
+        penalties = [split.chosen]
+    elif not train.target.classes:
+        penalties.append(_NO_PENALTY)
+        if split.validation is None and rows > 2 and rows * width < _MOST_LEFT_OUT_CELLS:
+            penalties = [RidgeCV(penalties).fit(table, train.y, row_weights).alpha_]
     return best_of(logistic if train.target.classes else ridge, penalties, split.validation)
 
 
-def _label_by_label(split: TrainingSplit) -> Linear:
+def _label_by_label(split: TrainingSplit, features: StandardFeatures) -> Linear:
     two_classes = {"task": "binary", "classes": (0, 1), "positive": 1}
     target, count = split.train.target.model_copy(update=two_classes), split.train.y.shape[1]
     train, validation = split.sample(8 * len(split.train) / count), split.validation
@@ -85,7 +106,7 @@ def _label_by_label(split: TrainingSplit) -> Linear:
 
     def fit_label(label: int) -> Linear:
         own = None if validation is None else one_label(validation, label)
-        return fit(replace(split, train=one_label(train, label), validation=own))
+        return _fit(replace(split, train=one_label(train, label), validation=own), features)
 
     models = [fit_label(label) for label in range(count)]
     return replace(

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from types import ModuleType
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 from jax import Array
@@ -47,6 +47,15 @@ class Member(ABC):
     def target_scale(self) -> np.ndarray:
         """The standard deviation of each numeric target in training."""
 
+    @property
+    def cost(self) -> float:
+        """Of predicting a row with one of its models, as that many weights of a network."""
+        return 0.0
+
+    def fewer(self, count: int) -> Self:
+        """With at most this many of its models, for a quicker and rougher prediction."""
+        return self
+
     @abstractmethod
     def scores(self, inputs: Inputs) -> np.ndarray:
         """A logit for each class or label, or a value for each target: [rows, outputs]."""
@@ -66,6 +75,13 @@ def as_predictions(target: Target, scores: Any, xp: ModuleType = np) -> Any:
     if target.task == "multilabel":
         return sigmoid(scores, xp)
     return target.clipped(scores, xp)
+
+
+def as_scores(target: Target, predictions: Any, xp: ModuleType = np) -> Any:
+    """Probabilities as logits. None may be 0, nor for several labels 1."""
+    if target.task == "multilabel":
+        return xp.log(predictions / (1 - predictions))
+    return xp.log(predictions) if target.classes else predictions
 
 
 def sigmoid(logits: Tensor, xp: ModuleType) -> Any:

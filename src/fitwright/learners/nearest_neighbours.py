@@ -70,8 +70,8 @@ def fit(split: TrainingSplit) -> Neighbours:
         decoder = Decoder.of_values(y)
         y = decoder.encoded(y)
     weights = np.ones(len(train)) if train.weights is None else train.weights
-    rows = split.features.for_neighbours(train.inputs)
-    return Neighbours(split.features, count, rows, y, weights, decoder)
+    features = StandardFeatures.of(train)
+    return Neighbours(features, count, features.for_neighbours(train.inputs), y, weights, decoder)
 
 
 LEARNER = FoldLearner("nearest_neighbours", fit, Neighbours, seconds_a_row=12e-6)

@@ -1,16 +1,15 @@
-"""One decision tree, and the arrays in which any number of trees are stored."""
+"""One decision tree, and the mean of any number of scikit-learn's trees as arrays."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
-from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from fitwright.columns.inputs import TableInputs
 from fitwright.evaluation.metrics import Predictions
-from fitwright.features.standard import TREE_LEVELS, StandardFeatures
-from fitwright.features.tensor import Tensor
+from fitwright.features.trees import TreeFeatures
 from fitwright.learners.fold_model import (
     Decoder,
     FoldLearner,
@@ -19,93 +18,76 @@ from fitwright.learners.fold_model import (
     best_of,
     unit_weights,
 )
+from fitwright.learners.nodes import Nodes, Splits
+
+if TYPE_CHECKING:
+    from sklearn.tree import BaseDecisionTree
 
 _MOST_CELLS = 1_000_000
+MOST_DEPTH = 32
 
 
 @dataclass(frozen=True, eq=False)
-class Nodes:
-    """Trees, one after another. A leaf is both of its own children."""
-
-    roots: np.ndarray
-    depth: int
-    column: np.ndarray
-    threshold: np.ndarray  # A number up to this goes left.
-    blank_goes_left: np.ndarray
-    left: np.ndarray
-    right: np.ndarray
-    level_set: np.ndarray  # For a split of a category, its row of `goes_left`; otherwise -1.
-    goes_left: np.ndarray  # [sets, TREE_LEVELS]
-
-    def leaves(self, table: Tensor, xp: ModuleType) -> Any:
-        """[rows, trees]: the leaf that each row reaches in each tree."""
-
-        def of(array: np.ndarray, nodes: Tensor) -> Any:
-            return xp.asarray(array)[nodes]
-
-        nodes = np.tile(self.roots, (len(table), 1))
-        starts = table.shape[1] * np.arange(len(table), dtype=np.int32)[:, None]
-        for _ in range(self.depth):
-            cells = table.ravel()[starts + of(self.column, nodes)]
-            is_left = (cells <= of(self.threshold, nodes)) | (
-                xp.isnan(cells) & of(self.blank_goes_left, nodes)
-            )
-            if self.goes_left.size:
-                sets = of(self.level_set, nodes)
-                place = xp.where(sets < 0, 0, sets * TREE_LEVELS + cells).astype(np.int32)
-                is_left = (is_left & (sets < 0)) | (of(self.goes_left.ravel(), place) & (sets >= 0))
-            nodes = xp.where(is_left, of(self.left, nodes), of(self.right, nodes))
-        return nodes
-
-
-@dataclass(frozen=True, eq=False)
-class Tree(FoldModel):
-    features: StandardFeatures
+class Forest(FoldModel):
+    features: TreeFeatures
     nodes: Nodes
-    values: np.ndarray  # [nodes, outputs]
+    answers: np.ndarray  # [nodes]: each leaf's row of `values`. Many leaves share one.
+    values: np.ndarray  # [answers, outputs]
     decoder: Decoder
 
+    @classmethod
+    def of(
+        cls, features: TreeFeatures, trees: Sequence["BaseDecisionTree"], decoder: Decoder
+    ) -> Self:
+        nodes, leaves = Nodes.of([_splits(tree) for tree in trees])
+        values = np.concatenate([it.tree_.value[it.tree_.children_left < 0] for it in trees])
+        values = values.reshape(len(values), -1).astype(np.float32)
+        as_bytes = values.view(f"V{values[0].nbytes}")[:, 0]  # Far quicker to sort than rows.
+        _, firsts, answers = np.unique(as_bytes, return_index=True, return_inverse=True)
+        return cls(features, nodes, answers[leaves].astype(np.int32), values[firsts], decoder)
+
+    @property
+    def cost(self) -> float:
+        return self.nodes.cost
+
     def predict(self, inputs: TableInputs, xp: ModuleType = np) -> Predictions:
-        # scikit-learn's trees compare in single precision.
-        table = self.features.for_trees(inputs, xp).astype(np.float32).astype(np.float64)
-        return self.decoder(xp.asarray(self.values)[self.nodes.leaves(table, xp)[:, 0]])
+        answers = xp.asarray(self.answers)[self.nodes.leaves(self.features(inputs, xp), xp)]
+        means = xp.asarray(self.values)[answers].mean(axis=1, dtype=np.float64)
+        return self.decoder(means)
 
 
-def fit(split: TrainingSplit) -> Tree:
-    features = split.features
-    train = split.sample(_MOST_CELLS / len(features.strongest))
-    table, weights = features.for_trees(train.inputs), unit_weights(train)
+def fit(split: TrainingSplit) -> Forest:
+    from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-    def with_leaves_of(rows: int) -> Tree:
-        settings = {"min_samples_leaf": rows, "max_depth": 40, "random_state": split.seed}
+    train = split.sample(_MOST_CELLS / min(split.train.inputs.table_width, 200))
+    (features, table), weights = TreeFeatures.fit(train), unit_weights(train)
+
+    def with_leaves_of(rows: int) -> Forest:
+        settings = {"min_samples_leaf": rows, "max_depth": MOST_DEPTH, "random_state": split.seed}
         if train.target.classes:
             model = DecisionTreeClassifier(**settings).fit(table, train.y, weights)
             decoder = Decoder.of_classes(train, model.classes_, evidence=2 * rows + 4)
         else:
             decoder = Decoder.of_values(train.y)
             model = DecisionTreeRegressor(**settings).fit(table, decoder.encoded(train.y), weights)
-        values = model.tree_.value.reshape(model.tree_.node_count, -1)
-        return Tree(features, _nodes(model), values, decoder)
+        return Forest.of(features, [model], decoder)
 
     large = np.sqrt(len(train)) * 0.7
-    sizes = [round(large), round(np.sqrt(large) / 2 + 0.5)]
+    sizes = [round(large), round(np.sqrt(large) / 2 + 0.5), round(3 * large)]
     return best_of(with_leaves_of, sizes, split.validation)
 
 
-def _nodes(model: DecisionTreeClassifier | DecisionTreeRegressor) -> Nodes:
+def _splits(model: "BaseDecisionTree") -> Splits:
     tree = model.tree_
-    own, is_leaf = np.arange(tree.node_count), tree.children_left < 0
-    return Nodes(
-        roots=np.zeros(1, np.int32),
-        depth=tree.max_depth,
-        column=tree.feature.clip(0).astype(np.int32),
-        threshold=tree.threshold,
-        blank_goes_left=tree.missing_go_to_left.astype(bool),
-        left=np.where(is_leaf, own, tree.children_left).astype(np.int32),
-        right=np.where(is_leaf, own, tree.children_right).astype(np.int32),
-        level_set=np.full(len(own), -1, np.int32),
-        goes_left=np.zeros((0, TREE_LEVELS), bool),
+    is_split = tree.children_left >= 0
+    numbers = np.where(is_split, np.cumsum(is_split) - 1, -np.cumsum(~is_split))
+    return Splits(
+        column=tree.feature[is_split],
+        threshold=tree.threshold[is_split],
+        blank_goes_left=tree.missing_go_to_left[is_split].astype(bool),
+        left=numbers[tree.children_left[is_split]],
+        right=numbers[tree.children_right[is_split]],
     )
 
 
-LEARNER = FoldLearner("tree", fit, Tree)
+LEARNER = FoldLearner("tree", fit, Forest)

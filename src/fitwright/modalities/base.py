@@ -80,6 +80,14 @@ class Modality(Architecture, ABC, Generic[Source, Parsed]):
     def calendar_only(self) -> CalendarOnly:
         return {}
 
+    @property
+    def blended(self) -> tuple[str, ...]:
+        return ("network",)
+
+    @property
+    def learners(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys([*self.blended, *self.baselines]))
+
     # Reading data
 
     @classmethod

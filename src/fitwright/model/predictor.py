@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -19,6 +19,7 @@ from fitwright.dataset.drift import Profile
 from fitwright.dataset.seen import SeenRows
 from fitwright.dataset.target import Target
 from fitwright.errors import InputError
+from fitwright.evaluation.calibration import Calibration
 from fitwright.evaluation.scores import decide
 from fitwright.findings import Finding
 from fitwright.forks import refuse_broken_fork
@@ -62,6 +63,7 @@ class Predictor:
     profile: Profile  # What the training columns looked like, to tell drift.
     seen: SeenRows | None = None  # Models of formats 1 and 2 have none.
     file_layout: DataOptions | None = None  # For files to come, where detecting it is not enough.
+    calibrations: dict[str, Calibration] = field(default_factory=dict)  # By learner.
 
     def __repr__(self) -> str:
         names = ", ".join(map(repr, self.target.names))
@@ -122,7 +124,8 @@ class Predictor:
         arrays = {} if self.seen is None else prefixed(flatten(self.seen), "seen.")
         for member, share in self.members.items():
             stored = member.stored()
-            description["learners"][member.learner] = stored.description | {"share": share}
+            in_blend = {"share": share, "calibration": self._calibration(member)._asdict()}
+            description["learners"][member.learner] = stored.description | in_blend
             arrays |= prefixed(stored.arrays, f"{member.learner}.")
         write_model(Stored(description, arrays), Path(path))
 
@@ -141,11 +144,15 @@ class Predictor:
         return cls(
             schema=schema,
             target=target,
-            recipe=build(description["recipe"]),
+            recipe=build({"blend": "none"} | description["recipe"]),
             members=members,
             threshold=description["threshold"],
             profile=Profile.model_validate(description["profile"]),
             seen=unflatten(SeenRows, seen) if seen else None,
+            calibrations={
+                name: Calibration(**saved.get("calibration", {}))
+                for name, saved in description["learners"].items()
+            },
         )
 
     @property
@@ -153,7 +160,13 @@ class Predictor:
         for member in self.members:
             if isinstance(member, Networks):
                 return member
-        raise InputError("This model holds no network.")
+        raise InputError("This model holds no network. Train it with --set blend=none.")
+
+    @property
+    def shares(self) -> dict[str, float]:
+        """Each learner's share of the model, the largest first."""
+        ranked = sorted(self.members.items(), key=lambda it: -it[1])
+        return {member.learner: share for member, share in ranked}
 
     def forecast(self, data: object) -> pl.DataFrame:
         """A row for each series and step ahead of its last known target, as `predict` writes."""
@@ -236,8 +249,16 @@ class Predictor:
 
     def predictions(self, inputs: Inputs) -> np.ndarray:
         """Probabilities [rows, classes], or values [rows, targets]."""
-        scores = sum(share * member.scores(inputs) for member, share in self.members.items())
-        return as_predictions(self.target, scores)
+        return self.blended([member.scores(inputs) for member in self.members])
+
+    def blended(self, scores: Sequence[Any], xp: ModuleType = np) -> Any:
+        """Predictions from each member's scores."""
+        parts = zip(self.members.items(), scores, strict=True)
+        total = sum(share * self._calibration(member)(own) for (member, share), own in parts)
+        return as_predictions(self.target, total, xp)
+
+    def _calibration(self, member: Member) -> Calibration:
+        return self.calibrations.get(member.learner, Calibration())
 
     def decisions(self, probabilities: Any, xp: ModuleType = np) -> Any:
         """Each row's class number, or 0 or 1 for each of its labels."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
-from fitwright.errors import InputError
+from fitwright.errors import InputError, nearest_hint
 from fitwright.recipe.keys import KEYS, Values, applies, conditions, flatten, given, value_of
 from fitwright.recipe.options import Recipe
 from fitwright.recipe.shape import ProblemShape
@@ -49,6 +49,12 @@ def _conflicts(recipe: Recipe, shape: ProblemShape) -> Iterator[str]:
     validation, is_linear = recipe.validation, not model.layers and not shape.custom_network
     if ("custom" in losses) != shape.custom_loss:
         yield "train.loss names `custom` exactly when a loss function is passed from Python."
+    for name in recipe.learners:
+        if name not in shape.rules.learners:
+            hint = nearest_hint(name, shape.rules.learners)
+            yield f"blend names {name!r}, which is not a learner for this kind of data. {hint}"
+    if "mixture" in losses and recipe.learners != ("network",):
+        yield "Only networks give the intervals of the mixture loss. Remove it, or set blend none."
     if "mixture" in losses and ("poisson" in losses or "tweedie" in losses):
         yield "The mixture loss cannot be added to the Poisson or Tweedie loss. Choose one."
     if "hinge" in losses and not recipe.calibrate:

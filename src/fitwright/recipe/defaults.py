@@ -6,7 +6,7 @@ from typing import Literal
 
 from fitwright.recipe.conflicts import HIDDEN_KEYS, MLP_KEYS, refuse_conflicts
 from fitwright.recipe.keys import Values, applies, build, given
-from fitwright.recipe.options import Recipe
+from fitwright.recipe.options import NETWORK_SECTIONS, Recipe
 from fitwright.recipe.shape import ProblemShape
 
 _SPLIT_KEYS = {"validation.folds", "validation.repeats"}
@@ -57,6 +57,8 @@ _LOSS_BY_TASK = {
     "multilabel": "logistic",
     "regression": "squared",
 }
+_NOT_OF_ONE_NETWORK = {"train.class_weight", "train.loss"}
+_MOST_ROWS_FOR_TWO_NETWORKS = 100_000
 _REGRESSION_LOSSES = {"absolute", "huber", "mixture", "poisson", "tweedie"}
 
 
@@ -99,7 +101,7 @@ def resolve(recipe: Recipe, shape: ProblemShape, changes: Mapping[str, object] =
     own = {
         key: value
         for key, value in given(build(given(recipe) | dict(changes))).items()
-        if (key, value) not in (("train.loss", "auto"), ("data.kind", "auto"))
+        if (key, value) not in (("train.loss", "auto"), ("data.kind", "auto"), ("blend", "auto"))
     }
     start = with_preset(build(own), shape.one_network)
     values = _defaults(start, own, shape) | own
@@ -144,7 +146,21 @@ def _defaults(recipe: Recipe, own: Values, shape: ProblemShape) -> Values:
         values["calibrate"] = False
     if shape.in_time_order and "final" not in own:
         values |= {"final": "refit", "refits": 1 if textbook else 4}
+    values["blend"] = _blend(recipe, own, shape)
     return values
+
+
+def _blend(recipe: Recipe, own: Values, shape: ProblemShape) -> str | list[str]:
+    """The other learners would not follow a chosen loss, which may ask for a median, say."""
+    is_own = shape.custom_network or shape.custom_loss or recipe.preset == "textbook"
+    has_own_loss = recipe.train.loss not in ("auto", _LOSS_BY_TASK[shape.task])
+    if is_own or has_own_loss or shape.rules.blended == ("network",):
+        return "none"
+    # Whoever sets up a network gets no second one. Nor does a table that takes minutes.
+    is_set_up = any(key.startswith(NETWORK_SECTIONS) for key in own.keys() - _NOT_OF_ONE_NETWORK)
+    if is_set_up or shape.rows > _MOST_ROWS_FOR_TWO_NETWORKS:
+        return [name for name in shape.rules.blended if name != "smooth_network"]
+    return list(shape.rules.blended)
 
 
 def _stopping(recipe: Recipe, chosen: Values, shape: ProblemShape) -> Values:

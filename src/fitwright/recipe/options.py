@@ -17,6 +17,20 @@ Widths = Annotated[
 ]
 
 
+def _as_blend(value: object) -> object:
+    if value is None:
+        return "none"
+    if isinstance(value, str) and value not in ("auto", "none"):
+        return [name.strip() for name in value.split(",")]
+    return value
+
+
+Blend = Annotated[
+    Literal["auto", "none"] | Annotated[tuple[str, ...], Field(min_length=1)],
+    BeforeValidator(_as_blend),
+]
+
+NETWORK_SECTIONS = ("model.", "regularize.", "train.")
 RECURRENT = ["rnn", "lstm", "gru"]
 _TRUNKS = {"model.kind": [*RECURRENT, "conv", "transformer"]}
 _CONV = {"model.kind": ["conv"]}
@@ -302,11 +316,11 @@ class SearchOptions(Section):
     eta: int = option(
         3, "η: one in η is promoted.", when={"search.method": ["halving", "hyperband"]}, ge=2
     )
-    ensemble: int = option(5, "The most trials that the final model may blend.", ge=1)
+    ensemble: int = option(5, "The most trials whose networks are averaged.", ge=1)
 
 
 class EnsembleEntry(Section):
-    share: Positive = option(1.0, "Its weight in the blend.")
+    share: Positive = option(1.0, "Its weight in the average.")
     set: dict[str, Any] = option({}, "The keys in which it differs from the recipe.")
 
 
@@ -315,6 +329,11 @@ class Recipe(Section):
 
     preset: Literal["default", "textbook"] = option(
         "default", "`textbook` is a plain network under SGD, to see one technique's effect alone."
+    )
+    blend: Blend = option(
+        "auto",
+        "The learners that may get a share of the model: `auto`, `none` for networks alone, or a "
+        "list such as `[network, boosted_trees]`.",
     )
     seed: int = option(0, "The one seed for splits, weights and search.", ge=0, lt=2**32)
     metric: str | None = option(
@@ -340,7 +359,7 @@ class Recipe(Section):
         1, "How many refitted networks are averaged.", when={"final": ["refit"]}, ge=1, le=100
     )
     ensemble: tuple[EnsembleEntry, ...] = option(
-        (), "Variants of this recipe to blend, each a `share` and the keys to `set`."
+        (), "Variants of the network to average, each a `share` and the keys to `set`."
     )
     data: DataOptions = Field(default_factory=DataOptions)
     model: ModelOptions = Field(default_factory=ModelOptions)
@@ -348,3 +367,8 @@ class Recipe(Section):
     train: TrainOptions = Field(default_factory=TrainOptions)
     validation: ValidationOptions = Field(default_factory=ValidationOptions)
     search: SearchOptions = Field(default_factory=SearchOptions)
+
+    @property
+    def learners(self) -> tuple[str, ...]:
+        """Of a resolved recipe."""
+        return ("network",) if isinstance(self.blend, str) else tuple(dict.fromkeys(self.blend))

@@ -15,6 +15,14 @@ class Conflict(NamedTuple):
 class RecipeRules(Protocol):
     """What a modality says about recipes."""
 
+    @property
+    def blended(self) -> tuple[str, ...]:
+        """The learners that `blend: auto` stands for."""
+
+    @property
+    def learners(self) -> tuple[str, ...]:
+        """All that `blend` may name."""
+
     def network_defaults(self, recipe: Recipe, own: Values, shape: "ProblemShape") -> Values:
         """`own` holds the keys that the user set."""
 

@@ -14,7 +14,8 @@ from fitwright.limits import MAX_RECIPE_BYTES, MAX_RECIPE_DEPTH
 from fitwright.recipe.keys import KEYS, SECTIONS, Values, flatten, given, nest, require_key
 from fitwright.recipe.options import Recipe
 
-FORMAT = 1
+FORMAT = 2
+_FORMAT_1_DEFAULTS: Values = {"blend": "none"}
 ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252")
 _NULL, _MERGE = "tag:yaml.org,2002:null", "tag:yaml.org,2002:merge"
 
@@ -114,7 +115,10 @@ def read_values(source: RecipeSource) -> Values:
     if not isinstance(content, Mapping):
         raise InputError(f"A recipe holds keys and values, not {content!r:.60}.")
     values = flatten(content)
-    if (version := str(values.pop("format", FORMAT))) != str(FORMAT):
+    version = str(values.pop("format", FORMAT))
+    if version == "1":
+        return _FORMAT_1_DEFAULTS | values
+    if version != str(FORMAT):
         raise InputError(
             f"The recipe has format {version:.20}, and this fitwright reads {FORMAT}. Upgrade it."
         )

@@ -19,7 +19,8 @@ from fitwright.record import Json
 
 # Shuffling is rationed in multiplications, about half a second's worth, not by the clock: the
 # same run then gives the same figures on any machine.
-BUDGET, COST_OF_A_CELL = 1.5e10, 3000
+BUDGET, COST_OF_A_CELL = 3e10, 3000
+USUAL_MODELS = 5  # In a member.
 FEWEST_SHUFFLED, MOST_SHUFFLED, MOST_REPEATS = 100, 2000, 5
 MOST_POINTS, WORST_ROWS, SHOWN_COLUMNS = 600, 10, 5
 
@@ -71,16 +72,15 @@ def _importance(
     deadline: float,
 ) -> Json | None:
     """Permutation importance: the error's rise as a column is shuffled. None if too slow."""
-    columns, networks = rows.schema.used, predictor.networks
-    weights = max(sum(array.size for array in it.weights) for it in networks.trained)
-    # Rows that one network can predict for every column.
-    affordable = BUDGET / (weights + COST_OF_A_CELL * len(columns)) / (len(columns) + 1)
+    columns, members = rows.schema.used, predictor.members
+    cost = sum(member.cost + COST_OF_A_CELL * len(columns) for member in members)
+    # Rows that one model of each member can predict for every column.
+    affordable = BUDGET / cost / (len(columns) + 1)
     if affordable < min(len(rows), FEWEST_SHUFFLED / 4):
         return None
-    wanted = min(len(rows), 5 * FEWEST_SHUFFLED)
-    networks = networks.largest(max(1, int(affordable / wanted)))
-    predictor = replace(predictor, members={networks: 1.0})
-    count = int(np.clip(affordable / len(networks.trained), FEWEST_SHUFFLED, MOST_SHUFFLED))
+    models = max(1, int(affordable / min(len(rows), 5 * FEWEST_SHUFFLED)))
+    predictor = replace(predictor, members={it.fewer(models): members[it] for it in members})
+    count = int(np.clip(affordable / min(models, USUAL_MODELS), FEWEST_SHUFFLED, MOST_SHUFFLED))
     repeats = int(np.clip(count // len(rows), 1, MOST_REPEATS))
     sample = rows.take(np.tile(rng.permutation(len(rows))[:count], repeats))
     order, errors = rng.permutation(len(sample)), []
@@ -101,7 +101,7 @@ def _importance(
         "columns": [columns[slot].name for slot in ranking],
         "rises": rises[ranking],
         "rows": len(sample) // repeats,
-        "networks": len(networks.trained),
+        "networks": models,
     }
 
 

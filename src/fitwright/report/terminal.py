@@ -111,7 +111,7 @@ def _results(run: Json) -> dict[str, Text]:
 
 def _differing(key: str, value: object) -> str:
     if key == "ensemble":  # Spelt out, its members would fill the screen.
-        return f"a blend of {len(value)}" if isinstance(value, Sized) and value else "–"
+        return f"an average of {len(value)}" if isinstance(value, Sized) and value else "–"
     return "–" if value is None else setting(value)
 
 
@@ -125,6 +125,7 @@ def _summary_lines(summary: Json) -> list[Text]:
     head += _entry("", _text(words.leak, f"bold {STYLES['warning']}"), most=2)
     head += _entry("", _text(words.meaning), _text(words.looks, "dim"), most=2)
     head += _breakdown(summary.get("test", {}), most=2)
+    head += _entry("Blend", _text(words.model))
     head += _entry("Baseline", _text(words.versus))
     head += _entry("Refit", _text(words.refitted))
     folder, new = Path(summary["folder"]), "NEW" if "unit" in summary else "NEW.csv"

@@ -9,6 +9,8 @@ from fitwright.report.summary import Verdict
 
 LEAKS = ("target-leak", "group-leak", "time-order", "duplicate-rows", "seen-rows")
 BASELINE_NAMES = {
+    "network": "the network",
+    "smooth_network": "a smooth network",
     "constant": "a constant",
     "linear": "a linear model",
     "tree": "a single tree",
@@ -42,6 +44,7 @@ class Words(NamedTuple):
     versus: str
     looks: str
     refitted: str
+    model: str
 
 
 def in_words(summary: Json) -> Words:
@@ -65,6 +68,7 @@ def in_words(summary: Json) -> Words:
         versus=_versus(summary) if test else "",
         looks=_looks(test["looks"]) if test else "",
         refitted={True: REFITTED, False: NOT_REFITTED, None: ""}[summary.get("refitted")],
+        model=_blend(summary),
     )
 
 
@@ -78,6 +82,25 @@ def task_phrase(
     if task == "multiclass":
         return f"{names} ({len(classes)} classes: {listed(map(repr, classes), 4)})"
     return f"{names} ({'yes or no for each' if task == 'multilabel' else task})"
+
+
+def model_phrase(model: Json) -> str:
+    """Such as "A blend of the network (60%) and boosted trees (40%)"."""
+    *others, last = (
+        f"{baseline_name(it['learner'])} ({it['share']:.0%})" for it in model["members"]
+    )
+    if others:
+        return f"A blend of {', '.join(others)} and {last}"
+    return f"Only {baseline_name(model['members'][0]['learner'])}"
+
+
+def _blend(summary: Json) -> str:
+    """Nothing for networks alone, which is all that older runs hold."""
+    model = summary.get("model", {"members": []})
+    if all(member["learner"] == "network" for member in model["members"]):
+        return ""
+    alone = figure((summary.get("test") or summary["validation"])["network"])
+    return f"{model_phrase(model)}. The network alone has {summary['metric_label']} {alone}."
 
 
 def worries(findings: list[Json]) -> list[Json]:

@@ -1,42 +1,60 @@
-"""Choosing a blend of trials by its out-of-fold score."""
+"""Blending the learners' members by their out-of-fold predictions."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from fitwright.evaluation.calibration import Calibration
+from fitwright.learners.learner import Fit
+from fitwright.learners.member import as_scores
+from fitwright.learners.network.final import NetworkFit
 from fitwright.learners.network.problem import Problem
 from fitwright.learners.out_of_fold import OutOfFold, score_out_of_fold
 from fitwright.recipe.options import Recipe
-from fitwright.selection.out_of_fold import error_change
-
-PICKS_A_MEMBER = 2  # Picking a trial again raises its share.
-CLEAR_MARGIN = 1.0  # In standard errors of the paired difference.
+from fitwright.selection.out_of_fold import clearly_better
+from fitwright.selection.shares import fit_shares
 
 
-def greedy_blend(
-    problem: Problem, recipe: Recipe, candidates: Sequence[OutOfFold], most: int
-) -> tuple[Counter[int], OutOfFold]:
-    """Caruana's forward selection with replacement: how often each candidate is picked."""
-    picks: Counter[int] = Counter()
-    total = np.zeros_like(candidates[0].scores)
-    steps = []
-    for size in range(1, PICKS_A_MEMBER * most + 1):
-        allowed = range(len(candidates)) if len(picks) < most else sorted(picks)
-        tried = {
-            k: score_out_of_fold(problem, recipe, (total + candidates[k].scores) / size)
-            for k in allowed
-        }
-        best = min(tried, key=lambda k: tried[k].error)
-        picks[best] += 1
-        total += candidates[best].scores
-        steps.append((picks.copy(), tried[best]))
-    return min(steps, key=lambda step: step[1].error)
+@dataclass(frozen=True, eq=False)
+class Blend:
+    shares: dict[str, float]  # Of the learners that earned one.
+    calibrations: dict[str, Calibration]  # Of each one's scores, before they are added up.
+    out_of_fold: OutOfFold
 
 
-def clearly_better(
-    problem: Problem, recipe: Recipe, challenger: OutOfFold, holder: OutOfFold
-) -> bool:
-    gap = error_change(problem, challenger, holder, recipe.seed, rough=True)
-    standard_error = (gap.high - gap.low) / (2 * 1.96)
-    return gap.score < -CLEAR_MARGIN * standard_error
+def fit_blend(problem: Problem, recipe: Recipe, fits: Mapping[str, Fit]) -> Blend:
+    """It is never clearly worse than its best member, by the user's metric."""
+    alone = {name: on_its_own(problem, recipe, fit) for name, fit in fits.items()}
+    best = min(alone, key=lambda name: alone[name].error)
+    single = Blend({best: 1.0}, {best: alone[best].calibration}, alone[best])
+    shares = single.shares if len(alone) == 1 else shares_among(problem, recipe, alone)
+    if shares == single.shares:
+        return single
+    total = sum(share * alone[name].scores for name, share in shares.items())
+    blended = score_out_of_fold(problem, recipe, np.asarray(total))
+    if blended.error > alone[best].error and clearly_better(problem, recipe, alone[best], blended):
+        return single
+    calibrations = {name: alone[name].calibration.then(blended.calibration) for name in shares}
+    return Blend(shares, calibrations, blended)
+
+
+def on_its_own(problem: Problem, recipe: Recipe, fit: Fit) -> OutOfFold:
+    if isinstance(fit, NetworkFit):  # Networks hold their own calibration.
+        return replace(fit.out_of_fold, calibration=Calibration())
+    return score_out_of_fold(problem, recipe, as_scores(problem.dataset.target, fit.predictions))
+
+
+def shares_among(
+    problem: Problem, recipe: Recipe, alone: Mapping[str, OutOfFold]
+) -> dict[str, float]:
+    data, rows = problem.dataset, problem.held_out
+    likelihood: str = data.target.task
+    if likelihood == "regression":
+        likelihood = "absolute" if problem.metric.name == "mae" else "squared"
+    weights = problem.loss_weights(recipe)[rows]
+    # Repeats of a split add no rows. Rows of one group say more than one row, and less than many.
+    effective = weights.sum() ** 2 / np.square(weights).sum() * len(np.unique(rows)) / len(rows)
+    effective *= np.sqrt(min(1, data.independent / len(data)))
+    scores = {name: it.scores for name, it in alone.items() if np.isfinite(it.scores).all()}
+    return fit_shares(scores, data.y[rows], weights, likelihood, effective)

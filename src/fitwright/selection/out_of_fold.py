@@ -10,8 +10,10 @@ from fitwright.learners.member import as_predictions
 from fitwright.learners.network.cross_fit import CrossFit, fold_scores, pooled
 from fitwright.learners.network.problem import Problem
 from fitwright.learners.out_of_fold import OutOfFold
+from fitwright.recipe.options import Recipe
 
 MOST_COMPARED = 40_000
+CLEAR_MARGIN = 1.0  # In standard errors of the paired difference.
 
 Decided = tuple[np.ndarray, float | None]  # Predictions, and the threshold that goes with them.
 
@@ -29,6 +31,14 @@ def error_change(
     """The out-of-fold error of `new` minus that of `old`, with a paired interval."""
     pairs = [(it.predictions(problem), it.threshold) for it in (new, old)]
     return paired_change(problem, problem.held_out, *pairs, seed=seed, rough=rough)
+
+
+def clearly_better(
+    problem: Problem, recipe: Recipe, challenger: OutOfFold, holder: OutOfFold
+) -> bool:
+    gap = error_change(problem, challenger, holder, recipe.seed, rough=True)
+    standard_error = (gap.high - gap.low) / (2 * 1.96)
+    return gap.score < -CLEAR_MARGIN * standard_error
 
 
 def training_error_change(problem: Problem, new: CrossFit, old: CrossFit) -> Interval:

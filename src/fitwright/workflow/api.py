@@ -3,10 +3,11 @@
 Each takes `data` (a path, a data frame or an array), `target`, and these by keyword: `recipe` (a
 dict, a path or a `Recipe`), `test`, `out`, `time`, `workers`, `cluster`, `progress`; the command
 line's other options, such as `drop`, `group`, `time_column`, `metric`, `seed` and `trials`; and
-your own `factory`, `loss` or `metric`.
+your own `factory`, `loss` or `metric`. `run` and `check` also take `baselines`, your own
+scikit-learn estimators by name.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,7 +17,9 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from sklearn.base import BaseEstimator
 
+from fitwright.errors import InputError
 from fitwright.learners.network.layers.custom import Factory
 from fitwright.learners.network.losses import CustomLoss
 from fitwright.modalities.arrays import axes_of
@@ -82,12 +85,12 @@ def run(data: object, target: Target = None, **options: Any) -> Run:
 
 def train(data: object, target: Target = None, **options: Any) -> Run:
     """One recipe on all the rows, with no search and no test set."""
-    return _in_folder("train", data, target, options)
+    return _in_folder("train", data, target, _without_baselines(options))
 
 
 def tune(data: object, target: Target = None, **options: Any) -> Run:
     """A search and a final fit on all the rows, with no test set."""
-    return _in_folder("tune", data, target, options)
+    return _in_folder("tune", data, target, _without_baselines(options))
 
 
 def check(data: object, target: Target = None, **options: Any) -> Json:
@@ -98,8 +101,14 @@ def check(data: object, target: Target = None, **options: Any) -> Json:
 
 def cv(data: object, target: Target = None, **options: Any) -> Json:
     """The pooled score of the whole method under nested cross-validation."""
-    with _request(data, target, **options) as request:
+    with _request(data, target, **_without_baselines(options)) as request:
         return cross_validate(request)
+
+
+def _without_baselines(options: Json) -> Json:
+    if options.get("baselines"):
+        raise InputError("Only `run` and `check` score baselines. Use one of those.")
+    return options
 
 
 def _in_folder(command: pipeline.Command, data: object, target: Target, options: Json) -> Run:
@@ -128,16 +137,17 @@ def _request(
     progress: bool = True,
     factory: Factory | None = None,
     loss: CustomLoss | None = None,
+    baselines: Mapping[str, BaseEstimator] | None = None,
     **shorthands: Any,
 ) -> Iterator[Request]:
     if not hasattr(data, "columns") and axes_of(data) > 1 and _holds_labels(target, data):
         data, target = {"X": data, "y": target}, None
     shorthands["target"] = target
     own_metric = shorthands.pop("metric") if callable(shorthands.get("metric")) else None
-    built, custom = (
-        build(with_shorthands(read_values(recipe), shorthands)),
-        Custom(factory, loss, own_metric),
-    )
+    if baselines is not None and not isinstance(baselines, Mapping):
+        raise InputError('baselines= takes estimators by name, such as {"forest": estimator}.')
+    built = build(with_shorthands(read_values(recipe), shorthands))
+    custom = Custom(factory, loss, own_metric, baselines or {})
     folder = None if out is None else Path(out)
     with live_progress() if progress else nullcontext(Progress()) as shown:
         yield Request(data, built, test, folder, time, workers, cluster, custom, shown)

@@ -1,7 +1,9 @@
 """What steps 2 to 8 are given. It holds no test rows, so none of them can see any."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
+from fitwright.learners.folds import Yardstick
 from fitwright.learners.network.jobs import Job, JobState
 from fitwright.learners.network.problem import Problem
 from fitwright.learners.network.runner import Runner
@@ -21,6 +23,7 @@ class RunContext:
     workers: int
     progress: Progress
     board: Board | None
+    own_baselines: Mapping[str, Yardstick] = field(default_factory=dict)
 
     @property
     def problem(self) -> Problem:

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from fitwright.checks.data import check_data
-from fitwright.checks.outcome import check_network_signal
+from fitwright.checks.outcome import check_model_signal
 from fitwright.dataset.split import Fold, make_folds
 from fitwright.evaluation.metrics import METRICS
 from fitwright.learners.budget import WRITING_SECONDS, scoring_seconds
@@ -50,7 +50,7 @@ def cross_validate(request: Request) -> Json:
         pooled = replace(pooled, groups=problem.held_out)  # A repeated row is no new evidence.
     predicted = np.concatenate(predictions)
     result, unsure = scored(metric, pooled, predicted, recipe.threshold, recipe.seed)
-    audit += unsure + check_network_signal(problem, predicted, recipe)
+    audit += unsure + check_model_signal(problem, predicted, recipe)
     if decided:  # No probabilities were pooled, so only the metrics of decisions stand.
         result["metrics"] = {
             name: score

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from fitwright.learners.network.runner import Runner
 from fitwright.recipe.keys import Values
 from fitwright.recipe.options import Recipe
+from fitwright.selection.candidates import fit_candidates
 from fitwright.selection.final import Final, fit_final
 from fitwright.selection.search.journal import Journal, Trial
 from fitwright.selection.search.plan import Plan
@@ -27,8 +28,10 @@ class Search:
 
 def fit_model(runner: Runner, recipe: Recipe, tuning: Search | None) -> Final:
     """`recipe` is as the user gave it."""
+    resolved = runner.problem.resolve(recipe, {})
+    others = fit_candidates(runner, resolved)  # First, since a search uses all the time left.
     if tuning is None:
-        return fit_final(runner, runner.problem.resolve(recipe, {}))
+        return fit_final(runner, resolved, others)
     result = search(tuning.plan, runner, tuning.journal, tuning.helpful, tuning.on_trial)
     tuning.on_end(result)
-    return fit_final(runner, result.recipe)
+    return fit_final(runner, result.recipe, others)

@@ -8,6 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Literal
 
+from fitwright.checks.network_share import in_the_blend
 from fitwright.dataset.dataset import Prepared
 from fitwright.io.files import write_text
 from fitwright.learners.budget import WRITING_SECONDS, scoring_seconds
@@ -17,6 +18,7 @@ from fitwright.learners.network.executors import usable_workers
 from fitwright.learners.network.runner import Runner
 from fitwright.model.file import FILE_NAME
 from fitwright.recipe.keys import Values, in_effect
+from fitwright.recipe.options import Recipe
 from fitwright.recipe.text import to_yaml
 from fitwright.record import Json
 from fitwright.report.summary import FORMAT, STEP_NAMES, Step, summarise, to_json
@@ -28,6 +30,7 @@ from fitwright.selection.search.tuning import SearchResult
 from fitwright.workflow import folder as files
 from fitwright.workflow.context import RunContext, Watcher
 from fitwright.workflow.fit_model import Search, fit_model
+from fitwright.workflow.own_baselines import as_yardsticks
 from fitwright.workflow.redraw import write_report
 from fitwright.workflow.request import Request
 from fitwright.workflow.steps import refit
@@ -82,7 +85,8 @@ def train(command: Command, request: Request) -> Path:
         budget = request.budget().share(1 - SAFETY_SHARE).keeping(WRITING_SECONDS)
         context = _context(request, Runner(problem, executor, checkpoints, watcher, budget), board)
         log = _StepLog(command, request)
-        _take_steps(log, context, prepared, plan, folder)
+        final = _take_steps(log, context, prepared, plan, folder)
+        log.steps = [_in_view_of(final, step, request.recipe) for step in log.steps]
         summary = log.summary() | {"folder": str(folder)}
         evidence = {step.name: step.evidence for step in log.steps}
         write_text(folder / files.EVIDENCE, to_json({"format": FORMAT, **evidence}))
@@ -123,7 +127,8 @@ class _StepLog:
 
 def _take_steps(
     log: _StepLog, whole: RunContext, prepared: Prepared, plan: Plan | None, folder: Path
-) -> None:
+) -> Final:
+    """Gives the model that was saved."""
     sealed, journal, context = prepared.test, Journal(folder / files.TRIALS), whole
     baselines: dict[str, BagFit] = {}
     helpful: Values = {}
@@ -148,13 +153,19 @@ def _take_steps(
         _save(final, folder, context.runner.budget.is_limited)
     log.add(step)
     if sealed is None:
-        return
+        return final
     trials = len({trial.trial for trial in journal.trials})
     step = open_test(whole, sealed, final, baselines, trials, folder)
     if prepared.seals_the_latest:
         step, final = refit.refit_on_all(whole, log.request.set_up(seal=False)[0], final, step)
         _save(final, folder, context.runner.budget.is_limited)
     log.add(step)
+    return final
+
+
+def _in_view_of(final: Final, step: Step, asked: Recipe) -> Step:
+    share = final.predictor.shares.get("network", 0.0)
+    return replace(step, findings=[in_the_blend(it, share, asked) for it in step.findings])
 
 
 def _leaving_time_to_test(
@@ -192,15 +203,15 @@ def _save(final: Final, folder: Path, timed: bool) -> None:
 
 def _context(request: Request, runner: Runner, board: Board | None) -> RunContext:
     recipe, workers = request.recipe, usable_workers(request.workers)
-    return RunContext(
-        runner, recipe, runner.problem.resolve(recipe), workers, request.progress, board
-    )
+    own_baselines = as_yardsticks(request.custom.baselines, runner.problem.dataset)
+    default = runner.problem.resolve(recipe)
+    return RunContext(runner, recipe, default, workers, request.progress, board, own_baselines)
 
 
 def _recipe_text(final: Final, timed: bool) -> str:
     values = in_effect(final.predictor.recipe)
     values = {key: value for key, value in values.items() if not key.startswith("search.")}
-    epochs = "; ".join(", ".join(map(str, own)) for own in final.epochs)
+    epochs = "; ".join(", ".join(map(str, own)) for own in final.networks.epochs)
     hurried = "# It trains in full whatever --time cut short, so that model may differ.\n"
     return (
         "# The same command with --recipe on this file trains the same model, without a search.\n"

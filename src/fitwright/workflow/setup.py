@@ -1,8 +1,9 @@
 """From data and a recipe to a problem that is ready to train. Bad input is refused here."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from math import inf
+from typing import TYPE_CHECKING
 
 from fitwright.dataset.dataset import Dataset, Prepared
 from fitwright.dataset.split import make_folds
@@ -18,6 +19,9 @@ from fitwright.recipe.defaults import suits_one_task, with_preset
 from fitwright.recipe.options import Recipe
 from fitwright.workflow.thinning import within_time
 
+if TYPE_CHECKING:
+    from sklearn.base import BaseEstimator
+
 
 @dataclass(frozen=True)
 class Custom:
@@ -27,6 +31,7 @@ class Custom:
     loss: CustomLoss | None = None
     # metric(y, predicted, weights). Lower is better, unless it has `higher_is_better = True`.
     metric: Callable[..., float] | None = None
+    baselines: Mapping[str, "BaseEstimator"] = field(default_factory=dict)
 
 
 def set_up(

@@ -18,6 +18,7 @@ from fitwright.learners.network import cluster
 from fitwright.selection.search.journal import Journal
 
 RECIPE = short(search__space=RATES, search__method="hyperband", search__max_epochs=9, final="refit")
+RECIPE["blend"] = "auto"
 RECIPE["model.layers"] = [9]  # So that no unoptimised program of another test is reused.
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 

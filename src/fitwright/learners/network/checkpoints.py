@@ -5,6 +5,7 @@ Jobs are pure, so this is only ever a short cut: a state that is lost is compute
 
 import json
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ import safetensors
 import safetensors.numpy
 
 from fitwright.io.files import written_aside
+from fitwright.learners.arrays import Arrays
 from fitwright.learners.network.jobs import Epoch, JobState
 
 
@@ -20,6 +22,7 @@ class Checkpoints:
         self.folder = folder
         self._states: dict[str, JobState] = {}
         self._sizes: dict[str, int] = {}
+        self._arrays: dict[str, Arrays] = {}
 
     def get(self, key: str) -> JobState | None:
         if self.folder is None:
@@ -41,6 +44,18 @@ class Checkpoints:
         else:
             _write(self.folder / f"{key}.safetensors", state)
 
+    def get_arrays(self, key: str) -> Arrays | None:
+        """What another learner than the network has fitted."""
+        if key not in self._arrays and self.folder is not None:
+            with suppress(OSError, safetensors.SafetensorError):
+                self._arrays[key] = safetensors.numpy.load_file(self.folder / f"{key}.safetensors")
+        return self._arrays.get(key)
+
+    def put_arrays(self, key: str, arrays: Arrays) -> None:
+        self._arrays[key] = arrays
+        if self.folder is not None:
+            _write_arrays(self.folder / f"{key}.safetensors", arrays)
+
     def discard(self, keys: Iterable[str]) -> None:
         for key in keys:
             self._states.pop(key, None)
@@ -61,9 +76,13 @@ def _write(path: Path, state: JobState) -> None:
         **{f"carry.{index}": array for index, array in enumerate(state.carry)},
     }
     plain = json.dumps({name: getattr(state, name) for name in _PLAIN_FIELDS})
-    tensors = {name: np.asarray(array, order="C") for name, array in tensors.items()}
+    _write_arrays(path, tensors, {"state": plain})
+
+
+def _write_arrays(path: Path, arrays: Arrays, header: dict[str, str] | None = None) -> None:
+    tensors = {name: np.asarray(array, order="C") for name, array in arrays.items()}
     with written_aside(path) as scratch:
-        scratch.write_bytes(safetensors.numpy.save(tensors, {"state": plain}))
+        scratch.write_bytes(safetensors.numpy.save(tensors, header))
 
 
 def _read(path: Path) -> JobState:

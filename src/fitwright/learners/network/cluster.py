@@ -4,7 +4,7 @@ import asyncio
 import pickle
 import time
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent import futures
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field, replace
@@ -13,7 +13,7 @@ from typing import Any
 
 from fitwright.dataset.dataset import Dataset
 from fitwright.errors import InputError, TrainingError
-from fitwright.learners.network.executors import Listener, Task, share_of_time
+from fitwright.learners.network.executors import Item, Listener, Result, Task, share_of_time
 from fitwright.learners.network.jobs import JobState
 from fitwright.learners.network.problem import Problem
 from fitwright.learners.network.trainer import Trainer
@@ -53,14 +53,23 @@ def _forget(name: str, dask_worker: distributed.Worker) -> None:
     dask_worker.plugins.pop(name, None)
 
 
-def _run_job(rows: str, folds: str, task: Task, seconds: float) -> JobState:
+def _held_problem(rows: str, folds: str) -> Problem:
     plugins: dict[str, Any] = distributed.get_worker().plugins
     holder = plugins[folds]
     if holder.content.dataset is None:  # The worker then keeps the encoders that it fits.
         holder.content = replace(holder.content, dataset=plugins[rows].content)
-    trainer = Trainer(holder.content, *task, deadline=time.monotonic() + seconds)
+    return holder.content
+
+
+def _call(rows: str, folds: str, function: Callable[[Problem, Item], Result], item: Item) -> Result:
+    return function(_held_problem(rows, folds), item)
+
+
+def _run_job(rows: str, folds: str, task: Task, seconds: float) -> JobState:
+    trainer = Trainer(_held_problem(rows, folds), *task, deadline=time.monotonic() + seconds)
     while not trainer.ending:
-        if rows not in plugins:  # The client has gone, and this job alone still holds its rows.
+        # The client has gone, and this job alone still holds its rows.
+        if rows not in distributed.get_worker().plugins:
             raise TrainingError("The run that sent this job has ended.")
         trainer.advance()
     return trainer.state()
@@ -81,17 +90,34 @@ class Cluster:
     ) -> None:
         seconds = share_of_time(deadline, len(tasks), self.workers) - time.monotonic()
         with _reported():
-            # Sent separately, since the same rows are also trained on other folds.
-            rows = self._hold(problem.dataset, problem.dataset)
-            folds = self._hold(problem, replace(problem, dataset=None))  # type: ignore[arg-type]
-            pool = self.client.get_executor(pure=False)
-            jobs = {pool.submit(_run_job, rows, folds, task, seconds): task.job for task in tasks}
+            names, pool = self._send(problem), self.client.get_executor(pure=False)
+            jobs = {pool.submit(_run_job, *names, task, seconds): task.job for task in tasks}
             while jobs:
-                done, _ = futures.wait(jobs, POLL_SECONDS, futures.FIRST_COMPLETED)
-                for future in done:
+                for future in self._next_done(list(jobs)):
                     listener.on_end(jobs.pop(future), future.result())
-                if not done:  # Dask itself would wait for ever for a worker to come back.
-                    self.client.wait_for_workers(1, timeout=WORKER_SECONDS)
+
+    @property
+    def cores(self) -> int:
+        return self.workers
+
+    def map(
+        self, problem: Problem, function: Callable[[Problem, Item], Result], items: Sequence[Item]
+    ) -> Iterator[Result]:
+        with _reported():
+            names, pool = self._send(problem), self.client.get_executor(pure=False)
+            for future in [pool.submit(_call, *names, function, item) for item in items]:
+                yield self._next_done([future]).pop().result()
+
+    def _next_done(self, pending: list[futures.Future]) -> set[futures.Future]:
+        while not (done := futures.wait(pending, POLL_SECONDS, futures.FIRST_COMPLETED).done):
+            # Dask itself would wait for ever for a worker to come back.
+            self.client.wait_for_workers(1, timeout=WORKER_SECONDS)
+        return done
+
+    def _send(self, problem: Problem) -> tuple[str, str]:
+        """The rows go separately, since they are also trained on other folds."""
+        rows = self._hold(problem.dataset, problem.dataset)
+        return rows, self._hold(problem, replace(problem, dataset=None))  # type: ignore[arg-type]
 
     def _hold(self, original: object, content: Dataset | Problem) -> str:
         if id(original) not in self.held:

@@ -3,11 +3,12 @@
 import threading
 import time
 from collections import defaultdict, deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from math import ceil
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -21,10 +22,14 @@ from fitwright.learners.network.jobs import Job, JobState
 from fitwright.learners.network.problem import Problem
 from fitwright.learners.network.programs import compiled, signature
 from fitwright.learners.network.trainer import Trainer
+from fitwright.learners.threads import single_threads
 
 # Each job in flight holds its own encoding of the table. Past this, only running jobs do.
 SPARE_CELLS = 60_000_000
 MOST_STACKED = 40
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 class Task(NamedTuple):
@@ -49,9 +54,19 @@ class Executor(Protocol):
     ) -> None:
         """Take every task to its end or its pause by `deadline`, a `time.monotonic` reading."""
 
+    @property
+    def cores(self) -> int:
+        """How many calls of `map` run at once."""
+
+    def map(
+        self, problem: Problem, function: Callable[[Problem, Item], Result], items: Sequence[Item]
+    ) -> Iterator[Result]:
+        """Other work than training a network, on a core each. A cluster pickles the function."""
+
 
 def local_executor(workers: int | None) -> Executor:
-    return Stacked() if jax.default_backend() == "gpu" else Threads(usable_workers(workers))
+    kind = Stacked if jax.default_backend() == "gpu" else Threads
+    return kind(usable_workers(workers))
 
 
 def usable_workers(asked: int | None) -> int:
@@ -76,10 +91,22 @@ def _jobs_that_fit(problem: Problem) -> int:
 
 
 @dataclass(frozen=True)
-class Threads:
+class _Local:
+    cores: int = 1
+
+    def map(
+        self, problem: Problem, function: Callable[[Problem, Item], Result], items: Sequence[Item]
+    ) -> Iterator[Result]:
+        with single_threads(self.cores) as pool:
+            yield from pool.map(partial(function, problem), items)
+
+
+class Threads(_Local):
     """Workers take turns at the jobs an epoch at a time, so five folds keep two cores busy."""
 
-    workers: int
+    @property
+    def workers(self) -> int:
+        return self.cores
 
     def run(
         self, problem: Problem, tasks: Sequence[Task], deadline: float, listener: Listener
@@ -129,7 +156,7 @@ def _pop(queue: deque[Any], otherwise: Any = None) -> Any:
         return otherwise
 
 
-class Stacked:
+class Stacked(_Local):
     """Jobs of equal shapes take each epoch as one call, which is what fills a GPU."""
 
     workers = MOST_STACKED // 2

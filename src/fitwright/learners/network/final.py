@@ -38,23 +38,23 @@ def member_recipes(problem: Problem, recipe: Recipe) -> list[tuple[float, Recipe
     return blended or [(1.0, recipe)]
 
 
-def fit_networks(runner: Runner, recipe: Recipe) -> NetworkFit:
+def fit_networks(runner: Runner, recipe: Recipe, label: str = "") -> NetworkFit:
     """Whatever the runner has already trained on the folds is not trained again."""
     problem = runner.problem
     shares, recipes = zip(*member_recipes(problem, recipe), strict=True)
     on_folds = runner if recipe.final == "bag" else runner.within(runner.budget.share(0.5))
-    labels = [f"member-{index + 1}" for index in range(len(recipes))] if recipe.ensemble else [""]
+    labels = (
+        [f"member-{index + 1}" for index in range(len(recipes))] if recipe.ensemble else [label]
+    )
     fits = cross_fit(on_folds, dict(zip(labels, recipes, strict=True)))
     scored = [_require_trained(fit) for fit in fits]
     blended = sum(share * own.scores for share, own in zip(shares, scored, strict=True))
     out_of_fold = score_out_of_fold(problem, recipe, np.asarray(blended))
     networks, epochs = [], []
     for share, fit, own, trained in zip(shares, fits, scored, _train(runner, fits), strict=True):
-        first, second = own.calibration, out_of_fold.calibration
-        offset = first.offset * second.slope + second.offset
+        both = own.calibration.then(out_of_fold.calibration)
         for job, state in trained:
-            slope = first.slope * second.slope * (1 if job.refit else float(fit.slopes[job.fold]))
-            calibration = Calibration(slope, offset)
+            calibration = Calibration(1 if job.refit else float(fit.slopes[job.fold])).then(both)
             networks.append(_trained(problem, job, state, calibration, share / len(trained)))
         epochs.append([state.best_epoch for _, state in trained])
     member = Networks(problem.architecture, tuple(networks))

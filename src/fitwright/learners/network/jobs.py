@@ -43,7 +43,7 @@ class Job:
         values = {
             key: value
             for key, value in in_effect(self.recipe).items()
-            if not key.startswith(("search.", "ensemble", "final", "refits"))
+            if not key.startswith(("search.", "blend", "ensemble", "final", "refits"))
         }
         refit = self.refit and (self.refit.drops, self.refit.until_loss)
         text = json.dumps([values, self.fold, refit], sort_keys=True)

@@ -17,7 +17,7 @@ from fitwright.evaluation.calibration import Calibration
 from fitwright.features.derived_channels import with_derived_channels
 from fitwright.features.encoder import Encoder
 from fitwright.learners.arrays import Arrays, flatten, prefixed, under, unflatten
-from fitwright.learners.learner import Learner
+from fitwright.learners.learner import Fit, Learner
 from fitwright.learners.member import GraphInputs, Member, Stored
 from fitwright.learners.network.architecture import Architecture
 from fitwright.learners.network.layers.custom import Factory
@@ -28,15 +28,15 @@ from fitwright.learners.network.trained import TrainedNetwork, blend, blend_mixt
 from fitwright.recipe.options import ModelOptions, Recipe
 
 if TYPE_CHECKING:
-    from fitwright.learners.network.final import NetworkFit
+    from fitwright.learners.network.problem import Problem
     from fitwright.learners.network.runner import Runner
 
 
 @dataclass(frozen=True, eq=False)
 class Networks(Member):
-    learner = "network"
     architecture: Architecture
     trained: tuple[TrainedNetwork, ...]  # Their shares sum to 1.
+    learner: str = "network"
 
     @property
     def encoders(self) -> list[Encoder]:
@@ -50,8 +50,11 @@ class Networks(Member):
     def has_mixture(self) -> bool:
         return all(network.head.components for network in self.trained)
 
-    def largest(self, count: int) -> Self:
-        """Only the networks with the largest shares."""
+    @property
+    def cost(self) -> float:
+        return max(sum(array.size for array in it.weights) for it in self.trained)
+
+    def fewer(self, count: int) -> Self:
         kept = sorted(self.trained, key=lambda network: -network.share)[:count]
         total = sum(network.share for network in kept)
         return replace(self, trained=tuple(replace(it, share=it.share / total) for it in kept))
@@ -95,8 +98,14 @@ class Networks(Member):
         return Stored({"networks": described}, arrays)
 
 
+@dataclass(frozen=True)
 class NetworkLearner(Learner):
-    def fit(self, runner: "Runner", recipe: Recipe) -> "NetworkFit":
+    name: str
+
+    def own_recipe(self, problem: "Problem", recipe: Recipe) -> Recipe:
+        return recipe
+
+    def fit(self, runner: "Runner", recipe: Recipe) -> Fit:
         from fitwright.learners.network.final import fit_networks  # Predicting needs no optimiser.
 
         return fit_networks(runner, recipe)
@@ -132,7 +141,7 @@ class NetworkLearner(Learner):
         widths = {(len(it.layout.missing_codes), len(it.level_starts)) for it in encoders.values()}
         if widths != {(len(schema.numbers), len(schema.categories))}:
             raise InputError("It is damaged: its columns do not fit its networks.")
-        return Networks(architecture, tuple(networks))
+        return Networks(architecture, tuple(networks), self.name)
 
 
 def _require_factory(is_custom: bool, factory: Factory | None) -> None:
@@ -142,4 +151,4 @@ def _require_factory(is_custom: bool, factory: Factory | None) -> None:
         raise InputError("It holds no module of your own, so it takes no factory.")
 
 
-LEARNER = NetworkLearner()
+LEARNER = NetworkLearner("network")

@@ -1,17 +1,22 @@
 """Running lists of jobs: each from its checkpoint, by the deadline, in view of a watcher."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 from fitwright.learners.budget import Budget
 from fitwright.learners.network.checkpoints import Checkpoints
-from fitwright.learners.network.executors import Executor, Listener, Task
+from fitwright.learners.network.executors import Executor, Listener, Task, Threads
 from fitwright.learners.network.jobs import Job, JobState
 from fitwright.learners.network.problem import Problem
+from fitwright.learners.network.programs import epoch_program
 from fitwright.learners.network.trainer import Trainer
+from fitwright.recipe.options import Recipe
 
 CHECKPOINT_SECONDS = 20.0
+_SMALL_CELLS = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -43,6 +48,20 @@ class Runner:
                 pace.epochs += len(history) - (len(task.state.history) if task.state else 0)
                 pace.slowest_start = max(pace.slowest_start, history[0].seconds)
         return [batch.states[job.key] for job in jobs]
+
+    @contextmanager
+    def compiling(self, recipes: Sequence[Recipe]) -> Iterator[None]:
+        """Compile these networks beside other work. On small data that is most of a fit."""
+        is_small = self.problem.dataset.inputs.size < _SMALL_CELLS
+        with ThreadPoolExecutor(len(recipes)) as pool:
+            if is_small and isinstance(self.executor, Threads) and self.executor.cores > 1:
+                for recipe in recipes:
+                    pool.submit(self._compile, Job(recipe, 0))  # Training meets any error again.
+            yield
+
+    def _compile(self, job: Job) -> None:
+        trainer = Trainer(self.problem, job)
+        epoch_program(trainer.blueprint, trainer.next_inputs())
 
     def apart(self, problem: Problem) -> "Runner":
         """A runner for other folds, whose states must not be taken for this one's."""

@@ -42,6 +42,10 @@ class TableModality(Modality[pl.DataFrame, TableInputs]):
     regularisers = ("dropout", "weight decay", "L1", "a norm layer", "augmentation")
     moves, searched_keys = defaults.MOVES, defaults.SEARCHED_KEYS
 
+    @property
+    def blended(self) -> tuple[str, ...]:
+        return "network", "smooth_network", "boosted_trees", "extra_trees", "linear"
+
     @classmethod
     def prepare(
         cls,

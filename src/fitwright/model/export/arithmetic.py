@@ -18,7 +18,7 @@ from fitwright.columns.inputs import TableInputs
 from fitwright.errors import InputError
 from fitwright.features.encoder import Encoder
 from fitwright.features.sequences import Padded
-from fitwright.learners.member import GraphInputs, as_predictions
+from fitwright.learners.member import GraphInputs
 from fitwright.learners.network.layers.embedding import Batch
 from fitwright.modalities.grid import GridModality
 from fitwright.modalities.steps import traced_padded
@@ -99,11 +99,10 @@ def of_examples(predictor: Predictor, modality: GridModality) -> onnx.ModelProto
 
 def _outputs(predictor: Predictor, inputs: GraphInputs) -> list[Array]:
     """The predictions and, for classes or labels, the decisions."""
-    target, shares = predictor.target, predictor.members.values()
+    target = predictor.target
 
     def blended(*scores: Array) -> list[Array]:
-        total = sum(share * own for share, own in zip(shares, scores, strict=True))
-        predictions = as_predictions(target, total, jnp)
+        predictions = predictor.blended(scores, jnp)
         if target.task != "regression":
             return [predictions, predictor.decisions(predictions, jnp)]
         return [predictions[:, 0] if len(target.names) == 1 else predictions]

@@ -6,7 +6,7 @@ from math import inf
 from fitwright.errors import InputError
 from fitwright.learners.network.problem import Problem
 from fitwright.recipe.keys import Values, given
-from fitwright.recipe.options import Recipe
+from fitwright.recipe.options import NETWORK_SECTIONS, Recipe
 from fitwright.selection.search import methods, portfolio
 from fitwright.selection.search.space import Space, coarse, parse_space, size
 
@@ -31,7 +31,7 @@ class Plan:
     def of(cls, problem: Problem, recipe: Recipe) -> "Plan":
         options, default = recipe.search, problem.resolve(recipe)
         own_space = parse_space(options.space)
-        tunable = ("model.", "regularize.", "train.", "calibrate", "threshold")
+        tunable = (*NETWORK_SECTIONS, "calibrate", "threshold")
         pinned = {key for key in given(recipe) if key.startswith(tunable)} - own_space.keys()
         method, most = options.method, options.trials or DEFAULT_TRIALS
         if method == "auto" and own_space:
@@ -75,6 +75,7 @@ class Plan:
         # A searched dropout fades as the default's does, so that the two can be compared.
         keys = ("dropout_fades", "input_dropout")
         kept = {f"regularize.{key}": getattr(self.default.regularize, key) for key in keys}
+        kept["blend"] = self.default.blend
         return self.problem.resolve(self.recipe, kept | self.fixed | params)
 
     def rounds(self, helpful: Values, timed: bool) -> methods.Rounds:

@@ -18,6 +18,7 @@ _FIXED = (
     "search.",
     "seed",
     "metric",
+    "blend",
     "bounded",
     "ensemble",
     "final",

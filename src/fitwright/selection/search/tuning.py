@@ -14,7 +14,8 @@ from fitwright.learners.network.runner import Runner
 from fitwright.learners.out_of_fold import score_out_of_fold
 from fitwright.recipe.keys import Values, differences, in_effect
 from fitwright.recipe.options import Recipe
-from fitwright.selection.blend import PICKS_A_MEMBER, clearly_better, greedy_blend
+from fitwright.selection.out_of_fold import clearly_better
+from fitwright.selection.search.ensemble import PICKS_A_MEMBER, greedy_ensemble
 from fitwright.selection.search.evaluator import Evaluator
 from fitwright.selection.search.journal import Journal, Trial
 from fitwright.selection.search.plan import Plan
@@ -127,7 +128,7 @@ def _choose(plan: Plan, runner: Runner, finalists: list[Trial]) -> tuple[Recipe,
     if not trained:
         return plan.default, {}
     finalists, fits = map(list, zip(*trained, strict=True))
-    picks, blended = greedy_blend(
+    picks, blended = greedy_ensemble(
         problem, plan.default, [f.out_of_fold for f in fits if f.out_of_fold], most
     )
     if not plan.recipe.search.space:

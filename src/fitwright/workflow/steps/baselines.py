@@ -1,32 +1,37 @@
 """Step 3: the scores to beat, from standard models on the same folds."""
 
 import time
-from dataclasses import replace
-from typing import cast
 
 import numpy as np
 
 from fitwright.checks.outcome import check_signal
 from fitwright.dataset.dataset import Dataset
-from fitwright.learners.fold_model import BagFit, FoldLearner
-from fitwright.learners.folds import fit_on_folds
-from fitwright.learners.learner import learner_named
+from fitwright.learners.fold_model import BagFit
+from fitwright.learners.folds import fit_on_folds, fit_yardstick, fold_learners
+from fitwright.learners.threads import single_threads
 from fitwright.phrases import figure
 from fitwright.report.summary import Step
 from fitwright.workflow.context import RunContext
 
-TIME_SHARE = 0.15
+TIME_SHARE, TIME_SHARE_WITH_MEMBERS = 0.15, 0.3
 _FEWEST_TO_TRY = 5_000
 
 
 def score_baselines(context: RunContext) -> tuple[Step, dict[str, BagFit]]:
-    """The baselines, the best out of fold first."""
+    """The baselines, the best out of fold first. One that may join the blend is fitted once."""
     problem, recipe, runner = context.problem, context.default, context.runner
-    learners = [cast(FoldLearner, learner_named(name)) for name in context.modality.baselines]
-    runner = runner.within(runner.budget.share(TIME_SHARE))
-    fits = fit_on_folds(learners, runner, recipe, context.workers, context.modality.yardsticks())
-    if problem.metric.name == "roc_auc":  # Pooled, the folds' different constants would rank rows.
-        fits["constant"] = replace(fits["constant"], score=0.5)
+    learners = fold_learners(context.modality.baselines)
+    # Class weights would skew a baseline's probabilities, and make it easier to beat.
+    members = (
+        set() if recipe.train.class_weight else {*recipe.learners} & {*context.modality.baselines}
+    )
+    runner = runner.within(runner.budget.share(TIME_SHARE_WITH_MEMBERS if members else TIME_SHARE))
+    fits = fit_on_folds(learners, runner, recipe, members)
+    for name, yardstick in context.modality.yardsticks().items():
+        with single_threads(context.workers) as pool:
+            fits[name] = fit_yardstick(name, yardstick, problem, recipe, pool.map)
+    for name, yardstick in context.own_baselines.items():  # They may use all cores themselves.
+        fits[name] = fit_yardstick(name, yardstick, problem, recipe)
     baselines = dict(sorted(fits.items(), key=lambda it: problem.metric.ranking_error(it[1].score)))
     best = next(iter(baselines))
     scores = {name: baseline.score for name, baseline in baselines.items()}

@@ -6,6 +6,7 @@ from fitwright.learners.network.cross_fit import CrossFit
 from fitwright.phrases import counted, figure
 from fitwright.record import Json
 from fitwright.report.summary import Step
+from fitwright.report.verdict import model_phrase
 from fitwright.selection.final import Final
 from fitwright.selection.out_of_fold import training_score
 from fitwright.workflow.context import RunContext
@@ -19,27 +20,40 @@ _MADE = {
 
 
 def describe_final(context: RunContext, final: Final, baselines: dict[str, BagFit]) -> Step:
-    problem, recipe = context.problem, final.predictor.recipe
-    score, count = final.out_of_fold.score, len(final.predictor.networks.trained)
-    headline = (
-        f"{counted(count, 'network')} {_MADE[recipe.final]}. The validation score, which "
-        f"flatters a little, is {problem.metric.label} {figure(score)}."
-    )
+    problem, networks, score = context.problem, final.networks, final.out_of_fold.score
+    count, label, model = len(networks.member.trained), problem.metric.label, describe_model(final)
+    made = f"{counted(count, 'network')} {_MADE[final.predictor.recipe.final]}."
+    if final.predictor.recipe.learners != ("network",):
+        made = f"{model_phrase(model)}."
+    headline = f"{made} The validation score, which flatters a little, is {label} {figure(score)}."
     validation = {
         "score": score,
         "meaning": problem.metric.describe(score, problem.dataset.target),
-        "training_score": training_score(problem, final.fits[0]),
+        "network": networks.score,
+        "training_score": training_score(problem, networks.fits[0]),
         "baselines": {name: baseline.score for name, baseline in baselines.items()},
     }
-    facts = {"validation": validation, "threshold": final.out_of_fold.threshold, "networks": count}
+    facts = {
+        "model": model,
+        "validation": validation,
+        "threshold": final.out_of_fold.threshold,
+        "networks": count,
+    }
     evidence = {
-        "stop_on": final.fits[0].recipe.train.stop_on,
-        "curves": _learning_curves(final.fits[0]),
-        "epochs": final.epochs,
+        "stop_on": networks.fits[0].recipe.train.stop_on,
+        "curves": _learning_curves(networks.fits[0]),
+        "epochs": networks.epochs,
+        "shares": {name.replace("_", " "): it for name, it in final.predictor.shares.items()},
+        "scores": final.scores,
     }
     predictions = {name: baseline.predictions for name, baseline in baselines.items()}
     findings = check_outcome(context.runner, final, predictions, context.recipe)
     return Step("final-fit", headline, findings, evidence, facts)
+
+
+def describe_model(final: Final) -> Json:
+    shares = final.predictor.shares.items()
+    return {"members": [{"learner": name, "share": share} for name, share in shares]}
 
 
 def _learning_curves(fit: CrossFit) -> list[Json]:

@@ -10,6 +10,7 @@ from fitwright.report.verdict import NOT_REFITTED, REFITTED
 from fitwright.selection.final import Final
 from fitwright.workflow.context import RunContext, Watcher
 from fitwright.workflow.fit_model import fit_model
+from fitwright.workflow.steps.final_fit import describe_model
 
 TIME_SHARE = 0.3  # Of what a time limit leaves after the baselines.
 
@@ -27,7 +28,7 @@ def refit_on_all(
     step = replace(
         test,
         headline=f"{test.headline} {REFITTED}",
-        findings=test.findings + divergence_findings(whole, final.fits),
-        facts=test.facts | {"refitted": True},
+        findings=test.findings + divergence_findings(whole, final.networks.fits),
+        facts=test.facts | {"refitted": True, "model": describe_model(final)},
     )
     return step, final

@@ -62,7 +62,7 @@ def _headline(plan: Plan, outcome: SearchResult, count: int, label: str) -> str:
     if not outcome.shares:
         return f"{tried}, and none clearly beat the starting recipe, which stands."
     if len(outcome.shares) > 1:
-        return f"{tried}; a blend of {len(outcome.shares)} of them did best."
+        return f"{tried}; the average of {len(outcome.shares)} of them did best."
     best = next(it for it in reversed(outcome.trials) if it.trial in outcome.shares)
     own = {key: value for key, value in best.params.items() if key in plan.space}
     settings = f" ({_spelt(own)})" if plan.recipe.search.space else ""

@@ -1,6 +1,8 @@
 """Step 9: open the test rows, once, after every choice has been made."""
 
+from collections.abc import Container
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from fitwright.checks.drift import check_drift, check_test_period
@@ -12,10 +14,12 @@ from fitwright.checks.scores import (
     check_each_target,
     check_selection_gap,
 )
-from fitwright.dataset.dataset import SealedTest
+from fitwright.dataset.dataset import Dataset, SealedTest
 from fitwright.evaluation.intervals import Interval
+from fitwright.evaluation.metrics import Metric
 from fitwright.learners.fold_model import BagFit
-from fitwright.phrases import figure
+from fitwright.learners.member import as_predictions
+from fitwright.phrases import figure, setting
 from fitwright.recipe.options import Recipe
 from fitwright.report.mistakes import examine
 from fitwright.report.summary import Step, plain
@@ -56,6 +60,7 @@ def open_test(
     test |= {
         "looks": looks(folder, sealed.digest),
         "digest": sealed.digest,
+        "network": _networks_alone(final, metric, rows, test["score"]),
         "baselines": standing.baselines,
         "beaten_by": standing.beaten_by,
         # Our error minus the baseline's, and the test error minus the validation error.
@@ -69,7 +74,9 @@ def open_test(
     headline = f"The test {metric.label} is {figure(test['score'])} {on_rows(plain(test))}."
     score = Interval(test["score"], test["low"], test["high"])
     validation, constant = final.out_of_fold.score, standing.baselines["constant"]
-    remedy = _more_search(recipe, trials, context.runner.budget.is_limited)
+    ready = [it for it in context.modality.learners if predictor.shares != {it: 1}]
+    timed = context.runner.budget.is_limited
+    remedy = partial(_remedy, recipe, trials, timed, [] if predictor.has_mixture else ready)
     findings = [
         *rows.findings,
         *rows.inputs.findings,
@@ -88,8 +95,18 @@ def open_test(
     return Step("test", headline, findings, mistakes, {"test": test})
 
 
-def _more_search(recipe: Recipe, trials: int, timed: bool) -> str:
+def _networks_alone(final: Final, metric: Metric, rows: Dataset, of_model: float) -> float:
+    if final.predictor.shares == {"network": 1}:
+        return of_model
+    predictions = as_predictions(rows.target, final.networks.member.scores(rows.inputs))
+    return metric.score(rows.y, predictions, rows.weights, rows.target, final.networks.threshold)
+
+
+def _remedy(recipe: Recipe, trials: int, timed: bool, ready: Container[str], winner: str) -> str:
+    """How to get a model as good as the baseline that won. Those in `ready` could be the model."""
     prefer = "Prefer a model of that kind"
+    if winner in ready:
+        prefer = f"To make that the model, give {setting('blend', winner)}"
     if timed:
         return f"{prefer}, or allow more time."
     if recipe.ensemble or recipe.search.space or recipe.search.method == "grid":
