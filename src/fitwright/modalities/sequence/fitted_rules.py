@@ -28,6 +28,14 @@ class FittedRules(RecipeRules):
     def _harm(self) -> Harm:
         return Harm() if self.dataset.target.task == "regression" else harm_to(self.dataset)
 
+    @property
+    def blended(self) -> tuple[str, ...]:
+        return self.rules.blended
+
+    @property
+    def learners(self) -> tuple[str, ...]:
+        return self.rules.learners
+
     def network_defaults(self, recipe: Recipe, own: Values, shape: ProblemShape) -> Values:
         values = self.rules.network_defaults(recipe, own, shape)
         # A user's own module and a linear model get the channels that were given, and no others.
