@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 import onnxruntime
 import pytest
-from made_signals import chirps, dips, sequences, step_labels
+from made_signals import QUICK, chirps, dips, sequences, step_labels
 
 import fitwright
 from fitwright.dataset.split import Fold
@@ -145,7 +145,18 @@ def test_with_no_time_left_few_kernels_learn_a_sample_and_score_every_row(monkey
     assert fit.score > 0.95
 
 
-def test_step_labels_are_refused():
-    X, _ = sequences()
-    with pytest.raises(fitwright.InputError, match="one answer each"):
-        fitted(*problem_of(X, step_labels(X)))
+def test_only_sequences_with_one_answer_each_are_blended_with_kernels():
+    X, y = sequences()
+    assert problem_of(X, y)[1].learners == ("network", "random_kernels")
+    assert problem_of(X, step_labels(X))[1].learners == ("network",)
+    with pytest.raises(fitwright.InputError, match="not a learner for this kind of data"):
+        problem_of(X, step_labels(X), {"blend": ["random_kernels"]})
+
+
+def test_a_blend_with_a_network_is_stored_and_exports(tmp_path):
+    model = fitwright.AutoClassifier(QUICK | {"model.layers": [8]}).fit(*sequences())
+    assert model.predictor_.shares.keys() == {"network", "random_kernels"}
+    model.predictor_.save(tmp_path / "model.safetensors")
+    loaded, new = fitwright.load(tmp_path), sequences(seed=1)[0]
+    np.testing.assert_array_equal(loaded.predict_proba(new), model.predict_proba(new))
+    assert export_onnx(loaded, tmp_path / "model.onnx") < 1e-4

@@ -10,6 +10,7 @@ Counts do not say where a pattern lies, so the sequence's profile is among the f
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import cycle
 from types import ModuleType
 from typing import Any, NamedTuple, Self
 
@@ -29,8 +30,7 @@ RAMP = 0.02
 _LEAST_RAMP = 1e-4  # Of the size of what it sums.
 _MOST_PROFILE_STEPS, _MOST_PROFILE = 128, 512
 _SAMPLED_SEQUENCES, _SAMPLED_STEPS = 64, 256
-_BLOCK_STEPS = 6_000  # Few enough to stay in the processor's cache.
-_LEAST_COUNTED_STEPS = 16  # A short sequence still has all the features.
+_BLOCK_STEPS, _BLOCK_SEQUENCES = 8_000, 100  # Few enough to stay in the processor's cache.
 _SOFTENING = 1e-3  # Under the square root, which is too steep at zero.
 
 
@@ -61,8 +61,9 @@ class Kernels:
         used = rng.permutation(np.unique(sequences.example))
         widest = max(1, (np.quantile(sequences.lengths[used], 0.75) - 1) / (TAPS - 1))
         dilations = ((widest + 1) ** ((np.arange(groups) + 0.5) / groups)).astype(np.int32)
-        views = channels.views
-        mixtures = [_mixtures(views[group % 2], channels.width, rng) for group in range(groups)]
+        own, shared = channels.views  # On the shared scale, a quiet sequence shows only its size.
+        views = cycle([own, shared, own, own] if channels.has_quiet_sequences else [own, shared])
+        mixtures = [_mixtures(next(views), channels.width, rng) for _ in range(groups)]
         order = rng.permutation(groups)
         mixed, dilations = np.array(mixtures, np.float32)[order], dilations[order]
         patches = _sampled_patches(
@@ -84,14 +85,14 @@ class Kernels:
 
     def in_blocks(self, sequences: Sequences) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Some of the rows at a time, with their features."""
-        lengths = sequences.lengths[sequences.example].clip(_LEAST_COUNTED_STEPS)
-        for rows in blocks_by_length(lengths, _BLOCK_STEPS // (1 + self.channels.width // 100)):
+        steps = _BLOCK_STEPS // (1 + self.channels.width // 100)
+        for rows in blocks_by_length(sequences.lengths[sequences.example], steps, _BLOCK_SEQUENCES):
             yield rows, self(Padded.of(sequences, sequences.example[rows]))
 
     def __call__(self, padded: Padded, xp: ModuleType = np) -> Any:
         """float32 [sequences, features]"""
         x = self.channels(padded, xp)
-        parts = self._co_firing(x, padded, xp), self._profile(x, padded, xp)
+        parts = *self._co_firing(x, padded, xp), self._profile(x, padded, xp)
         return xp.concatenate([part.reshape(part.shape[0], -1) for part in parts], axis=1)
 
     def _profile(self, x: Any, padded: Padded, xp: ModuleType) -> Any:
@@ -104,8 +105,10 @@ class Kernels:
         weights = xp.maximum(xp.maximum(step, 1) - distance, 0) * padded.is_step(xp)[..., None]
         return (x @ weights) / weights.sum(1, keepdims=True)
 
-    def _co_firing(self, x: Any, padded: Padded, xp: ModuleType) -> Any:
+    def _co_firing(self, x: Any, padded: Padded, xp: ModuleType) -> Iterator[Any]:
+        """For each pair of groups, [sequences, kernels, kernels]."""
         is_step = padded.is_step(xp).astype(np.float32)[:, None]
+        is_padded = xp is not np or not is_step.all()
         reach = TAPS // 2 * int(self.dilations.max())
         x = xp.pad(x, [(0, 0), (0, 0), (reach, reach)])
 
@@ -113,25 +116,22 @@ class Kernels:
             mixed, dilation = self.mixtures[group][None] @ x, int(self.dilations[group])
             starts = (reach + (tap - TAPS // 2) * dilation for tap in range(TAPS))
             taps = [stretch(mixed, start, is_step.shape[2], 2) for start in starts]
-            patches = xp.concatenate([*taps, is_step], axis=1) * is_step
-            outputs = self.filters[group][None] @ patches
+            patches = xp.concatenate([*taps, is_step], axis=1)
+            outputs = self.filters[group][None] @ (patches * is_step if is_padded else patches)
             return outputs.clip(0, 1, out=outputs) if xp is np else xp.clip(outputs, 0, 1)
 
-        counts = [
-            firing(group) @ firing(group + 1).transpose(0, 2, 1)
-            for group in range(0, len(self.filters), 2)
-        ]
-        shares = xp.concatenate(counts, axis=1) / is_step.sum(2, keepdims=True)
-        return xp.sqrt(shares + np.float32(_SOFTENING))
+        each_step = 1 / is_step.sum(2, keepdims=True)
+        for group in range(0, len(self.filters), 2):
+            counts = firing(group) @ firing(group + 1).transpose(0, 2, 1)
+            yield xp.sqrt(counts * each_step + np.float32(_SOFTENING))
 
 
 def _mixtures(view: np.ndarray, width: int, rng: np.random.Generator) -> np.ndarray:
     """Each channel of the view by itself or, of many, random sums of a few."""
     mixtures = np.zeros((min(len(view), MOST_MIXTURES), width))
     most = min(MOST_MIXED, -(-len(view) // MOST_MIXTURES))
-    for mixture, own in zip(
-        mixtures, np.array_split(rng.permutation(view), len(mixtures)), strict=True
-    ):
+    parts = np.array_split(rng.permutation(view), len(mixtures))
+    for mixture, own in zip(mixtures, parts, strict=True):
         chosen = own[: rng.integers(1, most + 1)]
         mixture[chosen] = rng.choice([-1, 1], len(chosen)) / len(chosen) ** 0.5
     return mixtures

@@ -66,14 +66,16 @@ class Padded(NamedTuple):
         return self._replace(numbers=xp.where(is_code, np.nan, self.numbers))
 
 
-def blocks_by_length(lengths: np.ndarray, most_steps: int) -> Iterator[np.ndarray]:
-    """Indices of sequences of like length, with at most so many steps between them, or one."""
+def blocks_by_length(
+    lengths: np.ndarray, most_steps: int, most_sequences: float = np.inf
+) -> Iterator[np.ndarray]:
+    """Indices of sequences of like length. A block has at least one, however long."""
     order = np.argsort(lengths, kind="stable")
     ordered, first = lengths[order], 0
     while first < len(order):
         longest = min(_MOST_PADDING * ordered[first] + 8, ordered[-1])
         alike = int(np.searchsorted(ordered, longest, "right"))
-        end = min(alike, first + max(1, int(most_steps // longest)))
+        end = min(alike, first + max(1, int(min(most_steps // longest, most_sequences))))
         yield order[first:end]
         first = end
 

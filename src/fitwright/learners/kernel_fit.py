@@ -23,14 +23,14 @@ from fitwright.learners.network.problem import Problem
 from fitwright.learners.network.runner import Runner
 from fitwright.learners.out_of_fold import decision_threshold
 from fitwright.learners.random_kernels import KernelModel
-from fitwright.learners.threads import single_threads
 from fitwright.learners.wide_ridge import WideRidge
 from fitwright.recipe.options import Recipe
 
 _MARGIN = 4.0  # Labels are coded as plus or minus this, which is about the size of a logit.
-_TASK_STEPS, _TASK_ROWS = 50_000, 500  # Of the work that is handed out at once.
-_SECONDS_A_STEP, _SECONDS_A_SEQUENCE = 6e-8, 5e-6  # For each pair of groups, on one core.
-_OPERATIONS_A_SECOND = 5e10
+_SUREST = 30.0  # A logit past this would be a probability of exactly 1.
+_TASK_STEPS, _TASK_ROWS = 24_000, 200  # Of the work that is handed out at once.
+_SECONDS_A_STEP, _SECONDS_A_SEQUENCE = 7e-8, 5e-6  # For each pair of groups, on one core.
+_OPERATIONS_A_SECOND = 1e11
 _FEWEST_KEPT = 20
 
 
@@ -88,7 +88,10 @@ def fit_kernels(runner: Runner, recipe: Recipe) -> Fit:
         slope, offset = _to_logits(outputs, data.y[held_out], row_weights[held_out])
     model = model_of(np.arange(len(rows)))
     weights, bias = (model.weights * slope[None]).astype(np.float32), model.bias * slope + offset
-    predictions = as_predictions(data.target, outputs * slope[None] + offset[None])
+    scores = outputs * slope[None] + offset[None]
+    if data.target.task != "regression":
+        scores = scores.clip(-_SUREST, _SUREST)
+    predictions = as_predictions(data.target, scores)
     threshold = decision_threshold(problem, recipe, predictions)
     score = problem.score(problem.metric, held_out, predictions, threshold)
     return Fit(replace(model, weights=weights, bias=bias), predictions, threshold, score)
@@ -151,12 +154,10 @@ def _fill(
     rows: np.ndarray,
 ) -> None:
     """Put `function` of these rows into `result`, a part on each worker."""
-    lengths = _lengths(runner.problem.dataset)[rows].clip(_TASK_STEPS // _TASK_ROWS)
-    parts = list(blocks_by_length(lengths, _TASK_STEPS))
-    with single_threads(runner.executor.workers) as pool:
-        found = pool.map(partial(function, runner.problem), [rows[part] for part in parts])
-        for part, values in zip(parts, found, strict=True):
-            result[part] = values
+    parts = list(blocks_by_length(_lengths(runner.problem.dataset)[rows], _TASK_STEPS, _TASK_ROWS))
+    found = runner.executor.map(runner.problem, function, [rows[part] for part in parts])
+    for part, values in zip(parts, found, strict=True):
+        result[part] = values
 
 
 def _features(kernels: Kernels, problem: Problem, rows: np.ndarray) -> np.ndarray:

@@ -61,9 +61,6 @@ class KernelLearner(Learner):
     def fit(self, runner: "Runner", recipe: Recipe) -> Fit:
         from fitwright.learners.kernel_fit import fit_kernels  # Predicting needs none of it.
 
-        spec = runner.problem.dataset.schema.spec
-        if spec.kind != "sequences" or spec.per_step:
-            raise InputError("The learner random_kernels needs sequences with one answer each.")
         return fit_kernels(runner, recipe)
 
     def restore(

@@ -8,6 +8,7 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import lu_factor, lu_solve
 
 from fitwright.dataset.split import Fold
 
@@ -33,7 +34,7 @@ class WideRidge:
         The last `extra` are of another kind, and have a penalty of their own.
         """
         self._main, self._extra = slice(None, -extra), slice(-extra, None)
-        self._centre = features.mean(0, dtype=np.float64).astype(np.float32)
+        self._centre = features.mean(0)
         features -= self._centre[None]
         scale = np.sqrt(np.einsum("rf,rf->f", features, features) / len(features))
         self._factor = np.append(_factors(scale[self._main]), _factors(scale[self._extra]))
@@ -90,15 +91,19 @@ class WideRidge:
         """A weight for every row if they are fewer, and otherwise for every feature."""
         by_row = np.zeros_like(self._y)
         if self._is_dual:
-            gram = self._products(rows, penalties)[:, rows]
-            gram[np.diag_indices(len(gram))] += penalties.usual
-            by_row[rows] = np.linalg.solve(gram, self._y[rows])
+            gram = self._products(rows, penalties).take(rows, 1)
+            by_row[rows] = _solved(gram, penalties.usual, self._y[rows])
             return by_row
         others, by_row[rows] = np.delete(self._x, rows, axis=0), self._y[rows]
         gram, diagonal = self._gram - others.T @ others, np.full(len(self._gram), penalties.usual)
         diagonal[self._extra] /= penalties.emphasis
-        gram[np.diag_indices(len(gram))] += diagonal
-        return np.linalg.solve(gram, self._x.T @ by_row)
+        return _solved(gram, diagonal, self._x.T @ by_row)
+
+
+def _solved(gram: np.ndarray, penalty: np.ndarray | float, right: np.ndarray) -> np.ndarray:
+    """In single precision, which NumPy's solver lacks. Rounding could make a Cholesky fail."""
+    gram[np.diag_indices(len(gram))] += penalty
+    return lu_solve(lu_factor(gram.T, overwrite_a=True, check_finite=False), right)
 
 
 def _factors(scale: np.ndarray) -> np.ndarray:

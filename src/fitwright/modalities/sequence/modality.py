@@ -67,6 +67,10 @@ class SequenceModality(ExampleModality[SequenceSet, SequenceInputs]):
     def rows_an_example(self) -> int:
         return self.usual_positions if self.spec.per_step else 1
 
+    @property
+    def blended(self) -> tuple[str, ...]:
+        return ("network",) if self.spec.per_step else ("network", "random_kernels")
+
     def as_given(self, predictions: np.ndarray, inputs: SequenceInputs) -> Any:
         """A long table's steps keep its rows. Those of arrays go back into their sequences."""
         if not inputs.per_step or self.spec.named:
