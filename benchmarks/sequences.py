@@ -1,38 +1,178 @@
-"""The defaults on sets of sequences, beside other models.
+"""The defaults on sets of sequences, beside aeon's random convolution models.
 
-A fit in a fresh process counts compilation, and not imports.
+aeon pins its own NumPy, so install it in an environment of its own, with fitwright and PyTorch.
 """
+
+import os
+import time
 
 import numpy as np
 import pandas as pd
+from joblib import cpu_count
 
 from benchmarks.shared import peers
-from benchmarks.shared.command import DATA, NAMES, measurement, option, print_table
+from benchmarks.shared.command import (
+    DATA,
+    NAMES,
+    SEEDS,
+    gathered,
+    measurement,
+    option,
+    print_table,
+)
 from benchmarks.shared.made_data import long_sequences
-from benchmarks.shared.processes import in_fresh_process
+from benchmarks.shared.processes import in_fresh_process, scratch_folder
 
-MINIROCKET = {"japanese_vowels": 0.989, "italy_power_demand": 0.963, "osu_leaf": 0.959}
-
-
-@measurement(DATA, NAMES, option("--kinds", nargs="+", default=["conv"], help="of model.kind"))
-def sequences(data, names, kinds):
-    """Public sets of sequences with their published splits, and long made ones."""
-    sets = {name: list(published(data, name)) for name in MINIROCKET}
-    sets["500 of 1,500 steps"] = [long_sequences(0), long_sequences(1)]
-    table = pd.DataFrame({"MiniRocket": MINIROCKET}, names or list(sets))
-    for kind in kinds:
-        results = [
-            in_fresh_process(peers.accuracy_and_seconds, *sets[name], {"model.kind": kind})
-            for name in table.index
-        ]
-        table[kind] = [f"{accuracy:.3f} ({seconds:.0f} s)" for accuracy, seconds in results]
-    print_table(table.astype(object).fillna("").reset_index(names="Set"))
+ARRAYS = ("japanese_vowels", "italy_power_demand", "osu_leaf")
+ARCHIVE = ("Adiac", "ECG200", "MedicalImages", "RacketSports")
+MADE = "made"  # 500 sequences of 1,500 steps.
+CLASSES = {"data.task": "classification"}
 
 
-def published(folder, name):
-    with np.load(folder / "sequences" / f"{name}.npz") as file:
-        for part in ("train", "test"):
-            X, lengths = file[f"X_{part}"], file.get(f"lengths_{part}")
-            if lengths is not None:
-                X = [steps[:length] for steps, length in zip(X, lengths, strict=True)]
-            yield X, file[f"y_{part}"]
+def train_and_test(folder, name):
+    """The published split."""
+    from fitwright.io.ts_file import read_ts
+
+    if name == MADE:
+        return [long_sequences(0), long_sequences(1)]
+    if name in ARRAYS:
+        with np.load(folder / "sequences" / f"{name}.npz") as file:
+            return [_of_arrays(file, part) for part in ("train", "test")]
+    parts = (read_ts(folder / "ucr" / f"{name}_{it}.ts.gz", None)[0] for it in ("TRAIN", "TEST"))
+    return [(np.array(part["x"]), part["y"]) for part in parts]
+
+
+def _of_arrays(file, part):
+    X, lengths = file[f"X_{part}"], file.get(f"lengths_{part}")
+    if lengths is not None:
+        X = [steps[:length] for steps, length in zip(X, lengths, strict=True)]
+    return X, file[f"y_{part}"]
+
+
+class Aeon:
+    """It takes channels first, and one length: sequences are padded with zeros."""
+
+    def __init__(self, name, seed, steps):
+        from aeon.classification import convolution_based
+
+        self.model = getattr(convolution_based, name)(random_state=seed, n_jobs=cpu_count())
+        self.steps = steps
+
+    def fit(self, X, y):
+        return self.model.fit(self._padded(X), y)
+
+    def predict(self, X):
+        return self.model.predict(self._padded(X))
+
+    def _padded(self, X):
+        if not isinstance(X, np.ndarray):
+            X = np.array([np.pad(it, [(0, self.steps - len(it)), (0, 0)]) for it in X])
+        return X.transpose(0, 2, 1)
+
+
+class KernelsAlone:
+    """The learner by itself, with its five folds, from arrays to a predictor."""
+
+    def __init__(self, seed):
+        from fitwright.recipe.keys import build
+
+        self.recipe = build(CLASSES | {"seed": seed})
+
+    def fit(self, X, y):
+        from fitwright.learners.network.executors import local_executor
+        from fitwright.learners.network.runner import Runner
+        from fitwright.learners.random_kernels import LEARNER
+        from fitwright.modalities.opening import open_source
+        from fitwright.selection.final import predictor_of
+        from fitwright.workflow.setup import Custom, set_up
+
+        opened = open_source({"X": X, "y": y}, self.recipe.data)
+        problem, _ = set_up(opened, self.recipe, Custom(), seal=False)
+        recipe = problem.resolve(self.recipe)
+        member = LEARNER.fit(Runner(problem, local_executor(None)), recipe).member
+        self.predict = predictor_of(problem.dataset, recipe, {member: 1.0}, None).predict
+
+
+def blend(seed, steps):
+    from fitwright import AutoClassifier
+
+    return AutoClassifier({"seed": seed})
+
+
+def network(kind):
+    return lambda seed, steps: peers.fitwright("classes", recipe={"seed": seed, "model.kind": kind})
+
+
+MODELS = {
+    "blend": blend,
+    "kernels": lambda seed, steps: KernelsAlone(seed),
+    **{kind: network(kind) for kind in ("conv", "gru", "transformer")},
+    "minirocket": lambda seed, steps: Aeon("MiniRocketClassifier", seed, steps),
+    "multirocket_hydra": lambda seed, steps: Aeon("MultiRocketHydraClassifier", seed, steps),
+}
+
+
+def accuracies_and_seconds(name, train, test, seeds, clock=time.perf_counter):
+    """To fit and to predict, for each seed in turn. The first includes any compiling."""
+    results, steps = [], max(map(len, [*train[0], *test[0]]))
+    for seed in seeds:
+        model, began = MODELS[name](seed, steps), clock()
+        model.fit(*train)
+        predicted = model.predict(test[0])
+        results.append([np.mean(predicted.astype(str) == test[1].astype(str)), clock() - began])
+    return np.array(results).T
+
+
+@measurement(
+    DATA,
+    NAMES,
+    option("--models", nargs="+", choices=list(MODELS), default=["blend", "multirocket_hydra"]),
+    SEEDS,
+)
+def defaults(data, names, models, seeds):
+    """Mean test accuracy over the seeds, and the seconds to fit and predict in a fresh process."""
+
+    def on_set(name):
+        row, parts = {"Set": name}, train_and_test(data, name)
+        for model in models:
+            accuracies, seconds = in_fresh_process(accuracies_and_seconds, model, *parts, seeds)
+            row |= {model: accuracies.mean().round(4), f"{model}, s": seconds[0].round(1)}
+        return row
+
+    results = gathered(map(on_set, names or [*ARRAYS, *ARCHIVE]))
+    print_table(results)
+    print_table(pd.DataFrame([results[models].mean().round(4)]))
+
+
+@measurement(DATA, NAMES, option("--seeds", type=int, nargs="+", default=list(range(10))))
+def kernels(data, names, seeds):
+    """Our random kernels beside MiniRocket: accuracy, and CPU seconds to fit and predict.
+
+    `First` is the first fit of a process, and `again` the median of the others. MiniRocket keeps
+    what it compiled on disk, so only the first set, and the first of several channels, compile.
+    """
+
+    def on_set(name):
+        row, parts = {"Set": name}, train_and_test(data, name)
+        for model in ("kernels", "minirocket"):
+            found = in_fresh_process(
+                accuracies_and_seconds, model, *parts, seeds, time.process_time
+            )
+            accuracies, (first, *others) = found
+            row[model] = accuracies.mean().round(4)
+            row |= {
+                f"{model}, first": first.round(2),
+                f"{model}, again": np.median(others).round(3),
+            }
+        return row
+
+    with scratch_folder() as cache:
+        os.environ["NUMBA_CACHE_DIR"] = str(cache)
+        results = gathered(map(on_set, names or [*ARRAYS, *ARCHIVE]))
+    print_table(results)
+    print(
+        f"Mean accuracy: {results.kernels.mean():.4f}, MiniRocket {results.minirocket.mean():.4f}"
+    )
+    for when in ("first", "again"):
+        ratios = results[f"minirocket, {when}"] / results[f"kernels, {when}"]
+        print(f"Its time / ours, {when}: median {ratios.median():.2f}, least {ratios.min():.2f}")
