@@ -22,6 +22,15 @@ from benchmarks.shared.command import (
 )
 from benchmarks.shared.made_data import long_sequences
 from benchmarks.shared.processes import in_fresh_process, scratch_folder
+from fitwright import AutoClassifier
+from fitwright.io.ts_file import read_ts
+from fitwright.learners.kernel_fit import fit_kernels
+from fitwright.learners.network.executors import local_executor
+from fitwright.learners.network.runner import Runner
+from fitwright.modalities.opening import open_source
+from fitwright.recipe.keys import build
+from fitwright.selection.final import predictor_of
+from fitwright.workflow.setup import Custom, set_up
 
 ARRAYS = ("japanese_vowels", "italy_power_demand", "osu_leaf")
 ARCHIVE = ("Adiac", "ECG200", "MedicalImages", "RacketSports")
@@ -31,8 +40,6 @@ CLASSES = {"data.task": "classification"}
 
 def train_and_test(folder, name):
     """The published split."""
-    from fitwright.io.ts_file import read_ts
-
     if name == MADE:
         return [long_sequences(0), long_sequences(1)]
     if name in ARRAYS:
@@ -74,28 +81,27 @@ class KernelsAlone:
     """The learner by itself, with its five folds, from arrays to a predictor."""
 
     def __init__(self, seed):
-        from fitwright.recipe.keys import build
-
         self.recipe = build(CLASSES | {"seed": seed})
+        self.learner_seconds = 0.0  # Of the processor, without reading, checking and splitting.
 
     def fit(self, X, y):
-        from fitwright.learners.network.executors import local_executor
-        from fitwright.learners.network.runner import Runner
-        from fitwright.learners.random_kernels import LEARNER
-        from fitwright.modalities.opening import open_source
-        from fitwright.selection.final import predictor_of
-        from fitwright.workflow.setup import Custom, set_up
-
         opened = open_source({"X": X, "y": y}, self.recipe.data)
         problem, _ = set_up(opened, self.recipe, Custom(), seal=False)
-        recipe = problem.resolve(self.recipe)
-        member = LEARNER.fit(Runner(problem, local_executor(None)), recipe).member
-        self.predict = predictor_of(problem.dataset, recipe, {member: 1.0}, None).predict
+        recipe, runner = problem.resolve(self.recipe), Runner(problem, local_executor(None))
+        member = self._timed(fit_kernels, runner, recipe).member
+        self.predictor = predictor_of(problem.dataset, recipe, {member: 1.0}, None)
+
+    def predict(self, X):
+        probabilities = self._timed(self.predictor.predictions, self.predictor.inputs(X))
+        return self.predictor.classes_[probabilities.argmax(1)]
+
+    def _timed(self, function, *arguments):
+        began, result = time.process_time(), function(*arguments)
+        self.learner_seconds += time.process_time() - began
+        return result
 
 
 def blend(seed, steps):
-    from fitwright import AutoClassifier
-
     return AutoClassifier({"seed": seed})
 
 
@@ -112,15 +118,15 @@ MODELS = {
 }
 
 
-def accuracies_and_seconds(name, train, test, seeds, clock=time.perf_counter):
-    """To fit and to predict, for each seed in turn. The first includes any compiling."""
-    results, steps = [], max(map(len, [*train[0], *test[0]]))
+def trials(name, train, test, seeds, clock=time.perf_counter):
+    """Fit and predict with each seed in turn. The first includes any compiling, and no imports."""
+    rows, steps = [], max(map(len, [*train[0], *test[0]]))
     for seed in seeds:
         model, began = MODELS[name](seed, steps), clock()
         model.fit(*train)
-        predicted = model.predict(test[0])
-        results.append([np.mean(predicted.astype(str) == test[1].astype(str)), clock() - began])
-    return np.array(results).T
+        accuracy = np.mean(model.predict(test[0]).astype(str) == test[1].astype(str))
+        rows.append([accuracy, clock() - began, getattr(model, "learner_seconds", np.nan)])
+    return pd.DataFrame(rows, columns=["accuracy", "seconds", "learner"])
 
 
 @measurement(
@@ -135,12 +141,12 @@ def defaults(data, names, models, seeds):
     def on_set(name):
         row, parts = {"Set": name}, train_and_test(data, name)
         for model in models:
-            accuracies, seconds = in_fresh_process(accuracies_and_seconds, model, *parts, seeds)
-            row |= {model: accuracies.mean().round(4), f"{model}, s": seconds[0].round(1)}
+            found = in_fresh_process(trials, model, *parts, seeds)
+            row |= {model: found.accuracy.mean(), f"{model}, s": round(found.seconds[0], 1)}
         return row
 
     results = gathered(map(on_set, names or [*ARRAYS, *ARCHIVE]))
-    print_table(results)
+    print_table(results.round(4))
     print_table(pd.DataFrame([results[models].mean().round(4)]))
 
 
@@ -148,31 +154,24 @@ def defaults(data, names, models, seeds):
 def kernels(data, names, seeds):
     """Our random kernels beside MiniRocket: accuracy, and CPU seconds to fit and predict.
 
-    `First` is the first fit of a process, and `again` the median of the others. MiniRocket keeps
-    what it compiled on disk, so only the first set, and the first of several channels, compile.
+    `first` is the first fit of a process, with nothing compiled, and `again` the median of the
+    others. `learner` is that without reading the arrays, checking them and splitting them.
     """
 
     def on_set(name):
         row, parts = {"Set": name}, train_and_test(data, name)
         for model in ("kernels", "minirocket"):
-            found = in_fresh_process(
-                accuracies_and_seconds, model, *parts, seeds, time.process_time
-            )
-            accuracies, (first, *others) = found
-            row[model] = accuracies.mean().round(4)
-            row |= {
-                f"{model}, first": first.round(2),
-                f"{model}, again": np.median(others).round(3),
-            }
+            with scratch_folder() as cache:
+                os.environ["NUMBA_CACHE_DIR"] = str(cache)
+                found = in_fresh_process(trials, model, *parts, seeds, time.process_time)
+            row |= {model: found.accuracy.mean(), f"{model}, first": found.seconds[0]}
+            row[f"{model}, again"] = found.seconds[1:].median()
+            row.setdefault("kernels, learner", found.learner[1:].median())
         return row
 
-    with scratch_folder() as cache:
-        os.environ["NUMBA_CACHE_DIR"] = str(cache)
-        results = gathered(map(on_set, names or [*ARRAYS, *ARCHIVE]))
-    print_table(results)
-    print(
-        f"Mean accuracy: {results.kernels.mean():.4f}, MiniRocket {results.minirocket.mean():.4f}"
-    )
-    for when in ("first", "again"):
-        ratios = results[f"minirocket, {when}"] / results[f"kernels, {when}"]
-        print(f"Its time / ours, {when}: median {ratios.median():.2f}, least {ratios.min():.2f}")
+    results = gathered(map(on_set, names or [*ARRAYS, *ARCHIVE]))
+    print_table(results.round(3))
+    print_table(pd.DataFrame([results[["kernels", "minirocket"]].mean().round(4)]))
+    for its, ours in (("first", "first"), ("again", "again"), ("again", "learner")):
+        ratios = results[f"minirocket, {its}"] / results[f"kernels, {ours}"]
+        print(f"Its {its} / our {ours}: median {ratios.median():.2f}, least {ratios.min():.2f}")

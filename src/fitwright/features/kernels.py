@@ -3,7 +3,7 @@
 As in MiniRocket, a kernel has random weights, a dilation, and a threshold drawn from its own
 outputs; it fires at the steps where it passes that. As in Hydra, a feature counts a pattern of
 several kernels: it is the share of steps at which two fire together. All pairs from two groups are
-counted by one matrix product, so ten thousand features take only several hundred convolutions.
+counted by one matrix product, so thousands of features take only several hundred convolutions.
 
 Counts do not say where a pattern lies, so the sequence's profile is among the features too.
 """
@@ -35,8 +35,8 @@ _SOFTENING = 1e-3  # Under the square root, which is too steep at zero.
 
 
 class KernelCount(NamedTuple):
-    pairs: int = 12  # Of groups.
-    group: int = 28  # The kernels in each.
+    pairs: int  # Of groups.
+    group: int  # The kernels in each.
 
     @property
     def features(self) -> int:

@@ -29,7 +29,7 @@ from fitwright.recipe.options import Recipe
 _MARGIN = 4.0  # Labels are coded as plus or minus this, which is about the size of a logit.
 _SUREST = 30.0  # A logit past this would be a probability of exactly 1.
 _TASK_STEPS, _TASK_ROWS = 24_000, 200  # Of the work that is handed out at once.
-_SECONDS_A_STEP, _SECONDS_A_SEQUENCE = 7e-8, 5e-6  # For each pair of groups, on one core.
+_SECONDS_A_STEP, _SECONDS_A_SEQUENCE = 6e-8, 5e-6  # For each pair of groups, on one core.
 _OPERATIONS_A_SECOND = 1e11
 _FEWEST_KEPT = 20
 
@@ -46,7 +46,7 @@ class Size(NamedTuple):
 
 
 # A solve is cubic in the rows or the features, whichever are fewer. The matrix has at most 400 MB.
-_FOR_FEW = Size(KernelCount(12, 28), 4_000)
+_FOR_FEW = Size(KernelCount(12, 24), 4_000)
 _SIZES = (
     Size(KernelCount(12, 18), 25_000),
     Size(KernelCount(8, 16), 15_000),
