@@ -63,7 +63,8 @@ def test_a_feature_is_the_share_of_steps_at_which_two_kernels_fire():
     padded = Padded.of(problem.dataset.inputs, np.array([3]))
 
     def firing(group):
-        mixed = kernels.mixtures[group] @ kernels.channels(padded)[0]
+        x = kernels.channels(padded)[0]
+        mixed = kernels.mixtures[group] @ np.vstack([x, np.diff(x, prepend=x[:, :1])])
         dilation = kernels.dilations[group]
         wide = np.pad(mixed, [(0, 0), (2 * dilation, 3 * dilation - 1)])
         for *weights, bias in kernels.filters[group]:

@@ -27,6 +27,8 @@ LEVEL_SHARE = 0.25  # Of the kernels, whose weights do not sum to zero.
 # A kernel goes from off to on over this share of its outputs' spread. A sharp step would let
 # rounding change a prediction.
 RAMP = 0.02
+# Of each eight groups, those that read the change from step to step, as in MultiRocket.
+_READS_CHANGES = np.array([0, 0, 1, 0, 0, 0, 0, 1])
 _LEAST_RAMP = 1e-4  # Of the size of what it sums.
 _MOST_PROFILE_STEPS, _MOST_PROFILE = 128, 512
 _SAMPLED_SEQUENCES, _SAMPLED_STEPS = 64, 256
@@ -48,7 +50,7 @@ class Kernels:
     """Each even group is paired with the next."""
 
     channels: Channels
-    mixtures: np.ndarray  # [groups, mixtures, channels]
+    mixtures: np.ndarray  # [groups, mixtures, the channels and then their changes]
     dilations: np.ndarray  # [groups]
     filters: np.ndarray  # [groups, kernels, taps × mixtures + 1]. The last weight is the bias.
     profile_steps: int
@@ -63,7 +65,10 @@ class Kernels:
         dilations = ((widest + 1) ** ((np.arange(groups) + 0.5) / groups)).astype(np.int32)
         own, shared = channels.views  # On the shared scale, a quiet sequence shows only its size.
         views = cycle([own, shared, own, own] if channels.has_quiet_sequences else [own, shared])
-        mixtures = [_mixtures(next(views), channels.width, rng) for _ in range(groups)]
+        firsts = cycle(channels.width * _READS_CHANGES)
+        mixtures = [
+            _mixtures(next(firsts) + next(views), 2 * channels.width, rng) for _ in range(groups)
+        ]
         order = rng.permutation(groups)
         mixed, dilations = np.array(mixtures, np.float32)[order], dilations[order]
         patches = _sampled_patches(
@@ -110,7 +115,7 @@ class Kernels:
         is_step = padded.is_step(xp).astype(np.float32)[:, None]
         is_padded = xp is not np or not is_step.all()
         reach = TAPS // 2 * int(self.dilations.max())
-        x = xp.pad(x, [(0, 0), (0, 0), (reach, reach)])
+        x = xp.pad(_with_changes(x, is_step, xp), [(0, 0), (0, 0), (reach, reach)])
 
         def firing(group: int) -> Any:
             mixed, dilation = self.mixtures[group][None] @ x, int(self.dilations[group])
@@ -124,6 +129,12 @@ class Kernels:
         for group in range(0, len(self.filters), 2):
             counts = firing(group) @ firing(group + 1).transpose(0, 2, 1)
             yield xp.sqrt(counts * each_step + np.float32(_SOFTENING))
+
+
+def _with_changes(x: Any, is_step: Any, xp: ModuleType) -> Any:
+    """The channels, and then the change in each since the step before."""
+    before = stretch(xp.concatenate([stretch(x, 0, 1, 2), x], axis=2), 0, x.shape[2], 2)
+    return xp.concatenate([x, (x - before) * is_step], axis=1)
 
 
 def _mixtures(view: np.ndarray, width: int, rng: np.random.Generator) -> np.ndarray:
@@ -150,7 +161,8 @@ def _sampled_patches(
     found = []
     for block in blocks_by_length(sequences.lengths[chosen], _BLOCK_STEPS):
         padded = Padded.of(sequences, chosen[block])
-        x = np.pad(channels(padded), [(0, 0), (0, 0), (0, 1)])  # Zeros, for taps past either end.
+        x = _with_changes(channels(padded), padded.is_step(np)[:, None], np)
+        x = np.pad(x, [(0, 0), (0, 0), (0, 1)])  # Zeros, for taps past either end.
         rows = np.repeat(np.arange(len(block)), _SAMPLED_STEPS // len(chosen))
         steps = rng.integers(padded.lengths[rows])[None, :, None] + offsets[:, None]
         seen = x[rows[None, :, None], :, steps.clip(-1, x.shape[2] - 1)]
