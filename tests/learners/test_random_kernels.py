@@ -43,11 +43,17 @@ def test_the_shape_of_a_quiet_sequence_and_the_place_of_a_dip_are_seen(made):
     assert accuracy(made(), made(200, seed=1)) > 0.97
 
 
-def test_loudness_is_still_an_input():
+def test_loudness_is_still_an_input(tmp_path):
     def by_loudness(X, _):
         return X, X.std((1, 2)) > 1e-4
 
-    assert accuracy(by_loudness(*chirps(200)), by_loudness(*chirps(200, seed=1))) > 0.9
+    model, (X, y) = fitted(*problem_of(*by_loudness(*chirps(200))))[1], by_loudness(*chirps(seed=1))
+    assert (model.predict(X) == y).mean() > 0.93
+
+    export_onnx(model, tmp_path / "model.onnx")
+    inputs = {"sequences": X, "lengths": np.full(len(X), X.shape[1])}  # In double precision.
+    found = onnxruntime.InferenceSession(tmp_path / "model.onnx").run(None, inputs)[1]
+    np.testing.assert_allclose(found, model.predict_proba(X), atol=1e-4)
 
 
 def test_scattered_blanks_hide_no_shape():

@@ -13,6 +13,7 @@ from fitwright.features.sequences import (
     Sequences,
     has_quiet_sequences,
     levels_and_deviations,
+    log_scale,
     stretch,
 )
 
@@ -23,7 +24,10 @@ _BRIDGES = (1, 2, 4, 8)  # A gap is filled from this far on each side, in turn.
 
 @dataclass(frozen=True, eq=False)
 class Channels:
-    """Each number on its sequence's own scale and on one for all; blanks and levels as 0 or 1."""
+    """Each number on its sequence's own scale and on one for all; blanks and levels as 0 or 1.
+
+    Where some sequences are quiet, the log of each number's scale comes in between. No view has it.
+    """
 
     missing_codes: np.ndarray
     centre: np.ndarray
@@ -50,13 +54,17 @@ class Channels:
         )
 
     @property
+    def _of_numbers(self) -> int:
+        return (3 if self.has_quiet_sequences else 2) * len(self.centre)
+
+    @property
     def width(self) -> int:
-        return 2 * len(self.centre) + len(self.blank_flags) + len(self.level_codes)
+        return self._of_numbers + len(self.blank_flags) + len(self.level_codes)
 
     @property
     def views(self) -> tuple[np.ndarray, np.ndarray]:
         """The channels to read for a sequence's shape alone, and for its level and size as well."""
-        numbers, flags = len(self.centre), np.arange(2 * len(self.centre), self.width)
+        numbers, flags = len(self.centre), np.arange(self._of_numbers, self.width)
         useful = np.flatnonzero(self.factor) if self.factor.any() else np.arange(numbers)
         return np.append(useful, flags), np.append(numbers + useful, flags)
 
@@ -72,6 +80,9 @@ class Channels:
             level = xp.where(xp.isnan(own.mean), 0.0, own.mean - self.centre[None, None])
             scaled = (shape * own.deviation + level) * self.factor[None, None]
             parts += [shape, xp.clip(scaled, -_LARGEST, _LARGEST)]
+            if self.has_quiet_sequences:
+                size = log_scale(own.deviation * self.factor[None, None], xp)
+                parts.append(size + xp.zeros_like(shape))
             if len(self.blank_flags):
                 parts.append(is_blank[..., self.blank_flags])
         if len(self.level_codes):
