@@ -6,11 +6,13 @@ place or the size is what tells the classes apart.
 """
 
 from collections.abc import Iterable
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
 
 from fitwright.dataset.dataset import Dataset
+from fitwright.features.encoder import LARGEST_CELL
 from fitwright.modalities.sequence.inputs import SequenceInputs
 
 SHIFT, SCALING = 0.08, 0.1  # The defaults, where they do no harm.
@@ -50,8 +52,9 @@ def _on_one_grid(inputs: SequenceInputs) -> np.ndarray:
     starts, lengths = inputs.starts[inputs.example], inputs.lengths[inputs.example]
     count = min(int(np.median(lengths)), _MOST_STEPS)
     steps = starts[:, None] + lengths[:, None] * np.arange(count)[None] // count
-    numbers = inputs.steps.numbers[:, :: inputs.steps.numbers.shape[1] // _MOST_CHANNELS + 1]
-    x = np.ma.masked_invalid(numbers[steps])
+    numbers = inputs.steps.numbers
+    some = numbers[:, :: max(1, ceil(numbers.shape[1] / _MOST_CHANNELS))]
+    x = np.ma.masked_invalid(some[steps].clip(-LARGEST_CELL, LARGEST_CELL))
     x = (x - x.mean((0, 1), keepdims=True)) / x.std((0, 1), keepdims=True)
     return x.filled(0).astype(np.float32)
 
