@@ -18,7 +18,7 @@ from fitwright.modalities.sequence.inputs import SequenceInputs
 SHIFT, SCALING = 0.08, 0.1  # The defaults, where they do no harm.
 _MOST_SEQUENCES, _MOST_STEPS, _MOST_CHANNELS = 400, 256, 8
 _NEIGHBOURS, _MOST_MOVES = 5, 17
-_CLEAR_LOSS, _STANDARD_ERRORS = 0.05, 3
+_CLEAR_LOSS, _STANDARD_ERRORS = 0.1, 3
 
 
 class Harm(NamedTuple):
