@@ -5,12 +5,19 @@ import time
 import numpy as np
 
 from fitwright.features.trees import TreeFeatures
-from fitwright.learners.fold_model import Decoder, FoldLearner, TrainingSplit, unit_weights
+from fitwright.learners.fold_model import (
+    Decoder,
+    FoldLearner,
+    TrainingSplit,
+    output_count,
+    unit_weights,
+)
 from fitwright.learners.tree import MOST_DEPTH, Forest
 
 _TREES, _TREES_AT_ONCE = 32, 8
 _MOST_CELLS = 1_500_000
 _FINEST_SHARE = 1 / 1500  # A node with fewer of the rows is not split. That bounds the file's size.
+_USUAL_OUTPUTS = 30  # Every node holds a value for each, so more get fewer nodes.
 
 
 def fit(split: TrainingSplit) -> Forest:
@@ -20,10 +27,11 @@ def fit(split: TrainingSplit) -> Forest:
     train = split.sample(_MOST_CELLS / np.clip(split.train.inputs.table_width, 30, 200))
     features, table = TreeFeatures.fit(train, fills_blanks=True)
     kind = ExtraTreesClassifier if train.target.classes else ExtraTreesRegressor
+    finest = _FINEST_SHARE * max(1, output_count(train) / _USUAL_OUTPUTS)
     model = kind(
         max_features=0.5,
         max_depth=MOST_DEPTH,
-        min_samples_split=max(2, round(len(train) * _FINEST_SHARE)),
+        min_samples_split=max(2, round(len(train) * finest)),
         random_state=split.seed,
         warm_start=True,
     )

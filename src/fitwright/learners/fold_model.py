@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from fitwright.learners.network.runner import Runner
 
 _BLOCK_CELLS, _MOST_BLOCK_ROWS = 2_000_000, 4096
+_CELLS_AN_OUTPUT = 16  # Each tree of a forest gives every output.
 IDENTITY, SOFTMAX, SIGMOID = range(3)  # Links, as they are stored.
 
 
@@ -101,7 +102,7 @@ class Bag(Member):
         return replace(self, models=self.models[:count])
 
     def predictions(self, inputs: Inputs) -> Predictions:
-        if len(blocks := _blocks(inputs, np.arange(len(inputs)))) == 1:
+        if len(blocks := self._blocks(inputs, np.arange(len(inputs)))) == 1:
             return self._of_block(inputs)
         import joblib
 
@@ -110,7 +111,9 @@ class Bag(Member):
 
     def of_rows(self, inputs: Inputs, rows: np.ndarray) -> Predictions:
         """On the calling thread alone."""
-        return np.concatenate([self._of_block(inputs.take(it)) for it in _blocks(inputs, rows)])
+        return np.concatenate(
+            [self._of_block(inputs.take(it)) for it in self._blocks(inputs, rows)]
+        )
 
     def scores(self, inputs: Inputs) -> np.ndarray:
         return as_scores(self.target, self.predictions(inputs))
@@ -124,6 +127,12 @@ class Bag(Member):
             arrays |= prefixed(flatten(model), f"{index}.")
         return Stored({"models": len(self.models), "least": self.least}, arrays)
 
+    def _blocks(self, inputs: Inputs, rows: np.ndarray) -> list[np.ndarray]:
+        outputs = len(self.target.classes or self.target.names)
+        cells = max(inputs.table_width, _CELLS_AN_OUTPUT * outputs)
+        size = int(np.clip(_BLOCK_CELLS // cells, 1, _MOST_BLOCK_ROWS))
+        return np.split(rows, range(size, len(rows), size))
+
     def _of_block(self, inputs: Inputs) -> Predictions:
         return self._mean(inputs.as_table() if self.models[0].reads_table else inputs, np)
 
@@ -135,11 +144,6 @@ class Bag(Member):
         if self.target.task == "multilabel":
             return xp.clip(predictions, self.least, 1 - self.least)
         return self.target.clipped(predictions, xp)
-
-
-def _blocks(inputs: Inputs, rows: np.ndarray) -> list[np.ndarray]:
-    size = int(np.clip(_BLOCK_CELLS // max(inputs.table_width, 1), 1, _MOST_BLOCK_ROWS))
-    return np.split(rows, range(size, len(rows), size))
 
 
 @dataclass(frozen=True, eq=False)

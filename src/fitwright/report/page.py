@@ -10,7 +10,7 @@ from fitwright.record import Json
 from fitwright.report import outcome_plots, search_plots, signal_plots, training_plots
 from fitwright.report.plot import Axis, histogram
 from fitwright.report.summary import STEP_NAMES
-from fitwright.report.text import duration, printable, setting
+from fitwright.report.text import duration, printable, spelt_value
 from fitwright.report.verdict import baseline_name, in_words, span
 
 # An option, and its value if the next word is one: a word as a shell reads it, less punctuation.
@@ -43,7 +43,7 @@ def _environment() -> Environment:
         # Spells out what would be invisible, or would turn the direction of the text.
         finalize=lambda it: printable(it) if type(it) is str else it,
     )
-    for function in (figure, duration, setting, baseline_name, counted, span, signed, amount):
+    for function in (figure, duration, spelt_value, baseline_name, counted, span, signed, amount):
         environment.filters[function.__name__] = function
     environment.filters["split_options"] = OPTION.split
     environment.globals.update(

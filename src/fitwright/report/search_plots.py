@@ -8,7 +8,7 @@ from scipy.stats import rankdata
 
 from fitwright.record import Json
 from fitwright.report.plot import Axis, Plot, Series, numbers
-from fitwright.report.text import setting
+from fitwright.report.text import spelt_value
 
 MOST_LISTED, MOST_PLOTTED, MOST_POINTS, MOST_BINS = 8, 3, 2000, 5
 FEWEST_TRIALS = 4
@@ -30,7 +30,7 @@ def search(evidence: Json, summary: Json) -> Search | None:
     keys = dict.fromkeys(key for it in results for key in it["params"] if key != "train.draw")
     start = {key: evidence.get("start", {}).get(key) for key in keys}
     results = [it | {"params": start | it["params"]} for it in results]
-    varied = [key for key in keys if len({setting(it["params"][key]) for it in results}) > 1]
+    varied = [key for key in keys if len({spelt_value(it["params"][key]) for it in results}) > 1]
     peers = _on_equal_terms(results)
     scores = numbers([it["score"] for it in peers])
     shares = {key: explained([it["params"][key] for it in peers], scores) for key in varied}
@@ -59,7 +59,7 @@ def explained(values: list[object], scores: np.ndarray) -> float:
 
     This is epsilon squared: what so many groups would explain by chance is taken off.
     """
-    names, groups = np.unique([setting(value) for value in values], return_inverse=True)
+    names, groups = np.unique([spelt_value(value) for value in values], return_inverse=True)
     most = int(np.clip(len(values) // 4, 2, MOST_BINS))
     if _are_numbers(values) and len(names) > most:
         places = (rankdata(values) - 0.5) / len(values)
@@ -109,7 +109,7 @@ def _against(key: str, trials: list[Json], y: Axis) -> Plot:
     if _are_numbers(values):
         x = Axis.over("", values, log=True, whole=all(type(it) is int for it in values))
     else:
-        names, places = np.unique([setting(value) for value in values], return_inverse=True)
+        names, places = np.unique([spelt_value(value) for value in values], return_inverse=True)
         room = 44 // len(names)
         ticks = [
             (at, it if len(it) <= room else f"{it[: room - 1]}…") for at, it in enumerate(names)

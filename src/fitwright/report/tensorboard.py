@@ -23,7 +23,7 @@ from fitwright.learners.network.skeleton import Skeleton, Weights
 from fitwright.learners.network.trainer import Trainer
 from fitwright.recipe.keys import KEYS, Values, value_of
 from fitwright.report.graph import graph_of
-from fitwright.report.text import setting
+from fitwright.report.text import spelt_value
 from fitwright.selection.search.journal import Trial
 from fitwright.selection.search.plan import Plan
 
@@ -178,7 +178,7 @@ def _session(run: str, params: Values, options: dict[str, list[object]]) -> Summ
         if all(type(it) in (int, float) for it in (value, *known)):
             data.session_start_info.hparams[key].number_value = value
         else:
-            data.session_start_info.hparams[key].string_value = setting(value)
+            data.session_start_info.hparams[key].string_value = spelt_value(value)
     plugin = SummaryMetadata.PluginData(plugin_name="hparams", content=data.SerializeToString())
     metadata = SummaryMetadata(plugin_data=plugin)
     return Summary.Value(tag="_hparams_/session_start_info", metadata=metadata)

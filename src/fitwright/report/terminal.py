@@ -11,7 +11,7 @@ from rich.text import Text
 
 from fitwright.phrases import counted, figure
 from fitwright.record import Json
-from fitwright.report.text import STYLES, duration, printable, setting
+from fitwright.report.text import STYLES, duration, printable, spelt_value
 from fitwright.report.verdict import in_words, leak_warning, on_rows, sentence, span, worries
 
 WIDTH, HEIGHT = 80, 23  # One screen, less a line for the prompt.
@@ -112,7 +112,7 @@ def _results(run: Json) -> dict[str, Text]:
 def _differing(key: str, value: object) -> str:
     if key == "ensemble":  # Spelt out, its members would fill the screen.
         return f"an average of {len(value)}" if isinstance(value, Sized) and value else "–"
-    return "–" if value is None else setting(value)
+    return "–" if value is None else spelt_value(value)
 
 
 def _summary_lines(summary: Json) -> list[Text]:

@@ -22,6 +22,6 @@ def duration(seconds: float) -> str:
     return f"{seconds:.1f} s" if seconds < 99.95 else f"{seconds / 60:.{seconds < 570:d}f} min"
 
 
-def setting(value: object) -> str:
+def spelt_value(value: object) -> str:
     """A recipe's value, as YAML would spell it."""
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

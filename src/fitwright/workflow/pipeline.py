@@ -174,7 +174,9 @@ def _leaving_time_to_test(
     problem, budget = context.problem, context.runner.budget
     if not budget.is_limited:
         return context
-    seconds = scoring_seconds(problem, rows) + predicting_seconds(baselines, problem.dataset, rows)
+    # The blend's other members take about as long as the baselines.
+    predicting = predicting_seconds(baselines, problem.dataset, rows)
+    seconds = scoring_seconds(problem, rows) + min(len(context.default.learners), 2) * predicting
     if refits:
         seconds += refit.TIME_SHARE * max(budget.seconds_left, 0)
     return replace(context, runner=context.runner.within(budget.keeping(seconds)))

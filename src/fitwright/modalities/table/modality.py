@@ -33,6 +33,8 @@ from fitwright.recipe.options import ModelOptions, Recipe
 from fitwright.recipe.shape import Conflict, ProblemShape
 from fitwright.record import Json
 
+_BLENDED = ("network", "smooth_network", "boosted_trees", "extra_trees", "linear")
+_MOST_SMOOTH_INPUTS = 2_000  # Without embeddings, each level is an input.
 _COST_OF_A_COLUMN = 1600
 _SHOWN = 6  # Rows, and columns.
 
@@ -44,7 +46,14 @@ class TableModality(Modality[pl.DataFrame, TableInputs]):
 
     @property
     def blended(self) -> tuple[str, ...]:
-        return "network", "smooth_network", "boosted_trees", "extra_trees", "linear"
+        levels = sum(len(column.levels) for column in self.schema.categories)
+        if len(self.schema.numbers) + levels > _MOST_SMOOTH_INPUTS:
+            return tuple(name for name in _BLENDED if name != "smooth_network")
+        return _BLENDED
+
+    @property
+    def learners(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys([*_BLENDED, *self.baselines]))
 
     @classmethod
     def prepare(

@@ -6,7 +6,7 @@ from fitwright.phrases import counted, figure, listed
 from fitwright.recipe.keys import Values, value_of
 from fitwright.recipe.options import Recipe
 from fitwright.report.summary import Step
-from fitwright.report.text import setting
+from fitwright.report.text import spelt_value
 from fitwright.selection.search.plan import Plan
 from fitwright.selection.search.tuning import SearchResult
 from fitwright.workflow.context import RunContext
@@ -52,7 +52,7 @@ def _unused(context: RunContext, recipe: Recipe, helpful: Values) -> Values:
 
 
 def _spelt(values: Values) -> str:
-    return listed(f"{key}={setting(value)}" for key, value in values.items())
+    return listed(f"{key}={spelt_value(value)}" for key, value in values.items())
 
 
 def _headline(plan: Plan, outcome: SearchResult, count: int, label: str) -> str:

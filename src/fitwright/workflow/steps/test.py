@@ -1,9 +1,11 @@
 """Step 9: open the test rows, once, after every choice has been made."""
 
-from collections.abc import Container
+from collections.abc import Container, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+
+import numpy as np
 
 from fitwright.checks.drift import check_drift, check_test_period
 from fitwright.checks.extremes import check_extremes
@@ -18,7 +20,8 @@ from fitwright.dataset.dataset import Dataset, SealedTest
 from fitwright.evaluation.intervals import Interval
 from fitwright.evaluation.metrics import Metric
 from fitwright.learners.fold_model import BagFit
-from fitwright.learners.member import as_predictions
+from fitwright.learners.member import Member, as_predictions
+from fitwright.learners.network.final import NetworkFit
 from fitwright.phrases import figure, setting
 from fitwright.recipe.options import Recipe
 from fitwright.report.mistakes import examine
@@ -44,7 +47,8 @@ def open_test(
     """`trials` is how many the search ran."""
     metric, recipe, predictor = context.problem.metric, context.recipe, final.predictor
     train, rows = context.problem.dataset, sealed.open()
-    predictions, threshold = predictor.predictions(rows.inputs), predictor.threshold
+    scores = {member: member.scores(rows.inputs) for member in predictor.members}
+    predictions, threshold = predictor.blended(list(scores.values())), predictor.threshold
     theirs = {
         name: (it.member.predictions(rows.inputs), it.threshold) for name, it in baselines.items()
     }
@@ -60,7 +64,7 @@ def open_test(
     test |= {
         "looks": looks(folder, sealed.digest),
         "digest": sealed.digest,
-        "network": _networks_alone(final, metric, rows, test["score"]),
+        "network": _score_alone(final.networks, scores, metric, rows),
         "baselines": standing.baselines,
         "beaten_by": standing.beaten_by,
         # Our error minus the baseline's, and the test error minus the validation error.
@@ -95,11 +99,14 @@ def open_test(
     return Step("test", headline, findings, mistakes, {"test": test})
 
 
-def _networks_alone(final: Final, metric: Metric, rows: Dataset, of_model: float) -> float:
-    if final.predictor.shares == {"network": 1}:
-        return of_model
-    predictions = as_predictions(rows.target, final.networks.member.scores(rows.inputs))
-    return metric.score(rows.y, predictions, rows.weights, rows.target, final.networks.threshold)
+def _score_alone(
+    networks: NetworkFit, scores: Mapping[Member, np.ndarray], metric: Metric, rows: Dataset
+) -> float:
+    """`scores` are those of the model's members, which the networks may not be among."""
+    member = networks.member
+    own = scores[member] if member in scores else member.scores(rows.inputs)
+    predictions = as_predictions(rows.target, own)
+    return metric.score(rows.y, predictions, rows.weights, rows.target, networks.threshold)
 
 
 def _remedy(recipe: Recipe, trials: int, timed: bool, ready: Container[str], winner: str) -> str:
