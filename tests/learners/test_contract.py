@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 import pytest
 from made_signals import long_table
-from made_tables import table
+from made_tables import days, table
 from onnx_runs import assert_onnx_agrees, run_onnx, with_odd_cells
 
 import fitwright
@@ -29,6 +29,7 @@ def mixed(task, rows=260, seed=0):
     frame, rng = table(rows, task, seed, columns=3), np.random.default_rng(seed)
     shop = pl.Series("shop", rng.choice([f"shop {k}" for k in range(9)], rows))
     blanks = pl.when(pl.Series(rng.random(rows) > 0.1)).then(pl.col("x1"))
+    frame = frame.with_columns(days(40).sample(rows, with_replacement=True, seed=seed))
     return frame.insert_column(0, shop).with_columns(blanks, pl.col("x2").round())
 
 

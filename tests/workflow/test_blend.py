@@ -55,7 +55,7 @@ def test_so_does_a_loss_of_ones_own():
     ("values", "said"),
     [
         ({"blend": ["network", "boosted_tree"]}, "Did you mean 'boosted_trees'"),
-        ({"blend": []}, "blend cannot be"),
+        ({"blend": []}, "or a list of learners such as"),
         ({"blend": "linear", "train.loss": "mixture"}, "Only networks give the intervals"),
     ],
 )
@@ -76,11 +76,23 @@ def test_an_exactly_linear_target_is_followed_and_no_other_member_is_stored(tmp_
         fitwright.look_inside(run.model, far)
 
 
-def test_a_trend_in_time_is_followed(tmp_path):
-    frame = table(200, "regression").with_columns(days(200), pl.col("y") + np.arange(200))
+def test_a_trend_in_time_is_followed_with_its_season(tmp_path):
+    weeks = np.arange(250)
+    course = weeks + 30 * np.sin(weeks * 7 / 365.2425 * 2 * np.pi)
+    frame = table(250, "regression").with_columns(days(1750)[::7], pl.col("y") + course)
     run = trained(frame[:150], tmp_path / "run", time_column="day")
-    assert np.abs(run.predict(frame[150:]) - frame["y"][150:].to_numpy()).mean() < 1
+    assert np.abs(run.predict(frame[150:]) - frame["y"][150:].to_numpy()).mean() < 2
     assert "extrapolation" not in [it["code"] for it in run.summary["findings"]]
+
+
+@pytest.mark.parametrize("positives", [1, 2, 10])
+@pytest.mark.parametrize("blend", ["auto", "boosted_trees,extra_trees,linear"])
+def test_a_few_positives_among_noise_stay_rare(blend, positives):
+    X = ROWS.drop("y")
+    for seed in range(4):
+        y = np.random.default_rng(seed).permutation(len(X)) < positives
+        model = fitwright.AutoClassifier(short(blend=blend)).fit(X, y)
+        assert model.predict_proba(NEW_ROWS)[:, 1].mean() < 2 * positives / len(X) + 0.03
 
 
 @pytest.fixture(scope="module")

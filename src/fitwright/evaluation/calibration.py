@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-SLOPES = (1e-12, 20.0)
+FLATTEST, STEEPEST = 1e-12, 20.0
 MOST_CELLS = 200_000  # Two numbers are fitted, and this many logits settle them.
 
 
@@ -27,7 +27,9 @@ def softmax(logits: Any, xp: ModuleType = np) -> Any:
     return powers / powers.sum(1, keepdims=True)
 
 
-def fit_calibration(logits: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Calibration:
+def fit_calibration(
+    logits: np.ndarray, y: np.ndarray, weights: np.ndarray, steepest: float = STEEPEST
+) -> Calibration:
     """Temperature scaling, with Platt's offset for two classes, by damped Newton steps.
 
     As in Platt's method each label is softened by about one row's worth, so that the slope stays
@@ -43,13 +45,18 @@ def fit_calibration(logits: np.ndarray, y: np.ndarray, weights: np.ndarray) -> C
     if not weights.any():
         return Calibration()
     rows = len(logits)
-    z = np.ascontiguousarray(logits.T, np.float64)  # NumPy reduces a long last axis far faster.
-    z -= z.max(0)
+    z = np.array(logits.T, np.float64, order="C")  # NumPy reduces a long last axis far faster.
     shares, softening = weights / weights.sum(), 1 / (rows + 2)
+    # Centred, or each change of slope would need a larger change of offset than a step may make.
+    centre = float(shares @ (z[1] - z[0])) if has_offset else 0.0
+    z[-1] -= centre
+    z -= z.max(0)
     own = z[y, np.arange(rows)] * (1 - softening) + z.mean(0) * softening
     wanted = np.array([shares @ own, shares @ (y == 1) * (1 - softening) + softening / 2])
     # From a flat start Newton's steps rise to the answer; from a sharp one they overshoot.
     point = np.array([min(0.5, 2 / max(-z.mean(), 1e-9)), 0.0])
+    if has_offset:
+        point[1] = np.log(wanted[1] / (1 - wanted[1]))
     for _ in range(25):
         p = np.exp(z * point[0])
         if has_offset:
@@ -65,14 +72,14 @@ def fit_calibration(logits: np.ndarray, y: np.ndarray, weights: np.ndarray) -> C
             step = _solve(curvature, cross, offset_curvature, gradient)
         else:
             step = np.array([gradient[0] / curvature, 0.0])
-        slope = min(max(point[0] - step[0], point[0] / 3, SLOPES[0]), point[0] * 3, SLOPES[1])
+        slope = min(max(point[0] - step[0], point[0] / 3, FLATTEST), point[0] * 3, steepest)
         if has_offset:  # The best offset for the slope that was really taken.
             step[1] = (gradient[1] + cross * (slope - point[0])) / offset_curvature
         settled = abs(slope / point[0] - 1) < 0.01 and abs(step[1]) < 0.01
         point = np.array([slope, point[1] - min(max(step[1], -1), 1)])
         if settled:
             break
-    return Calibration(*point.tolist())
+    return Calibration(float(point[0]), float(point[1] - point[0] * centre))
 
 
 def _solve(a: float, b: float, c: float, right: np.ndarray) -> np.ndarray:

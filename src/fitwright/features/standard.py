@@ -12,13 +12,13 @@ import numpy as np
 from fitwright.columns.inputs import TableInputs
 from fitwright.columns.schema import Schema
 from fitwright.dataset.dataset import Dataset
+from fitwright.features.seasons import Seasons
 from fitwright.features.tensor import Tensor
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 MOST_TREE_COLUMNS = 200
-_FARTHEST = 30  # In standard deviations. One wild cell must not decide a score.
 _SUMMARY_CELLS = 1_000_000
 
 
@@ -31,6 +31,8 @@ class StandardFeatures:
     rank_starts: np.ndarray  # [categories]
     rank_counts: np.ndarray  # [categories]. Levels that occur once share a rank.
     strongest: np.ndarray  # The columns that neighbours use: numbers, then categories.
+    seasons: Seasons  # For a linear model.
+    farthest: float = 30  # In standard deviations. One wild cell must not decide a score.
 
     @classmethod
     def of(cls, train: Dataset[TableInputs]) -> Self:
@@ -52,7 +54,14 @@ class StandardFeatures:
             rank_starts=np.cumsum([0, *map(len, ranks)], dtype=np.int32)[:-1],
             rank_counts=np.array([it.max() + 1 for it in ranks], np.int32),
             strongest=np.arange(inputs.table_width),
+            seasons=Seasons.of(numbers, []),
         )
+
+    def reach(self, inputs: TableInputs) -> float:
+        """How far the farthest number lies, in standard deviations."""
+        with np.errstate(over="ignore"):
+            distances = np.abs(inputs.numbers - self.centre) / self.scale
+        return float(np.nanmax(distances, initial=0))
 
     @property
     def is_category(self) -> np.ndarray:
@@ -96,9 +105,9 @@ class StandardFeatures:
         self, inputs: TableInputs, most_levels: int, xp: ModuleType
     ) -> tuple[Any, Any]:
         numbers = self._standardised(inputs, np.arange(len(self.centre)), xp)
-        blanks = xp.isnan(numbers[:, self.with_blanks])
+        blanks, waves = xp.isnan(numbers[:, self.with_blanks]), self.seasons(inputs.numbers, xp)
         places = self._one_hot_places(inputs, np.arange(len(self.rank_counts)), most_levels, xp)
-        return joined([_filled(numbers, xp), blanks], np.float64, xp), places
+        return joined([_filled(numbers, xp), blanks, waves], np.float64, xp), places
 
     @property
     def _strong_categories(self) -> np.ndarray:
@@ -110,7 +119,7 @@ class StandardFeatures:
     def _standardised(self, inputs: TableInputs, slots: np.ndarray, xp: ModuleType) -> Any:
         with np.errstate(over="ignore"):
             centred = xp.take(inputs.numbers, slots, axis=1) - self.centre[None, slots]
-            return xp.clip(centred / self.scale[None, slots], -_FARTHEST, _FARTHEST)
+            return xp.clip(centred / self.scale[None, slots], -self.farthest, self.farthest)
 
     def _kept_levels(self, slots: np.ndarray, most_levels: int) -> np.ndarray:
         return np.minimum(self.rank_counts[slots], max(5, most_levels // max(1, len(slots))))

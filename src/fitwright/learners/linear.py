@@ -8,6 +8,7 @@ import numpy as np
 from fitwright.columns.inputs import TableInputs
 from fitwright.dataset.dataset import Dataset
 from fitwright.evaluation.metrics import Predictions
+from fitwright.features.seasons import Seasons
 from fitwright.features.standard import StandardFeatures
 from fitwright.learners.fold_model import (
     IDENTITY,
@@ -29,6 +30,8 @@ _MOST_WEIGHTS = 500_000
 _NO_PENALTY = 1e-6  # Enough to settle columns that repeat each other.
 _LONG = 30  # Rows for each weight, from which a heavy penalty is not worth trying.
 _MOST_LEFT_OUT_CELLS = 100_000
+_TIGHT, _UNCLIPPED = 4.0, 1e6  # In standard deviations.
+_EXACT = 0.01  # The largest miss, over the target's median deviation.
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,10 +54,31 @@ class Linear(FoldModel):
 
 
 def fit(split: TrainingSplit) -> Linear:
-    features = StandardFeatures.of_all(split.train.schema, split.train.inputs)
-    if split.train.target.task == "multilabel":  # A straight line would leave 0 to 1.
+    train, task = split.train, split.train.target.task
+    dates = [at for at, column in enumerate(train.schema.numbers) if column.kind == "date"]
+    features = StandardFeatures.of_all(train.schema, train.inputs)
+    features = replace(features, seasons=Seasons.of(train.inputs.numbers, dates))
+    if task == "multilabel":  # A straight line would leave 0 to 1.
         return _label_by_label(split, features)
-    return _fit(split, features)
+    return _with_best_reach(split, features) if task == "regression" else _fit(split, features)
+
+
+def _with_best_reach(split: TrainingSplit, features: StandardFeatures) -> Linear:
+    """Far cells are clipped: tightly if they are mistakes, and not at all if they fit the line."""
+    unclipped = _fit(split, replace(features, farthest=_UNCLIPPED))
+    rows = split.validation or split.sample(_MOST_LEFT_OUT_CELLS / len(unclipped.weights))
+    typical = np.median(np.abs(rows.y - np.median(rows.y, axis=0)), axis=0)
+    misses = np.abs(unclipped.predict(rows.inputs) - rows.y).max(axis=0)
+    if (misses < _EXACT * typical).all() and len(split.train) > len(unclipped.weights) + 2:
+        return unclipped
+    reach = features.reach(split.train.inputs)
+
+    def reaching(farthest: float) -> Linear:
+        own = replace(features, farthest=farthest)
+        return replace(unclipped, features=own) if reach <= farthest else _fit(split, own)
+
+    limits = [features.farthest, _TIGHT, float(np.clip(reach, features.farthest, _UNCLIPPED))]
+    return best_of(reaching, list(dict.fromkeys(limits)), split.validation)
 
 
 def _fit(split: TrainingSplit, features: StandardFeatures) -> Linear:

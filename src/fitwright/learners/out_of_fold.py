@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fitwright.evaluation.calibration import Calibration, fit_calibration
+from fitwright.evaluation.calibration import STEEPEST, Calibration, fit_calibration
 from fitwright.evaluation.threshold import tune_threshold
 from fitwright.learners.member import as_predictions
 from fitwright.learners.network.problem import Problem
@@ -25,10 +25,13 @@ class OutOfFold:
         return as_predictions(problem.dataset.target, self.scores)
 
 
-def score_out_of_fold(problem: Problem, recipe: Recipe, raw: np.ndarray) -> OutOfFold:
+def score_out_of_fold(
+    problem: Problem, recipe: Recipe, raw: np.ndarray, steepest: float = STEEPEST
+) -> OutOfFold:
     data, rows, calibration = problem.dataset, problem.held_out, Calibration()
     if recipe.calibrate:
-        calibration = fit_calibration(raw, data.y[rows], problem.loss_weights(recipe)[rows])
+        weights = problem.loss_weights(recipe)[rows]
+        calibration = fit_calibration(raw, data.y[rows], weights, steepest)
     scores = calibration(raw)
     predictions = as_predictions(problem.dataset.target, scores)
     threshold = decision_threshold(problem, recipe, predictions)

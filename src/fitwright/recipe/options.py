@@ -3,6 +3,7 @@
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
+from pydantic_core import PydanticCustomError
 
 from fitwright.limits import MAX_LAYERS
 from fitwright.recipe.data import DataOptions
@@ -22,11 +23,14 @@ def _as_blend(value: object) -> object:
         return "none"
     if isinstance(value, str) and value not in ("auto", "none"):
         return [name.strip() for name in value.split(",")]
+    if not value or not isinstance(value, str | list | tuple):
+        wanted = "Input should be auto, none, or a list of learners such as [network, linear]"
+        raise PydanticCustomError("blend", wanted)
     return value
 
 
 Blend = Annotated[
-    Literal["auto", "none"] | Annotated[tuple[str, ...], Field(min_length=1)],
+    Literal["auto", "none"] | tuple[str, ...],
     BeforeValidator(_as_blend),
 ]
 

@@ -15,6 +15,9 @@ from fitwright.recipe.options import Recipe
 from fitwright.selection.out_of_fold import clearly_better
 from fitwright.selection.shares import fit_shares
 
+# Members give probabilities already. A steeper calibration would magnify how their folds differ.
+_STEEPEST_MEMBER, _STEEPEST_BLEND = 3.0, 1.5
+
 
 @dataclass(frozen=True, eq=False)
 class Blend:
@@ -24,28 +27,57 @@ class Blend:
 
 
 def fit_blend(problem: Problem, recipe: Recipe, fits: Mapping[str, Fit]) -> Blend:
-    """It is never clearly worse than its best member, by the user's metric."""
-    alone = {name: on_its_own(problem, recipe, fit) for name, fit in fits.items()}
-    best = min(alone, key=lambda name: alone[name].error)
-    single = Blend({best: 1.0}, {best: alone[best].calibration}, alone[best])
-    shares = single.shares if len(alone) == 1 else shares_among(problem, recipe, alone)
-    if shares == single.shares:
-        return single
-    total = sum(share * alone[name].scores for name, share in shares.items())
-    blended = score_out_of_fold(problem, recipe, np.asarray(total))
-    if blended.error > alone[best].error and clearly_better(problem, recipe, alone[best], blended):
-        return single
+    if problem.has_few_events:
+        if "network" in fits:
+            fits = {"network": fits["network"]}
+        recipe = recipe.model_copy(update={"calibrate": False})
+    alone = {name: _on_its_own(problem, recipe, fit) for name, fit in fits.items()}
+    shares = (
+        dict.fromkeys(alone, 1.0) if len(alone) == 1 else _choose_shares(problem, recipe, alone)
+    )
+    if len(shares) == 1:
+        (name,) = shares
+        return Blend(shares, {name: alone[name].calibration}, alone[name])
+    blended = _blended(problem, recipe, alone, shares)
     calibrations = {name: alone[name].calibration.then(blended.calibration) for name in shares}
     return Blend(shares, calibrations, blended)
 
 
-def on_its_own(problem: Problem, recipe: Recipe, fit: Fit) -> OutOfFold:
+def _on_its_own(problem: Problem, recipe: Recipe, fit: Fit) -> OutOfFold:
     if isinstance(fit, NetworkFit):  # Networks hold their own calibration.
         return replace(fit.out_of_fold, calibration=Calibration())
-    return score_out_of_fold(problem, recipe, as_scores(problem.dataset.target, fit.predictions))
+    scores = as_scores(problem.dataset.target, fit.predictions)
+    return score_out_of_fold(problem, recipe, scores, _STEEPEST_MEMBER)
 
 
-def shares_among(
+def _choose_shares(
+    problem: Problem, recipe: Recipe, alone: Mapping[str, OutOfFold]
+) -> dict[str, float]:
+    """The blend is never clearly worse than its best member, by the user's metric."""
+    if problem.dataset.times is not None:
+        # The early folds train on too short a past to be like the final model.
+        problem = problem.on_folds(problem.folds[len(problem.folds) // 2 :])
+        later = slice(-len(problem.held_out), None)
+        alone = {
+            name: score_out_of_fold(problem, recipe, own.scores[later], _STEEPEST_BLEND)
+            for name, own in alone.items()
+        }
+    best = min(alone, key=lambda name: alone[name].error)
+    shares = _likeliest_shares(problem, recipe, alone)
+    blended = _blended(problem, recipe, alone, shares)
+    if blended.error > alone[best].error and clearly_better(problem, recipe, alone[best], blended):
+        return {best: 1.0}
+    return shares
+
+
+def _blended(
+    problem: Problem, recipe: Recipe, alone: Mapping[str, OutOfFold], shares: Mapping[str, float]
+) -> OutOfFold:
+    total = sum(share * alone[name].scores for name, share in shares.items())
+    return score_out_of_fold(problem, recipe, np.asarray(total), _STEEPEST_BLEND)
+
+
+def _likeliest_shares(
     problem: Problem, recipe: Recipe, alone: Mapping[str, OutOfFold]
 ) -> dict[str, float]:
     data, rows = problem.dataset, problem.held_out

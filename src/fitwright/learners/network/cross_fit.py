@@ -69,7 +69,7 @@ def _pool(problem: Problem, recipe: Recipe, states: list[JobState]) -> CrossFit:
 
 def _levelling_slopes(problem: Problem, recipe: Recipe, scores: list[np.ndarray]) -> np.ndarray:
     """A fold that kept a later epoch has larger logits, and would outvote the others."""
-    if not recipe.calibrate:
+    if not recipe.calibrate or problem.has_few_events:
         return np.ones(len(scores))
     y, weights = problem.dataset.y, problem.loss_weights(recipe)
     valid = [fold.valid for fold in problem.folds]

@@ -27,6 +27,8 @@ from fitwright.recipe.keys import Values
 from fitwright.recipe.options import Recipe
 from fitwright.recipe.shape import ProblemShape
 
+_FEWEST_EVENTS = 10
+
 
 @dataclass(frozen=True, eq=False)
 class Problem:
@@ -64,6 +66,14 @@ class Problem:
     def held_out(self) -> np.ndarray:
         """The rows of pooled out-of-fold predictions: each fold's validation rows in turn."""
         return np.concatenate([fold.valid for fold in self.folds])
+
+    @cached_property
+    def has_few_events(self) -> bool:
+        """Whether folds differ mostly by which of the few rows of rarer classes they hold."""
+        y, task = self.dataset.y, self.dataset.target.task
+        if task == "multilabel":
+            return np.minimum(y.sum(axis=0), (1 - y).sum(axis=0)).sum() < _FEWEST_EVENTS
+        return task != "regression" and len(y) - np.bincount(y).max() < _FEWEST_EVENTS
 
     @cached_property
     def shape(self) -> ProblemShape:

@@ -25,6 +25,8 @@ def describe_final(context: RunContext, final: Final, baselines: dict[str, BagFi
     made = f"{counted(count, 'network')} {_MADE[final.predictor.recipe.final]}."
     if final.predictor.recipe.learners != ("network",):
         made = f"{model_phrase(model)}."
+    if any(state.ending == "out of time" for state in networks.fits[0].states):
+        made += " The time limit cut the network's training short."
     headline = f"{made} The validation score, which flatters a little, is {label} {figure(score)}."
     validation = {
         "score": score,
@@ -44,7 +46,9 @@ def describe_final(context: RunContext, final: Final, baselines: dict[str, BagFi
         "curves": _learning_curves(networks.fits[0]),
         "epochs": networks.epochs,
         "shares": {name.replace("_", " "): it for name, it in final.predictor.shares.items()},
-        "scores": final.scores,
+        "scores": dict(
+            sorted(final.scores.items(), key=lambda it: problem.metric.ranking_error(it[1]))
+        ),
     }
     predictions = {name: baseline.predictions for name, baseline in baselines.items()}
     findings = check_outcome(context.runner, final, predictions, context.recipe)

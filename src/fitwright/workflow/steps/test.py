@@ -81,13 +81,16 @@ def open_test(
     ready = [it for it in context.modality.learners if predictor.shares != {it: 1}]
     timed = context.runner.budget.is_limited
     remedy = partial(_remedy, recipe, trials, timed, [] if predictor.has_mixture else ready)
+    comparison = check_baselines(standing, metric, remedy)
+    if any(predictor.shares == {name: 1} for name in baselines):  # The model is the simple one.
+        comparison = [finding for finding in comparison if finding.severity != "note"]
     findings = [
         *rows.findings,
         *rows.inputs.findings,
         *check_extremes(rows, recipe.data, train),
         *check_test_period(train, rows, recipe.data),
         *check_drift(train, rows),
-        *check_baselines(standing, metric, remedy),
+        *comparison,
         *check_selection_gap(score, validation, constant, metric, train, recipe, trials),
         *no_interval,
     ]
