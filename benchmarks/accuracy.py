@@ -3,6 +3,7 @@
 A fit in a fresh process counts compilation, and not imports.
 """
 
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -35,32 +36,35 @@ STEPS_AHEAD = (1, 6, 12, 24)
     DATA,
     NAMES,
     option("--models", nargs="*", default=["fitwright"], choices=list(peers.MODELS)),
-    option("--split", type=int, default=0),
+    option("--splits", type=int, nargs="+", default=[0]),
     option("--results", type=Path, help="a CSV that gathers results across calls"),
     option("--plot", type=Path),
 )
-def defaults(data, names, models, split, results, plot):
-    """Default accuracy and fit time on real tables.
+def defaults(data, names, models, splits, results, plot):
+    """Default accuracy and fit time on real tables, as the mean over the splits.
 
-    A peer that is not run takes its error from `peer_results.csv`, and has no time.
+    What is in `--results` is not run again. For split 0 alone, a peer that is not run takes its
+    error from `peer_results.csv`, and has no time.
     """
     rows = pd.read_csv(results).to_dict("records") if results and results.exists() else []
-    for table in tables(data, names):
-        for name in models:
+    done, chosen = {(it["table"], it["peer"], it["split"]) for it in rows}, tables(data, names)
+    for split, table, name in product(splits, chosen, models):
+        if (table.name, name, split) not in done:
             error, seconds = in_fresh_process(error_and_seconds, table, peers.MODELS[name], split)
-            rows.append({"table": table.name, "peer": name, "error": error, "seconds": seconds})
+            row = {"table": table.name, "peer": name, "split": split}
+            rows.append(row | {"error": error, "seconds": seconds})
             print(rows[-1], flush=True)
             if results:
                 pd.DataFrame(rows).to_csv(results, index=False)
     found = pd.DataFrame(rows)
-    if split == 0:
-        known = pd.read_csv(data / "peer_results.csv").assign(seconds=np.nan)
-        known = known[known.table.isin(found.table) & known.peer.isin(peers.MODELS)]
-        found = pd.concat([known, found])
-    found = found.drop_duplicates(["table", "peer"], keep="last")
+    if splits == [0]:
+        known = pd.read_csv(data / "peer_results.csv").assign(seconds=np.nan, split=0)
+        found = pd.concat([known[known.peer.isin(peers.MODELS)], found])
+    found = found[found.table.isin([it.name for it in chosen]) & found.split.isin(splits)]
+    found = found.drop_duplicates(["table", "peer", "split"], keep="last")
     order = [name for name in peers.MODELS if name in set(found.peer)]
     errors, seconds = (
-        found.pivot(index="table", columns="peer", values=it)[order] for it in ("error", "seconds")
+        found.pivot_table(it, "table", "peer", dropna=False)[order] for it in ("error", "seconds")
     )
     cells = errors.map(lambda it: f"{it:,.0f}" if it >= 1000 else f"{it:.4g}").replace("nan", "")
     cells += seconds.map(" ({:.3g} s)".format).replace(" (nan s)", "")
@@ -77,6 +81,7 @@ def against_peers(errors, seconds):
             "Peer": peer,
             "Tables": ratios[peer].count(),
             "Our error / its, median": f"{ratios[peer].median():.3f}",
+            "Geometric mean": f"{np.exp(np.log(ratios[peer]).mean()):.3f}",
             "Worst": f"{ratios[peer].max():.3f}",
             "Tables we win": (ratios[peer] < 1).sum(),
             "Its time / ours, geometric mean": f"{np.exp(np.log(speeds[peer]).mean()):.3g}",

@@ -102,7 +102,7 @@ def from_python(name, folder, entries):
 
 @measurement(option("--rows", type=int, nargs="+", default=[100_000, 1_000_000]))
 def fitting(rows):
-    """`NetRegressor()` on many rows of 50 columns, with a non-linear target."""
+    """`AutoRegressor()` on many rows of 50 columns, with a non-linear target."""
     print_table(gathered(in_fresh_process(fit_on, count) for count in rows))
 
 
@@ -115,7 +115,7 @@ def non_linear(rows, seed):
 
 def fit_on(rows):
     (X, y), (X_test, y_test) = non_linear(rows, 0), non_linear(50_000, 1)
-    model = fitwright.NetRegressor()
+    model = fitwright.AutoRegressor()
     return {
         "Rows": f"{rows:,}",
         "Seconds": f"{seconds_of(model.fit, X, y):.1f}",

@@ -80,7 +80,10 @@ def fit_on_folds(
         return _run_jobs(runner, jobs)
 
     on_folds = run(quick, range(count), {})
-    chosen = {name: median(it["chosen"].item() for it in own) for name, own in on_folds.items()}
+    first = count - len(problem.typical_folds)
+    chosen = {
+        name: median(it["chosen"].item() for it in own[first:]) for name, own in on_folds.items()
+    }
     stored = on_folds | run([it for it in refitted if it in quick], [count], chosen)
     fits = {}
     for learner in quick:

@@ -15,7 +15,6 @@ from fitwright.recipe.keys import KEYS, SECTIONS, Values, flatten, given, nest, 
 from fitwright.recipe.options import Recipe
 
 FORMAT = 2
-_FORMAT_1_DEFAULTS: Values = {"blend": "none"}
 ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252")
 _NULL, _MERGE = "tag:yaml.org,2002:null", "tag:yaml.org,2002:merge"
 
@@ -117,12 +116,20 @@ def read_values(source: RecipeSource) -> Values:
     values = flatten(content)
     version = str(values.pop("format", FORMAT))
     if version == "1":
-        return _FORMAT_1_DEFAULTS | values
+        return _from_format_1(values)
     if version != str(FORMAT):
         raise InputError(
             f"The recipe has format {version:.20}, and this fitwright reads {FORMAT}. Upgrade it."
         )
     return values
+
+
+def _from_format_1(values: Values) -> Values:
+    """It trains what it trained then: networks alone, on the channels that were given."""
+    before: Values = {"blend": "none"}
+    if values.get("data.kind") == "sequences":
+        before |= {"model.own_scale": False, "model.position": False}
+    return before | values
 
 
 def read_assignments(assignments: Iterable[str]) -> Values:

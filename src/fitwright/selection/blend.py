@@ -54,9 +54,8 @@ def _choose_shares(
     problem: Problem, recipe: Recipe, alone: Mapping[str, OutOfFold]
 ) -> dict[str, float]:
     """The blend is never clearly worse than its best member, by the user's metric."""
-    if problem.dataset.times is not None:
-        # The early folds train on too short a past to be like the final model.
-        problem = problem.on_folds(problem.folds[len(problem.folds) // 2 :])
+    if len(problem.typical_folds) < len(problem.folds):
+        problem = problem.on_folds(problem.typical_folds)
         later = slice(-len(problem.held_out), None)
         alone = {
             name: score_out_of_fold(problem, recipe, own.scores[later], _STEEPEST_BLEND)

@@ -67,6 +67,11 @@ class Problem:
         """The rows of pooled out-of-fold predictions: each fold's validation rows in turn."""
         return np.concatenate([fold.valid for fold in self.folds])
 
+    @property
+    def typical_folds(self) -> list[Fold]:
+        """Those like the final model. Under time order, the early ones have too short a past."""
+        return self.folds if self.dataset.times is None else self.folds[len(self.folds) // 2 :]
+
     @cached_property
     def has_few_events(self) -> bool:
         """Whether folds differ mostly by which of the few rows of rarer classes they hold."""
