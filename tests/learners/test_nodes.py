@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from sklearn.ensemble import ExtraTreesRegressor
 
-from fitwright.learners import boosted_trees, nodes, tree
+from fitwright.learners import boosting, nodes, tree
 from fitwright.learners.nodes import Nodes
 
 
@@ -31,7 +31,7 @@ def test_they_give_what_lightgbm_gives(new_rows, signal):
     x, y = rows(500, seed=0, blanks=[0, 2])
     settings = {"verbosity": -1, "num_threads": 1, "min_data_in_leaf": 3}
     booster = lightgbm.train(settings, lightgbm.Dataset(x, signal * y + 5), 45)
-    trees, values = boosted_trees._parsed(booster.model_to_string())
+    trees, values = boosting.parsed(booster.model_to_string())
     found, leaves = Nodes.of(trees)
     ours = np.concatenate(values)[leaves][found.leaves(new_rows, np)].sum(axis=1)
     np.testing.assert_allclose(ours, booster.predict(new_rows), atol=1e-9)

@@ -16,6 +16,8 @@ MODELS = [
     "format_3/calls_counts",
     "format_3/calls_labels",
     "format_3/series_mlp",
+    "format_3/shops_blend",
+    "format_3/waves_kernels",
 ]
 
 

@@ -64,6 +64,12 @@ class Budget:
         return epochs * self.pace.seconds / max(self.pace.epochs, 1)
 
 
+def share_of_time(deadline: float, waiting: int, at_once: int) -> float:
+    """The deadline for jobs that start now, when `waiting` of them run `at_once` at a time."""
+    now = time.monotonic()
+    return now + (deadline - now) / ceil(waiting / at_once)
+
+
 def seconds_of(limit: str | float | None) -> float:
     """A limit such as 90, "90s" or "5m". None is no limit."""
     if limit is None:

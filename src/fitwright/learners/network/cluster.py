@@ -13,7 +13,8 @@ from typing import Any
 
 from fitwright.dataset.dataset import Dataset
 from fitwright.errors import InputError, TrainingError
-from fitwright.learners.network.executors import Item, Listener, Result, Task, share_of_time
+from fitwright.learners.budget import share_of_time
+from fitwright.learners.network.executors import Item, Listener, Result, Task
 from fitwright.learners.network.jobs import JobState
 from fitwright.learners.network.problem import Problem
 from fitwright.learners.network.trainer import Trainer

@@ -1,13 +1,11 @@
 """Where jobs run on this machine: a thread each on a CPU, stacked under `vmap` on a GPU."""
 
 import threading
-import time
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
-from math import ceil
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 import jax
@@ -17,6 +15,7 @@ import numpy as np
 
 from fitwright.errors import InputError
 from fitwright.forks import refuse_broken_fork
+from fitwright.learners.budget import share_of_time
 from fitwright.learners.network import loop
 from fitwright.learners.network.jobs import Job, JobState
 from fitwright.learners.network.problem import Problem
@@ -78,12 +77,6 @@ def usable_workers(asked: int | None) -> int:
     if asked is None:
         return cores
     return max(1, cores + 1 + asked) if asked < 0 else asked
-
-
-def share_of_time(deadline: float, waiting: int, at_once: int) -> float:
-    """The deadline for jobs that start now, when `waiting` of them run `at_once` at a time."""
-    now = time.monotonic()
-    return now + (deadline - now) / ceil(waiting / at_once)
 
 
 def _jobs_that_fit(problem: Problem) -> int:
