@@ -48,15 +48,15 @@ def gain(data, names, limit, splits):
 
 
 def searched(table, split, limit):
-    """`fitwright tune` on the training rows, from cold."""
+    """`fitwright tune` of the network alone, on the training rows, from cold."""
     train, test = table.split(split)
     task = "regression" if table.task == "regression" else "classification"
     with scratch_folder() as scratch:
         train.to_parquet(data := scratch / "train.parquet")
         options = ["--target", table.target, "--task", task, "--time", limit]
-        done = cold_run("tune", data, *options, out=scratch / "run")
+        done = cold_run("tune", data, *options, "--set", "blend=none", out=scratch / "run")
         error = table.error_of(fitwright.load(scratch / "run"), test)
-    unsearched, _ = error_and_seconds(table, models.fitwright, split)
+    unsearched, _ = error_and_seconds(table, models.network, split)
     return table.name, unsearched, error, done.seconds, done.json["search"]["trials"]
 
 
@@ -78,8 +78,8 @@ def race(table, optuna_trials):
     results = {"Optuna over PyTorch": (optuna := tuned_by_optuna(table, optuna_trials))}
     budget = optuna[1] / 10
     searching = {"recipe": {"search.trials": 1000}, "time_limit": 0.95 * budget}
-    results["fitwright, searched"] = run(models.fitwright, **searching)
-    results["fitwright, default"] = run(models.fitwright)
+    results["fitwright, searched"] = run(models.network, **searching)
+    results["fitwright, default"] = run(models.network)
     realmlp = run(models.realmlp_tuned, trials=1)
     trials = int(budget / realmlp[1])
     results["Tuned RealMLP"] = run(models.realmlp_tuned, trials=trials) if trials > 1 else realmlp

@@ -85,7 +85,12 @@ def test_several_targets_near_a_million_from_columns_with_awkward_names(tmp_path
 
 def test_a_graph_that_disagrees_is_not_written(tmp_path, monkeypatch):
     plain = arithmetic._outputs
-    monkeypatch.setattr(arithmetic, "_outputs", lambda *given: [1.001 * it for it in plain(*given)])
+
+    def a_little_off(*given):
+        probabilities, decisions = plain(*given)
+        return [1.001 * probabilities, decisions]
+
+    monkeypatch.setattr(arithmetic, "_outputs", a_little_off)
     (path := tmp_path / "model.onnx").write_text("the previous export")
     with pytest.raises(fitwright.TrainingError, match="differs from `predict`"):
         export_onnx(model(), path)
