@@ -52,7 +52,7 @@ def test_boosted_trees_find_a_difference_or_ratio_of_columns_that_rise_together(
 def test_they_add_no_pairs_where_single_columns_say_it_all():
     x = np.random.default_rng(0).normal(size=(1500, 7))
     frame = pl.DataFrame(x[:, :6]).with_columns(y=(x[:, 0] > 0) + 0.5 * x[:, 6])
-    models = fitted("boosted_trees", frame).member.models
+    models = fitted("boosted_trees", frame, final="bag").member.models
     assert max(len(model.features.pairs.firsts) for model in models) <= 1
 
 

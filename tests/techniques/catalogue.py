@@ -94,7 +94,7 @@ TECHNIQUES = [
     *each("train.draw", [1]),
     *each("seed", [1]),
     *each("calibrate", [True]),
-    *each("final", ["refit", "refit-to-loss"]),
+    *each("final", ["refit", "both", "refit-to-loss"]),
     *each("refits", [2], {"final": "refit"}),
 ]
 

@@ -6,6 +6,7 @@ import pytest
 from made_tables import days, table
 from techniques.fitting import FRESH, TABLES, TINY, answers, fitted
 
+from fitwright import AutoRegressor
 from fitwright.learners.network.executors import local_executor
 from fitwright.learners.network.final import LOWEST_RATE_SHARE
 from fitwright.learners.network.runner import Runner
@@ -37,6 +38,19 @@ def test_bag_averages_the_fold_models():
     alone = [answers(replace(model, members={it: 1.0})) for it in singles]
     assert len(alone) == 3
     np.testing.assert_allclose(answers(model), np.mean(alone, axis=0), atol=1e-6)
+
+
+@pytest.mark.parametrize("learner", ["network", "boosted_trees", "linear"])
+def test_both_is_three_parts_bag_to_two_parts_refit(learner):
+    frame = TABLES["regression"]
+
+    def predicted(final):
+        model = AutoRegressor(TINY | {"blend": learner, "final": final})
+        return answers(model.fit(frame.drop("y"), frame["y"]))
+
+    bag, refit, both = map(predicted, ["bag", "refit", "both"])
+    assert np.abs(bag - refit).max() > 0.01
+    np.testing.assert_allclose(both, 0.6 * bag + 0.4 * refit, atol=1e-5)
 
 
 @pytest.mark.parametrize("schedule", ["cosine", "plateau"])

@@ -1,5 +1,7 @@
 """The blend, through the commands and the estimators."""
 
+import re
+
 import numpy as np
 import polars as pl
 import pytest
@@ -15,6 +17,7 @@ from fitwright.learners import folds
 from fitwright.modalities.opening import Opened
 from fitwright.recipe.keys import build
 from fitwright.recipe.text import read_values
+from fitwright.report.verdict import model_phrase
 from fitwright.workflow.setup import Custom, set_up
 
 BLEND = short(blend="auto")
@@ -34,6 +37,7 @@ def test_auto_stands_for_every_learner_unless_the_user_has_set_up_the_network():
     others = ("boosted_trees", "extra_trees", "linear")
     assert learners({}) == learners({"format": 2}) == ("network", "smooth_network", *others)
     assert learners({"train.lr": 0.01}) == ("network", *others)
+    assert learners({"search.method": "random"}) == ("network", *others)
     assert learners({"blend": "linear, tree"}) == ("linear", "tree")
     assert learners({"preset": "textbook", "blend": ["linear"]}) == ("linear",)
 
@@ -74,6 +78,29 @@ def test_an_exactly_linear_target_is_followed_and_no_other_member_is_stored(tmp_
         assert {name.split(".")[0] for name in file.keys()} == {"linear", "seen"}  # noqa: SIM118
     with pytest.raises(fitwright.InputError, match="blend=none"):
         fitwright.look_inside(run.model, far)
+
+
+@pytest.mark.parametrize("is_smooth", [True, False])
+def test_a_second_network_is_trained_only_where_the_first_is_far_ahead(is_smooth):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(600, 6))
+    y = np.abs(X.sum(axis=1)) if is_smooth else 3.0 * (X[:, 0] > 0) + rng.normal(size=600)
+    model = fitwright.AutoRegressor({"validation.folds": 2}).fit(X, y)
+    assert ("smooth_network" in model.recipe_.blend) == is_smooth
+    assert ("smooth_network" in model.predictor_.shares) == is_smooth
+    assert model.recipe_.final == "both"
+
+
+def test_shares_in_words_add_up_to_100():
+    shares = {"network": 0.456, "linear": 0.276, "extra_trees": 0.268}
+    said = model_phrase({"members": [{"learner": k, "share": it} for k, it in shares.items()]})
+    assert sum(map(int, re.findall(r"(\d+)%", said))) == 100
+
+
+def test_cv_gives_the_mean_shares_of_its_folds():
+    line = NUMBERS.with_columns(y=3 * pl.col("x0") - pl.col("x1"))
+    result = fitwright.cv(line, "y", recipe=short(blend="linear,tree"), progress=False)
+    assert result["model"] == {"members": [{"learner": "linear", "share": 1}]}
 
 
 def test_a_trend_in_time_is_followed_with_its_season(tmp_path):

@@ -22,7 +22,7 @@ def test_limits_are_read_in_their_units():
             seconds_of(bad)
 
 
-@pytest.mark.parametrize("final", ["bag", "refit", "refit-to-loss"])
+@pytest.mark.parametrize("final", ["bag", "refit", "both", "refit-to-loss"])
 def test_a_limit_that_is_over_at_once_still_leaves_a_tested_model(final, tmp_path):
     recipe = short(train__epochs=100_000, final=final)
     run = fitwright.run(ROWS, "y", recipe=recipe, time=0.001, out=tmp_path, progress=False)

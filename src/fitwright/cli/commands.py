@@ -115,7 +115,8 @@ def export(arguments: Namespace) -> None:
     _refuse_to_overwrite_model(arguments.onnx)
     require_place_for_onnx(arguments.onnx)
     gap = export_onnx(_model(arguments), arguments.onnx)
-    _tell(f"Wrote {arguments.onnx}. In onnxruntime it agrees with `predict` within {gap:.1g}.")
+    how = f"within {gap:.1g}" if gap else "exactly"
+    _tell(f"Wrote {arguments.onnx}. In onnxruntime it agrees with `predict` {how}.")
 
 
 def _values(arguments: Namespace) -> "Values":

@@ -77,18 +77,25 @@ class FoldModel(ABC):
 
 @dataclass(frozen=True, eq=False)
 class Bag(Member):
-    """The mean of some folds' models."""
+    """The mean of some folds' models, and of any that was fitted on all rows."""
 
     learner: str
     models: Sequence[FoldModel]
+    shares: Sequence[float]  # They sum to 1.
     target: Target
     least: float  # No label is called more certain than this, or than 1 minus this.
     deviations: np.ndarray
 
     @classmethod
-    def of(cls, learner: str, models: Sequence[FoldModel], train: Dataset) -> Self:
+    def of(
+        cls, learner: str, models: Sequence[FoldModel], train: Dataset, last_share: float = 0
+    ) -> Self:
+        """The models count alike, unless the last has a share of its own."""
+        shares = [1 / len(models)] * len(models)
+        if last_share and len(models) > 1:
+            shares = [(1 - last_share) / (len(models) - 1)] * (len(models) - 1) + [last_share]
         deviations = Decoder.of_values(train.y.reshape(len(train), -1)).factors
-        return cls(learner, models, train.target, 1 / (len(train) + 2), deviations)
+        return cls(learner, models, shares, train.target, 1 / (len(train) + 2), deviations)
 
     @property
     def target_scale(self) -> np.ndarray:
@@ -99,7 +106,8 @@ class Bag(Member):
         return max(model.cost for model in self.models)
 
     def fewer(self, count: int) -> Self:
-        return replace(self, models=self.models[:count])
+        shares = np.divide(self.shares[:count], sum(self.shares[:count])).tolist()
+        return replace(self, models=self.models[:count], shares=shares)
 
     def predictions(self, inputs: Inputs) -> Predictions:
         if len(blocks := self._blocks(inputs, np.arange(len(inputs)))) == 1:
@@ -125,7 +133,7 @@ class Bag(Member):
         arrays = {"deviations": self.deviations}
         for index, model in enumerate(self.models):
             arrays |= prefixed(flatten(model), f"{index}.")
-        return Stored({"models": len(self.models), "least": self.least}, arrays)
+        return Stored({"shares": list(self.shares), "least": self.least}, arrays)
 
     def _blocks(self, inputs: Inputs, rows: np.ndarray) -> list[np.ndarray]:
         outputs = len(self.target.classes or self.target.names)
@@ -138,7 +146,7 @@ class Bag(Member):
 
     def _mean(self, inputs: Inputs, xp: ModuleType) -> Any:
         each = (self._possible(model.predict(inputs, xp), xp) for model in self.models)
-        return reduce(operator.add, each) / len(self.models)
+        return reduce(operator.add, map(operator.mul, each, self.shares))
 
     def _possible(self, predictions: Tensor, xp: ModuleType) -> Any:
         if self.target.task == "multilabel":
@@ -167,12 +175,12 @@ class FoldLearner(Learner):
     def restore(
         self, stored: Stored, architecture: Architecture, target: Target, factory: Factory | None
     ) -> Member:
+        shares, least = stored.description["shares"], stored.description["least"]
         models = [
             unflatten(self.stored_as, under(stored.arrays, f"{index}."))
-            for index in range(stored.description["models"])
+            for index in range(len(shares))
         ]
-        least, deviations = stored.description["least"], stored.arrays["deviations"]
-        return Bag(self.name, models, target, least, deviations)
+        return Bag(self.name, models, shares, target, least, stored.arrays["deviations"])
 
 
 @dataclass(frozen=True, eq=False)

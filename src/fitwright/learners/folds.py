@@ -62,7 +62,7 @@ def fit_on_folds(
     A budget is met with fewer rows and trees, and among several learners by leaving out the slow.
     """
     problem, count = runner.problem, len(runner.problem.folds)
-    refitted = [it for it in learners if _is_refitted(problem, recipe, it.name in members)]
+    refitted = [it for it in learners if _refit_share(problem, recipe, it.name in members)]
     seconds, cores = runner.budget.seconds_left, runner.executor.cores
     to_predict = max(len(problem.dataset), len(problem.held_out))
     allowance = fold_allowance(seconds, problem.dataset, count, bool(refitted), to_predict, cores)
@@ -71,10 +71,11 @@ def fit_on_folds(
     def run(
         group: Sequence[FoldLearner], numbers: Sequence[int], chosen: Mapping[str, float]
     ) -> dict[str, list[Arrays]]:
-        own = allowance._replace(threads=max(1, cores // len(numbers)))
+        together = _sharing_a_job(group, members)
+        own = allowance._replace(threads=max(1, cores // (len(numbers) * len(together) or 1)))
         jobs = [
             _Job(names, number, recipe, names[0] in members, own, chosen)
-            for names in _sharing_a_job(group, members)
+            for names in together
             for number in numbers
         ]
         return _run_jobs(runner, jobs)
@@ -84,13 +85,16 @@ def fit_on_folds(
     chosen = {
         name: median(it["chosen"].item() for it in own[first:]) for name, own in on_folds.items()
     }
-    stored = on_folds | run([it for it in refitted if it in quick], [count], chosen)
+    on_all = run([it for it in refitted if it in quick], [count], chosen)
     fits = {}
     for learner in quick:
-        kept = filter(None, (under(arrays, "model.") for arrays in stored[learner.name]))
-        models = [unflatten(learner.stored_as, arrays) for arrays in kept]
-        predictions = [arrays["out_of_fold"] for arrays in on_folds[learner.name]]
-        fits[learner.name] = _pooled(problem, recipe, learner.name, models, predictions)
+        name, share = learner.name, _refit_share(problem, recipe, learner.name in members)
+        stored = (on_folds[name][:_MOST_AVERAGED] if share < 1 else []) + on_all.get(name, [])
+        models = [unflatten(learner.stored_as, under(arrays, "model.")) for arrays in stored]
+        predictions = [arrays["out_of_fold"] for arrays in on_folds[name]]
+        fits[name] = _pooled(
+            problem, recipe, Bag.of(name, models, problem.dataset, share), predictions
+        )
     return fits
 
 
@@ -103,7 +107,7 @@ def fit_yardstick(
 ) -> BagFit:
     """In this process, since it may hold anything. `each` maps a function over the folds."""
     dataset, count = problem.dataset, len(problem.folds)
-    refit = _is_refitted(problem, recipe, is_member=False)
+    refit = bool(_refit_share(problem, recipe, is_member=False))
     kept = [count] if refit else range(_MOST_AVERAGED)
 
     def fit(number: int) -> tuple[FoldModel | None, Predictions]:
@@ -113,12 +117,15 @@ def fit_yardstick(
         return model if number in kept else None, _out_of_fold(model, dataset, fold)
 
     models, predictions = zip(*each(fit, range(count + refit)), strict=True)
-    return _pooled(problem, recipe, name, list(filter(None, models)), predictions[:count])
+    bag = Bag.of(name, list(filter(None, models)), dataset)
+    return _pooled(problem, recipe, bag, predictions[:count])
 
 
-def _is_refitted(problem: Problem, recipe: Recipe, is_member: bool) -> bool:
-    """Under time order the folds lack the latest rows, so one more model learns them all."""
-    return problem.dataset.times is not None or (is_member and recipe.final != "bag")
+def _refit_share(problem: Problem, recipe: Recipe, is_member: bool) -> float:
+    """Under time order the folds lack the latest rows, so only a model of all rows is kept."""
+    if problem.dataset.times is not None:
+        return 1
+    return recipe.refit_share if is_member else 0
 
 
 def _sharing_a_job(
@@ -177,18 +184,14 @@ def _out_of_fold(model: FoldModel, dataset: Dataset, fold: Fold) -> Predictions:
 
 
 def _pooled(
-    problem: Problem,
-    recipe: Recipe,
-    name: str,
-    models: Sequence[FoldModel],
-    predictions: Sequence[Predictions],
+    problem: Problem, recipe: Recipe, bag: Bag, predictions: Sequence[Predictions]
 ) -> BagFit:
     pooled = np.concatenate(predictions)
     threshold = decision_threshold(problem, recipe, pooled)
     score = problem.score(problem.metric, problem.held_out, pooled, threshold)
-    if name == "constant" and problem.metric.name == "roc_auc":
+    if bag.learner == "constant" and problem.metric.name == "roc_auc":
         score = 0.5  # Pooled, the folds' different constants would rank rows.
-    return BagFit(Bag.of(name, models, problem.dataset), pooled, threshold, score)
+    return BagFit(bag, pooled, threshold, score)
 
 
 def _training_split(problem: Problem, job: _Job) -> TrainingSplit:

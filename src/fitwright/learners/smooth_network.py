@@ -28,16 +28,17 @@ class SmoothNetworkLearner(NetworkLearner):
     def fit(self, runner: "Runner", recipe: Recipe) -> Fit:
         from fitwright.learners.network.final import fit_networks
 
-        found = fit_networks(runner, self.own_recipe(runner.problem, recipe), label=self.name)
+        found = fit_networks(runner, _own_recipe(runner.problem, recipe), label=self.name)
         return replace(found, member=replace(found.member, learner=self.name))
 
-    def own_recipe(self, problem: "Problem", recipe: Recipe) -> Recipe:
-        kept = {
-            key: value
-            for key, value in given(recipe).items()
-            if key == "train.class_weight" or not key.startswith(_OF_THE_FIRST_NETWORK)
-        }
-        return problem.resolve(build(kept), _SETTINGS)
+
+def _own_recipe(problem: "Problem", recipe: Recipe) -> Recipe:
+    kept = {
+        key: value
+        for key, value in given(recipe).items()
+        if key == "train.class_weight" or not key.startswith(_OF_THE_FIRST_NETWORK)
+    }
+    return problem.resolve(build(kept), _SETTINGS)
 
 
 LEARNER = SmoothNetworkLearner("smooth_network")

@@ -58,7 +58,8 @@ _LOSS_BY_TASK = {
     "regression": "squared",
 }
 _NOT_OF_ONE_NETWORK = {"train.class_weight", "train.loss"}
-_MOST_ROWS_FOR_TWO_NETWORKS = 100_000
+_OF_OWN_SEARCH = {"search.space", "search.method"}
+_LONG_TABLE = 100_000  # Rows from which a second network or a refit adds minutes, and gains little.
 _REGRESSION_LOSSES = {"absolute", "huber", "mixture", "poisson", "tweedie"}
 
 
@@ -144,9 +145,11 @@ def _defaults(recipe: Recipe, own: Values, shape: ProblemShape) -> Values:
         values["calibrate"] = True
     if shape.task == "regression":
         values["calibrate"] = False
+    values["blend"] = _blend(recipe, own, shape)
     if shape.in_time_order and "final" not in own:
         values |= {"final": "refit", "refits": 1 if textbook else 4}
-    values["blend"] = _blend(recipe, own, shape)
+    elif "blend" not in own and "boosted_trees" in values["blend"] and shape.rows <= _LONG_TABLE:
+        values["final"] = "both"
     return values
 
 
@@ -156,9 +159,9 @@ def _blend(recipe: Recipe, own: Values, shape: ProblemShape) -> str | list[str]:
     has_own_loss = recipe.train.loss not in ("auto", _LOSS_BY_TASK[shape.task])
     if is_own or has_own_loss or shape.rules.blended == ("network",):
         return "none"
-    # Whoever sets up a network gets no second one. Nor does a table that takes minutes.
+    # Whoever sets up a network, or its search, gets no second one.
     is_set_up = any(key.startswith(NETWORK_SECTIONS) for key in own.keys() - _NOT_OF_ONE_NETWORK)
-    if is_set_up or shape.rows > _MOST_ROWS_FOR_TWO_NETWORKS:
+    if is_set_up or own.keys() & _OF_OWN_SEARCH or shape.rows > _LONG_TABLE:
         return [name for name in shape.rules.blended if name != "smooth_network"]
     return list(shape.rules.blended)
 

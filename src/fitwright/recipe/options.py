@@ -356,11 +356,17 @@ class Recipe(Section):
         "Predict no negative number for a target that is never negative in training; likewise for "
         "one that is never positive, and no more than 1 for a share that reaches 1.",
     )
-    final: Literal["bag", "refit", "refit-to-loss"] = option(
-        "bag", "Average the fold models, train afresh on all rows, or go on from the best weights."
+    final: Literal["bag", "refit", "both", "refit-to-loss"] = option(
+        "bag",
+        "Average the fold models, train afresh on all rows, do both, or go on from the folds' best "
+        "weights.",
     )
     refits: int = option(
-        1, "How many refitted networks are averaged.", when={"final": ["refit"]}, ge=1, le=100
+        1,
+        "How many refitted networks are averaged.",
+        when={"final": ["refit", "both"]},
+        ge=1,
+        le=100,
     )
     ensemble: tuple[EnsembleEntry, ...] = option(
         (), "Variants of the network to average, each a `share` and the keys to `set`."
@@ -371,6 +377,11 @@ class Recipe(Section):
     train: TrainOptions = Field(default_factory=TrainOptions)
     validation: ValidationOptions = Field(default_factory=ValidationOptions)
     search: SearchOptions = Field(default_factory=SearchOptions)
+
+    @property
+    def refit_share(self) -> float:
+        """How much of each learner's member is fitted on all rows. The rest is its fold models."""
+        return {"bag": 0.0, "both": 0.4}.get(self.final, 1.0)
 
     @property
     def learners(self) -> tuple[str, ...]:

@@ -12,7 +12,15 @@ from rich.text import Text
 from fitwright.phrases import counted, figure
 from fitwright.record import Json
 from fitwright.report.text import STYLES, duration, printable, spelt_value
-from fitwright.report.verdict import in_words, leak_warning, on_rows, sentence, span, worries
+from fitwright.report.verdict import (
+    in_words,
+    leak_warning,
+    model_phrase,
+    on_rows,
+    sentence,
+    span,
+    worries,
+)
 
 WIDTH, HEIGHT = 80, 23  # One screen, less a line for the prompt.
 MARGIN = 11
@@ -41,6 +49,8 @@ def show_scores(result: Json) -> None:
     lines += _entry("Split", _text(result.get("split", "")))
     if 0 < len(folds := result.get("folds", [])) <= MOST_FOLDS:
         lines += _entry("Folds", _text(", ".join(figure(fold["score"]) for fold in folds)))
+    if len(result.get("model", {}).get("members", [])) > 1:
+        lines += _entry("Blend", _text(f"{model_phrase(result['model'])}, on average."))
     lines += _breakdown(result)
     others = {name: it for name, it in result["metrics"].items() if name != result["metric"]}
     lines += _entry("Also", *(_text(f"{name:<20} {figure(it)}") for name, it in others.items()))

@@ -1,6 +1,7 @@
 """A summary in plain words. The terminal, the page and the notebook card all say these."""
 
 from collections.abc import Sequence
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from fitwright.phrases import counted, figure, listed
@@ -86,8 +87,13 @@ def task_phrase(
 
 def model_phrase(model: Json) -> str:
     """Such as "A blend of the network (60%) and boosted trees (40%)"."""
+    # Running totals are rounded, so that the percentages add up to 100.
+    totals = [
+        round(100 * it) for it in accumulate((it["share"] for it in model["members"]), initial=0)
+    ]
     *others, last = (
-        f"{baseline_name(it['learner'])} ({it['share']:.0%})" for it in model["members"]
+        f"{baseline_name(it['learner'])} ({after - before}%)"
+        for it, (before, after) in zip(model["members"], pairwise(totals), strict=True)
     )
     if others:
         return f"A blend of {', '.join(others)} and {last}"

@@ -28,9 +28,10 @@ def fit_final(runner: Runner, recipe: Recipe, others: Mapping[str, Fit] = {}) ->
     """`others` are the fits of the blend's other learners."""
     problem, networks = runner.problem, fit_networks(runner, recipe)
     fits = {"network": networks, **others}
-    blend = fit_blend(
-        problem, recipe, {name: fits[name] for name in recipe.learners if name in fits}
-    )
+    tried = {name: fits[name] for name in recipe.learners if name in fits}
+    if len(tried) < len(recipe.learners):  # The stored recipe must train this same model.
+        recipe = recipe.model_copy(update={"blend": tuple(tried)})
+    blend = fit_blend(problem, recipe, tried)
     members = {fits[name].member: share for name, share in blend.shares.items()}
     predictor = predictor_of(problem.dataset, recipe, members, blend.out_of_fold.threshold)
     predictor = replace(predictor, calibrations=blend.calibrations)

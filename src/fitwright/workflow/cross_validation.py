@@ -4,6 +4,7 @@ Each outer fold's rows choose nothing: the best epoch, the calibration, the thre
 search all use inner folds of the remaining rows.
 """
 
+from collections import defaultdict
 from dataclasses import replace
 
 import numpy as np
@@ -24,6 +25,7 @@ from fitwright.workflow.evaluate import scored
 from fitwright.workflow.fit_model import Search, fit_model
 from fitwright.workflow.request import Request
 from fitwright.workflow.setup import with_bounds
+from fitwright.workflow.steps.final_fit import describe_model
 
 MOST_BAGGED = 10  # With more outer folds than this, one inner hold-out each is enough.
 
@@ -32,6 +34,7 @@ def cross_validate(request: Request) -> Json:
     problem, prepared = request.set_up(seal=False, fits=request.recipe.validation.folds)
     recipe, metric, dataset = request.recipe, problem.metric, problem.dataset
     predictions, decided = [], False
+    shares: defaultdict[str, float] = defaultdict(float)
     audit = prepared.findings + check_data(dataset, problem.folds, recipe)
     after = scoring_seconds(problem, len(problem.held_out)) + WRITING_SECONDS
     with request.executor() as executor:
@@ -41,6 +44,8 @@ def cross_validate(request: Request) -> Json:
             budget = request.budget().keeping(after).share(1 / (len(problem.folds) - done))
             runner = Runner(inner, executor, budget=budget)
             predictor = fit_model(runner, recipe, Search.if_asked(runner, recipe)).predictor
+            for name, share in predictor.shares.items():
+                shares[name] += share / len(problem.folds)
             own = predictor.predictions(dataset.inputs.take(outer.valid))
             if decided := predictor.threshold is not None and recipe.threshold is None:
                 own = np.eye(2)[predictor.decisions(own)]  # Each fold has its own threshold.
@@ -62,6 +67,7 @@ def cross_validate(request: Request) -> Json:
         for fold, own in zip(problem.folds, predictions, strict=True)
     ]
     head = {"task": dataset.target.task, "metric": metric.name, "metric_label": metric.label}
+    result["model"] = describe_model(shares)
     findings = [vars(finding) for finding in audit]
     return plain(head | result | {"split": prepared.split, "folds": folds, "findings": findings})
 

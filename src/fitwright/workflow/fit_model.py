@@ -29,7 +29,8 @@ class Search:
 def fit_model(runner: Runner, recipe: Recipe, tuning: Search | None) -> Final:
     """`recipe` is as the user gave it."""
     resolved = runner.problem.resolve(recipe, {})
-    others = fit_candidates(runner, resolved)  # First, since a search uses all the time left.
+    # First, since a search uses all the time left.
+    others = fit_candidates(runner, resolved, is_auto=recipe.blend == "auto")
     if tuning is None:
         return fit_final(runner, resolved, others)
     result = search(tuning.plan, runner, tuning.journal, tuning.helpful, tuning.on_trial)

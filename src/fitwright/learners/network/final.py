@@ -1,7 +1,8 @@
-"""The final networks: those of the folds bagged, or others refitted on all rows."""
+"""The final networks: those of the folds bagged, others refitted on all rows, or both."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import fmean
 
 import jax
 import numpy as np
@@ -18,9 +19,7 @@ from fitwright.learners.network.trained import TrainedNetwork
 from fitwright.learners.out_of_fold import OutOfFold, score_out_of_fold
 from fitwright.recipe.options import Recipe
 
-LOWEST_RATE_SHARE = (
-    0.1  # Of the peak learning rate, for going on from an epoch where it was near 0.
-)
+LOWEST_RATE_SHARE = 0.1  # Of the peak, for going on from an epoch whose rate was near 0.
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,25 +40,32 @@ def member_recipes(problem: Problem, recipe: Recipe) -> list[tuple[float, Recipe
 def fit_networks(runner: Runner, recipe: Recipe, label: str = "") -> NetworkFit:
     """Whatever the runner has already trained on the folds is not trained again."""
     problem = runner.problem
-    shares, recipes = zip(*member_recipes(problem, recipe), strict=True)
-    on_folds = runner if recipe.final == "bag" else runner.within(runner.budget.share(0.5))
-    labels = (
-        [f"member-{index + 1}" for index in range(len(recipes))] if recipe.ensemble else [label]
-    )
-    fits = cross_fit(on_folds, dict(zip(labels, recipes, strict=True)))
-    scored = [_require_trained(fit) for fit in fits]
-    blended = sum(share * own.scores for share, own in zip(shares, scored, strict=True))
-    out_of_fold = score_out_of_fold(problem, recipe, np.asarray(blended))
+    fits, out_of_fold = networks_on_folds(runner, recipe, label)
+    shares = [share for share, _ in member_recipes(problem, recipe)]
     networks, epochs = [], []
-    for share, fit, own, trained in zip(shares, fits, scored, _train(runner, fits), strict=True):
-        both = own.calibration.then(out_of_fold.calibration)
-        for job, state in trained:
+    for share, fit, refits in zip(shares, fits, _refits(runner, fits), strict=True):
+        both = _require_trained(fit).calibration.then(out_of_fold.calibration)
+        kept = _with_shares(fit, refits)
+        for job, state, part in kept:
             calibration = Calibration(1 if job.refit else float(fit.slopes[job.fold])).then(both)
-            networks.append(_trained(problem, job, state, calibration, share / len(trained)))
-        epochs.append([state.best_epoch for _, state in trained])
+            networks.append(_trained(problem, job, state, calibration, share * part))
+        epochs.append([state.best_epoch for _, state, _ in kept])
     member = Networks(problem.architecture, tuple(networks))
     predictions, threshold = out_of_fold.predictions(problem), out_of_fold.threshold
     return NetworkFit(member, predictions, threshold, out_of_fold.score, fits, out_of_fold, epochs)
+
+
+def networks_on_folds(
+    runner: Runner, recipe: Recipe, label: str = ""
+) -> tuple[list[CrossFit], OutOfFold]:
+    """Each recipe of the ensemble, and their mean out of fold."""
+    shares, recipes = zip(*member_recipes(runner.problem, recipe), strict=True)
+    if recipe.refit_share == 1:
+        runner = runner.within(runner.budget.share(0.5))
+    labels = [f"member-{at + 1}" for at in range(len(recipes))] if recipe.ensemble else [label]
+    fits = cross_fit(runner, dict(zip(labels, recipes, strict=True)))
+    mean = sum(share * _require_trained(it).scores for share, it in zip(shares, fits, strict=True))
+    return fits, score_out_of_fold(runner.problem, recipe, np.asarray(mean))
 
 
 def _require_trained(fit: CrossFit) -> OutOfFold:
@@ -79,22 +85,42 @@ def clipping_hint(recipe: Recipe) -> str:
     return "" if recipe.train.clip else " Or clip the gradient, with --set train.clip=1."
 
 
-def _train(runner: Runner, fits: Sequence[CrossFit]) -> list[list[tuple[Job, JobState]]]:
-    if fits[0].recipe.final == "bag":
-        return [[(Job(f.recipe, fold), it) for fold, it in enumerate(f.states)] for f in fits]
-    plans = [
-        _refit_jobs(runner.problem, fit)
-        if fit.recipe.final == "refit"
-        else _to_loss_jobs(runner.problem, fit)
-        for fit in fits
-    ]
+def refit_seconds(runner: Runner, epochs: Sequence[int]) -> float:
+    """To train a network on all rows for each of these lengths. Too few leave cores idle."""
+    folds = runner.problem.folds
+    growth = len(runner.problem.dataset) / fmean(len(fold.train) for fold in folds)
+    side_by_side = min(runner.executor.workers, len(folds))
+    return runner.budget.training_seconds(growth * max(sum(epochs), side_by_side * max(epochs)))
+
+
+def _refits(runner: Runner, fits: Sequence[CrossFit]) -> list[list[tuple[Job, JobState]]]:
+    """For each recipe, its networks that are trained on all rows."""
+    final = fits[0].recipe.final
+    if final == "bag":
+        return [[] for _ in fits]
+    plan = _to_loss_jobs if final == "refit-to-loss" else _refit_jobs
+    plans = [plan(runner.problem, fit) for fit in fits]
+    epochs = [job.pause_at or 0 for jobs in plans for job in jobs]
+    if final == "both" and runner.budget.seconds_left < refit_seconds(runner, epochs):
+        return [[] for _ in fits]
     states = iter(runner.run([job for jobs in plans for job in jobs]))
-    trained = [[(job, next(states)) for job in jobs] for jobs in plans]
-    for pairs in trained:
-        for job, state in pairs:
-            if not state.best_epoch:
-                raise diverged(job.recipe)
-    return trained
+    return [[(job, next(states)) for job in jobs] for jobs in plans]
+
+
+def _with_shares(
+    fit: CrossFit, refits: list[tuple[Job, JobState]]
+) -> list[tuple[Job, JobState, float]]:
+    """The networks that a recipe keeps. Under `both`, a refit that diverged is left out."""
+    if fit.recipe.final == "both":
+        refits = [(job, state) for job, state in refits if state.ending != "diverged"]
+    elif not all(state.best_epoch for _, state in refits):
+        raise diverged(fit.recipe)
+    share = fit.recipe.refit_share if refits else 0
+    folds = [
+        (Job(fit.recipe, fold), state, (1 - share) / len(fit.states))
+        for fold, state in enumerate(fit.states if share < 1 else [])
+    ]
+    return folds + [(job, state, share / len(refits)) for job, state in refits]
 
 
 def _refit_jobs(problem: Problem, fit: CrossFit) -> list[Job]:

@@ -28,7 +28,6 @@ from fitwright.learners.network.trained import TrainedNetwork, blend, blend_mixt
 from fitwright.recipe.options import ModelOptions, Recipe
 
 if TYPE_CHECKING:
-    from fitwright.learners.network.problem import Problem
     from fitwright.learners.network.runner import Runner
 
 
@@ -101,9 +100,6 @@ class Networks(Member):
 @dataclass(frozen=True)
 class NetworkLearner(Learner):
     name: str
-
-    def own_recipe(self, problem: "Problem", recipe: Recipe) -> Recipe:
-        return recipe
 
     def fit(self, runner: "Runner", recipe: Recipe) -> Fit:
         from fitwright.learners.network.final import fit_networks  # Predicting needs no optimiser.

@@ -35,6 +35,7 @@ class Blueprint:
     nesterov: bool
     iterations: int
     convolves: bool
+    is_small: bool  # Compiling would take about as long as training.
 
     def direction(self, settings: Settings) -> optax.GradientTransformation:
         return direction(

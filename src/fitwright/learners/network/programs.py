@@ -15,9 +15,9 @@ from fitwright.learners.network.loop import Blueprint, EpochInputs, EpochResult,
 
 _LOOKING_UP = threading.Lock()
 # XLA's default library runs a convolution on one thread. Without it, a lone job uses every core.
-_THREADED_CONVOLUTIONS: dict[str, str | bool] = {
-    "xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_REDUCE"
-}
+_THREADED_CONVOLUTIONS = "xla_cpu_experimental_ynn_fusion_type", "LIBRARY_FUSION_TYPE_REDUCE"
+# XLA's older code generator takes 40% less time, and its steps take 10% more.
+_QUICK_TO_COMPILE = "xla_cpu_use_fusion_emitters", False
 
 
 class _Program:
@@ -47,7 +47,7 @@ def compiled(
         if program.call is None:
             bound = partial(function, blueprint)
             lowered = jax.jit(jax.vmap(bound) if stacked else bound).lower(*arguments)
-            program.call = lowered.compile(_convolution_options() if blueprint.convolves else None)
+            program.call = lowered.compile(_compiler_options(blueprint))
         return program.call
 
 
@@ -120,11 +120,17 @@ def _shortened(data: Rows, steps: int, weight: float) -> Rows:
     return jax.device_put(Rows(cast(PaddedSource, data.source).padded_to(steps), y, weights))
 
 
+def _compiler_options(blueprint: Blueprint) -> dict[str, str | bool] | None:
+    if blueprint.convolves:
+        return _if_known(*_THREADED_CONVOLUTIONS)
+    return _if_known(*_QUICK_TO_COMPILE) if blueprint.is_small else None
+
+
 @cache
-def _convolution_options() -> dict[str, str | bool] | None:
-    """The option is experimental, and an XLA that no longer knows it refuses to compile."""
+def _if_known(option: str, value: str | bool) -> dict[str, str | bool] | None:
+    """Such options come and go, and an XLA that does not know one refuses to compile."""
     try:
-        jax.jit(lambda: 0).lower().compile(_THREADED_CONVOLUTIONS)
+        jax.jit(lambda: 0).lower().compile({option: value})
     except jax.errors.JaxRuntimeError:
         return None
-    return _THREADED_CONVOLUTIONS
+    return {option: value}

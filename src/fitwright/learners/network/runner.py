@@ -50,13 +50,12 @@ class Runner:
         return [batch.states[job.key] for job in jobs]
 
     @contextmanager
-    def compiling(self, recipes: Sequence[Recipe]) -> Iterator[None]:
-        """Compile these networks beside other work. On small data that is most of a fit."""
+    def compiling(self, recipe: Recipe) -> Iterator[None]:
+        """Compile this network beside other work. On small data that is half of a fit."""
         is_small = self.problem.dataset.inputs.size < _SMALL_CELLS
-        with ThreadPoolExecutor(len(recipes)) as pool:
+        with ThreadPoolExecutor(1) as pool:
             if is_small and isinstance(self.executor, Threads) and self.executor.cores > 1:
-                for recipe in recipes:
-                    pool.submit(self._compile, Job(recipe, 0))  # Training meets any error again.
+                pool.submit(self._compile, Job(recipe, 0))  # Training meets any error again.
             yield
 
     def _compile(self, job: Job) -> None:

@@ -29,6 +29,7 @@ from fitwright.learners.network.trained import raw_scores
 
 MOST_EVALUATED_AT_ONCE, MOST_EVALUATED_POSITIONS = 1024, 1 << 16
 LSUV_ROWS = 512
+SMALL_EXAMPLES = 8_000
 
 
 class Trainer:
@@ -69,7 +70,8 @@ class Trainer:
             train.optimizer,
             train.nesterov,
             train.muon_iterations,
-            recipe.model.kind == "conv",
+            convolves=recipe.model.kind == "conv",
+            is_small=recipe.model.kind == "mlp" and problem.example_count < SMALL_EXAMPLES,
         )
         starting = (job.refit and job.refit.weights) or weights_of(network)
         settings = Settings.of(recipe, len(skeleton.matrices(starting)), self.encoder.target_mean)

@@ -18,7 +18,7 @@ def require_onnx_extra() -> None:
 
 
 def _or_fewer_networks(recipe: Recipe) -> str:
-    if recipe.final == "bag":
+    if recipe.refit_share < 1:
         return ", or fewer networks with --set final=refit"
     return ", or fewer networks with --set refits=1" if recipe.refits > 1 else ""
 

@@ -4,12 +4,11 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from math import isfinite
-from statistics import fmean
 from typing import Literal
 
 from fitwright.errors import InputError, TrainingError
 from fitwright.learners.network.cross_fit import cross_fit
-from fitwright.learners.network.final import clipping_hint
+from fitwright.learners.network.final import clipping_hint, refit_seconds
 from fitwright.learners.network.runner import Runner
 from fitwright.learners.out_of_fold import score_out_of_fold
 from fitwright.recipe.keys import Values, differences, in_effect
@@ -88,7 +87,7 @@ class _Reserve:
     @classmethod
     def measure(cls, plan: Plan, runner: Runner) -> "_Reserve":
         """The default is trained first, so that there is a model whenever time runs out."""
-        alone = plan.method == "auto" and plan.default.final == "bag"
+        alone = plan.method == "auto" and plan.default.refit_share < 1
         first = runner if alone else runner.within(runner.budget.share(0.5))
         (default,) = cross_fit(first, {"default": plan.default})
         began = time.monotonic()
@@ -113,10 +112,9 @@ class _Reserve:
         if default.final == "bag":
             return 0.0
         epochs = [it.epochs for it in finalists[: self.plan.most_blended]] or [default.train.epochs]
-        jobs = default.refits if default.final == "refit" else len(problem.folds)
-        growth = len(problem.dataset) / fmean(len(fold.train) for fold in problem.folds)
-        needed = self.runner.budget.training_seconds(sum(epochs) * jobs * growth)
-        return min(needed, MOST_FOR_REFITS * self.seconds)
+        jobs = len(problem.folds) if default.final == "refit-to-loss" else default.refits
+        needed = refit_seconds(self.runner, epochs * jobs)
+        return min(needed, MOST_FOR_REFITS * default.refit_share * self.seconds)
 
 
 def _choose(plan: Plan, runner: Runner, finalists: list[Trial]) -> tuple[Recipe, dict[int, float]]:

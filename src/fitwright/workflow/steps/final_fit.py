@@ -1,5 +1,7 @@
 """Step 8: the final model, from all the rows that are not test rows."""
 
+from collections.abc import Mapping
+
 from fitwright.checks.outcome import check_outcome
 from fitwright.learners.fold_model import BagFit
 from fitwright.learners.network.cross_fit import CrossFit
@@ -15,13 +17,15 @@ MOST_CURVES, MOST_POINTS = 10, 200
 _MADE = {
     "bag": "from the folds",
     "refit": "refitted on all training rows",
+    "both": "from the folds and from all training rows",
     "refit-to-loss": "trained on to all training rows",
 }
 
 
 def describe_final(context: RunContext, final: Final, baselines: dict[str, BagFit]) -> Step:
     problem, networks, score = context.problem, final.networks, final.out_of_fold.score
-    count, label, model = len(networks.member.trained), problem.metric.label, describe_model(final)
+    count, label = len(networks.member.trained), problem.metric.label
+    model = describe_model(final.predictor.shares)
     made = f"{counted(count, 'network')} {_MADE[final.predictor.recipe.final]}."
     if final.predictor.recipe.learners != ("network",):
         made = f"{model_phrase(model)}."
@@ -55,9 +59,9 @@ def describe_final(context: RunContext, final: Final, baselines: dict[str, BagFi
     return Step("final-fit", headline, findings, evidence, facts)
 
 
-def describe_model(final: Final) -> Json:
-    shares = final.predictor.shares.items()
-    return {"members": [{"learner": name, "share": share} for name, share in shares]}
+def describe_model(shares: Mapping[str, float]) -> Json:
+    ranked = sorted(shares.items(), key=lambda it: -it[1])
+    return {"members": [{"learner": name, "share": share} for name, share in ranked]}
 
 
 def _learning_curves(fit: CrossFit) -> list[Json]:

@@ -29,6 +29,6 @@ def refit_on_all(
         test,
         headline=f"{test.headline} {REFITTED}",
         findings=test.findings + divergence_findings(whole, final.networks.fits),
-        facts=test.facts | {"refitted": True, "model": describe_model(final)},
+        facts=test.facts | {"refitted": True, "model": describe_model(final.predictor.shares)},
     )
     return step, final

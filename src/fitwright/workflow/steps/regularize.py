@@ -43,7 +43,7 @@ def ablate(context: RunContext) -> tuple[Step, Values]:
     """Also gives the keys that clearly helped, for the search to start from."""
     runner, began = context.runner, time.monotonic()
     # The recipe itself comes first, so that a model exists however little time is left.
-    share = DEFAULT_TIME_SHARE if context.default.final == "bag" else DEFAULT_TIME_SHARE / 2
+    share = DEFAULT_TIME_SHARE if context.default.refit_share < 1 else DEFAULT_TIME_SHARE / 2
     cross_fit(runner.within(runner.budget.share(share)), {"default": context.default})
     budget = runner.budget.share(ABLATION_TIME_SHARE)
     regularisers = {name: REGULARISERS[name] for name in context.modality.regularisers}
