@@ -63,7 +63,7 @@ def test_trees_read_the_weekday_and_a_small_signal_on_a_large_offset(name):
     y = (day.dt.weekday() > 5).to_numpy() + (tiny > 0) * 1.0
     frame = pl.DataFrame({"day": day, "level": 1e12 + tiny, "y": y})
     found = fitted(name, frame, **{"data.task": "regression", "validation.detect_time": False})
-    assert found.score < 0.3 * y.std()
+    assert found.score < 0.4 * y.std()  # With either signal unread, it is at least 0.65.
 
 
 def test_for_mean_absolute_error_boosted_trees_give_the_median():

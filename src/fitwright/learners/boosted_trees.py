@@ -33,9 +33,9 @@ _SECONDS_A_CELL, _SECONDS_A_TREE = 1e-9, 4e-4  # To grow a tree, on one core.
 # A fold's allowance. Where the usual rounds would take longer, the learning rate rises.
 _SECONDS, _MEMBER_SECONDS_A_ROW = 1.0, 4e-5
 _PAIRING_ROWS, _FEWEST_PAIRING_ROWS, _PAIRING_OUTPUTS = 6_000, 100, 3
-_MEMBER_RATE, _BASELINE_RATE, _HIGHEST_RATE = 0.06, 0.1, 0.3
-# The learning rate times the rounds: at most, as a rule, and with no validation rows to stop by.
-_LONGEST, _USUAL, _BLIND = 90, 30, 8
+_MEMBER_RATE, _BASELINE_RATE, _HIGHEST_RATE = 0.08, 0.1, 0.3
+# The learning rate times the rounds: as a rule, on the longest tables, and with no validation rows.
+_USUAL, _LONGEST, _BLIND = 32, 90, 8
 _FEWEST_COLUMNS = 5  # In a tree, or it could not find their interactions.
 _REFIT_GROWTH = 1.15  # More rows bear more rounds.
 
@@ -51,8 +51,8 @@ class BoostedTrees(FoldModel):
     decoder: Decoder
 
     @property
-    def chosen(self) -> float:
-        return self.learning_rate * float(np.bincount(self.adds_to).max())
+    def chosen(self) -> list[float]:
+        return [self.learning_rate * float(np.bincount(self.adds_to).max())]
 
     @property
     def cost(self) -> float:
@@ -142,12 +142,14 @@ def _settings(split: TrainingSplit, rows: int, columns: int, outputs: int) -> tu
     affordable = max(affordable, FEWEST_ROUNDS)
     lowest = _MEMBER_RATE if split.is_member else _BASELINE_RATE
     rate = float(np.clip(_USUAL / affordable, lowest, _HIGHEST_RATE))
-    length: float = _LONGEST
+    length = float(np.clip(np.sqrt(rows) / 2, _USUAL, _LONGEST))
     if split.validation is None:
-        length = _BLIND if split.chosen is None else _REFIT_GROWTH * split.chosen
+        length = _BLIND if split.chosen is None else _REFIT_GROWTH * split.chosen[0]
     settings = {
         "learning_rate": rate,
-        "num_leaves": 31,
+        # On few rows, a tree's time goes into scanning the bins of each leaf.
+        "num_leaves": int(np.clip(np.sqrt(rows) / 2.5, 6, 31)),
+        "max_bin": int(np.clip(rows // 10, 63, 255)),
         "max_depth": 10,
         "min_data_in_leaf": int(np.clip(rows // 100, min(3, 1 + rows // 20), 20)),
         "min_data_in_bin": 1,
@@ -156,9 +158,8 @@ def _settings(split: TrainingSplit, rows: int, columns: int, outputs: int) -> tu
         "bagging_freq": 1,
         "lambda_l2": 1,
     }
-    return settings | repeatable(split.seed, split.threads), max(
-        1, round(min(length / rate, affordable))
-    )
+    rounds = max(1, round(min(length / rate, affordable)))
+    return settings | repeatable(split.seed, split.threads), rounds
 
 
 LEARNER = FoldLearner("boosted_trees", fit, BoostedTrees, is_slow=True)

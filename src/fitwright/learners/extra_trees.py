@@ -14,7 +14,7 @@ from fitwright.learners.fold_model import (
 )
 from fitwright.learners.tree import MOST_DEPTH, Forest
 
-_TREES, _TREES_AT_ONCE = 32, 8
+_TREES, _TREES_AT_ONCE = 24, 8
 _MOST_CELLS = 1_500_000
 _FINEST_SHARE = 1 / 1500  # A node with fewer of the rows is not split. That bounds the file's size.
 _USUAL_OUTPUTS = 30  # Every node holds a value for each, so more get fewer nodes.
@@ -28,8 +28,9 @@ def fit(split: TrainingSplit) -> Forest:
     features, table = TreeFeatures.fit(train, fills_blanks=True)
     kind = ExtraTreesClassifier if train.target.classes else ExtraTreesRegressor
     finest = _FINEST_SHARE * max(1, output_count(train) / _USUAL_OUTPUTS)
+    columns = table.shape[1]
     model = kind(
-        max_features=0.5,
+        max_features=max(1, min(columns // 2, round(2 * columns**0.5))),
         max_depth=MOST_DEPTH,
         min_samples_split=max(2, round(len(train) * finest)),
         random_state=split.seed,

@@ -42,7 +42,7 @@ IDENTITY, SOFTMAX, SIGMOID = range(3)  # Links, as they are stored.
 class TrainingSplit:
     train: Dataset[TableInputs]  # Shuffled, so that its first rows are a sample.
     validation: Dataset[TableInputs] | None  # Validation rows, if they are enough to choose by.
-    chosen: float | None  # For a fit on all rows, what the folds chose by theirs.
+    chosen: list[float] | None  # For a fit on all rows, what the folds chose by theirs.
     is_member: bool  # Or else it is only a baseline, and worth less effort.
     metric: str
     to_predict: int  # How many rows all folds will predict between them.
@@ -65,9 +65,9 @@ class FoldModel(ABC):
         """Probabilities or values. `xp` is NumPy, or for export `jax.numpy`."""
 
     @property
-    def chosen(self) -> float:
-        """The setting that its validation rows chose, such as a penalty."""
-        return 0.0
+    def chosen(self) -> list[float]:
+        """The settings that its validation rows chose, such as a penalty."""
+        return []
 
     @property
     def cost(self) -> float:

@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from statistics import median
 from typing import Any, cast
 
 import numpy as np
@@ -40,7 +39,7 @@ class _Job:
     recipe: Recipe
     is_member: bool
     allowance: FoldAllowance
-    chosen: Mapping[str, float]
+    chosen: Mapping[str, list[float]]
 
     def key(self, name: str) -> str:
         kind = repr((self.is_member, self.is_member and self.recipe.train.class_weight))
@@ -69,7 +68,7 @@ def fit_on_folds(
     quick = [it for it in learners if it.seconds_a_row < allowance.seconds_a_row] or learners
 
     def run(
-        group: Sequence[FoldLearner], numbers: Sequence[int], chosen: Mapping[str, float]
+        group: Sequence[FoldLearner], numbers: Sequence[int], chosen: Mapping[str, list[float]]
     ) -> dict[str, list[Arrays]]:
         together = _sharing_a_job(group, members)
         own = allowance._replace(threads=max(1, cores // (len(numbers) * len(together) or 1)))
@@ -83,7 +82,8 @@ def fit_on_folds(
     on_folds = run(quick, range(count), {})
     first = count - len(problem.typical_folds)
     chosen = {
-        name: median(it["chosen"].item() for it in own[first:]) for name, own in on_folds.items()
+        name: np.median([it["chosen"] for it in own[first:]], axis=0).tolist()
+        for name, own in on_folds.items()
     }
     on_all = run([it for it in refitted if it in quick], [count], chosen)
     fits = {}

@@ -1,6 +1,7 @@
 """Ridge regression, or logistic regression."""
 
 from dataclasses import dataclass, replace
+from functools import cache
 from types import ModuleType
 
 import numpy as np
@@ -31,6 +32,7 @@ _NO_PENALTY = 1e-6  # Enough to settle columns that repeat each other.
 _LONG = 30  # Rows for each weight, from which a heavy penalty is not worth trying.
 _MOST_LEFT_OUT_CELLS = 100_000
 _TIGHT, _UNCLIPPED = 4.0, 1e6  # In standard deviations.
+_NEARLY_EXACT = 0.05  # The share of the target's variance that is left.
 _EXACT = 0.01  # The largest miss, over the target's median deviation.
 
 
@@ -45,8 +47,8 @@ class Linear(FoldModel):
     decoder: Decoder
 
     @property
-    def chosen(self) -> float:
-        return self.penalty
+    def chosen(self) -> list[float]:
+        return [self.penalty, self.features.farthest]
 
     def predict(self, inputs: TableInputs, xp: ModuleType = np) -> Predictions:
         outputs = self.features.times(self.weights, inputs, self.most_levels, xp) + self.bias[None]
@@ -65,6 +67,9 @@ def fit(split: TrainingSplit) -> Linear:
 
 def _with_best_reach(split: TrainingSplit, features: StandardFeatures) -> Linear:
     """Far cells are clipped: tightly if they are mistakes, and not at all if they fit the line."""
+    if split.chosen is not None:
+        _, farthest = split.chosen
+        return _fit(split, replace(features, farthest=farthest))
     unclipped = _fit(split, replace(features, farthest=_UNCLIPPED))
     rows = split.validation or split.sample(_MOST_LEFT_OUT_CELLS / len(unclipped.weights))
     typical = np.median(np.abs(rows.y - np.median(rows.y, axis=0)), axis=0)
@@ -94,8 +99,10 @@ def _fit(split: TrainingSplit, features: StandardFeatures) -> Linear:
         shares = Decoder.of_classes(split.train, np.arange(2), evidence=0)
         return Linear(features, levels, np.zeros((width, 2)), np.zeros(2), SOFTMAX, 1, shares)
 
+    @cache
     def ridge(penalty: float) -> Linear:
-        model = Ridge(alpha=penalty, tol=1e-6, max_iter=300).fit(table, train.y, row_weights)
+        tolerance = 1e-6 if penalty == _NO_PENALTY else 1e-4
+        model = Ridge(alpha=penalty, tol=tolerance, max_iter=300).fit(table, train.y, row_weights)
         weights, bias = model.coef_.reshape(outputs, -1).T, np.reshape(model.intercept_, outputs)
         return Linear(
             features, levels, weights, bias, IDENTITY, penalty, Decoder.unchanged(outputs)
@@ -112,12 +119,19 @@ def _fit(split: TrainingSplit, features: StandardFeatures) -> Linear:
 
     penalties: list[float] = [1] if rows > _LONG * width else [1, 10, 100]
     if split.chosen is not None:
-        penalties = [split.chosen]
+        penalties = split.chosen[:1]
     elif not train.target.classes:
-        penalties.append(_NO_PENALTY)
+        # A sparse table is solved by iterations, which take far longer without a penalty.
+        if isinstance(table, np.ndarray) or _is_nearly_exact(ridge(1), train):
+            penalties.append(_NO_PENALTY)
         if split.validation is None and rows > 2 and rows * width < _MOST_LEFT_OUT_CELLS:
             penalties = [RidgeCV(penalties).fit(table, train.y, row_weights).alpha_]
     return best_of(logistic if train.target.classes else ridge, penalties, split.validation)
+
+
+def _is_nearly_exact(model: Linear, train: Dataset[TableInputs]) -> bool:
+    misses = np.square(model.predict(train.inputs) - train.y).mean(axis=0)
+    return bool((misses < _NEARLY_EXACT * train.y.var(axis=0)).any())
 
 
 def _label_by_label(split: TrainingSplit, features: StandardFeatures) -> Linear:

@@ -59,7 +59,7 @@ _LOSS_BY_TASK = {
 }
 _NOT_OF_ONE_NETWORK = {"train.class_weight", "train.loss"}
 _OF_OWN_SEARCH = {"search.space", "search.method"}
-_LONG_TABLE = 100_000  # Rows from which a second network or a refit adds minutes, and gains little.
+LONG_TABLE = 100_000  # Rows from which a second network or a refit adds minutes, and gains little.
 _REGRESSION_LOSSES = {"absolute", "huber", "mixture", "poisson", "tweedie"}
 
 
@@ -115,6 +115,7 @@ def resolve(recipe: Recipe, shape: ProblemShape, changes: Mapping[str, object] =
 def _defaults(recipe: Recipe, own: Values, shape: ProblemShape) -> Values:
     textbook = recipe.preset == "textbook"
     values = given(recipe) | shape.rules.network_defaults(recipe, own, shape)
+    values["blend"] = _blend(recipe, own, shape)
     if not textbook:
         values |= shape.rules.training_defaults(values | own, shape)
         values |= _stopping(recipe, values | own, shape)
@@ -145,11 +146,8 @@ def _defaults(recipe: Recipe, own: Values, shape: ProblemShape) -> Values:
         values["calibrate"] = True
     if shape.task == "regression":
         values["calibrate"] = False
-    values["blend"] = _blend(recipe, own, shape)
     if shape.in_time_order and "final" not in own:
         values |= {"final": "refit", "refits": 1 if textbook else 4}
-    elif "blend" not in own and "boosted_trees" in values["blend"] and shape.rows <= _LONG_TABLE:
-        values["final"] = "both"
     return values
 
 
@@ -161,7 +159,7 @@ def _blend(recipe: Recipe, own: Values, shape: ProblemShape) -> str | list[str]:
         return "none"
     # Whoever sets up a network, or its search, gets no second one.
     is_set_up = any(key.startswith(NETWORK_SECTIONS) for key in own.keys() - _NOT_OF_ONE_NETWORK)
-    if is_set_up or own.keys() & _OF_OWN_SEARCH or shape.rows > _LONG_TABLE:
+    if is_set_up or own.keys() & _OF_OWN_SEARCH or shape.rows > LONG_TABLE:
         return [name for name in shape.rules.blended if name != "smooth_network"]
     return list(shape.rules.blended)
 

@@ -3,6 +3,7 @@
 from math import ceil
 
 from fitwright.features.encoder import FeatureLayout
+from fitwright.recipe.defaults import LONG_TABLE
 from fitwright.recipe.keys import Values
 from fitwright.recipe.moves import (
     EMBEDDING_KEYS,
@@ -85,6 +86,8 @@ def by_size(own: Values, shape: ProblemShape) -> Values:
     }
     if columns > 1000 and "model.bins" not in own and "model.embedding_size" not in own:
         values["model.embedding"] = "none"
+    if own["blend"] != "none" and rows <= LONG_TABLE:
+        values["final"] = "both"
     return values
 
 
