@@ -45,7 +45,8 @@ def test_both_is_three_parts_bag_to_two_parts_refit(learner):
     frame = TABLES["regression"]
 
     def predicted(final):
-        model = AutoRegressor(TINY | {"blend": learner, "final": final})
+        refits = {} if final == "bag" else {"refits": 2}
+        model = AutoRegressor(TINY | {"blend": learner, "final": final} | refits)
         return answers(model.fit(frame.drop("y"), frame["y"]))
 
     bag, refit, both = map(predicted, ["bag", "refit", "both"])

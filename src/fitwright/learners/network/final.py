@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import ceil
 from statistics import fmean
 
 import jax
@@ -100,6 +101,8 @@ def _refits(runner: Runner, fits: Sequence[CrossFit]) -> list[list[tuple[Job, Jo
         return [[] for _ in fits]
     plan = _to_loss_jobs if final == "refit-to-loss" else _refit_jobs
     plans = [plan(runner.problem, fit) for fit in fits]
+    if final == "both":  # An ensemble's recipes share the refits.
+        plans = [jobs[: ceil(len(jobs) / len(plans))] for jobs in plans]
     epochs = [job.pause_at or 0 for jobs in plans for job in jobs]
     if final == "both" and runner.budget.seconds_left < refit_seconds(runner, epochs):
         return [[] for _ in fits]

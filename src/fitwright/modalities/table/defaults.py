@@ -88,6 +88,8 @@ def by_size(own: Values, shape: ProblemShape) -> Values:
         values["model.embedding"] = "none"
     if own["blend"] != "none" and rows <= LONG_TABLE:
         values["final"] = "both"
+        if own.get("final", "both") == "both":
+            values["refits"] = 2  # One would leave a core idle.
     return values
 
 
