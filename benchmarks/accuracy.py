@@ -43,8 +43,8 @@ STEPS_AHEAD = (1, 6, 12, 24)
 def defaults(data, names, models, splits, results, plot):
     """Default accuracy and fit time on real tables, as the mean over the splits.
 
-    What is in `--results` is not run again. For split 0 alone, a peer that is not run takes its
-    error from `peer_results.csv`, and has no time.
+    The first model is compared with the others. What is in `--results` is not run again. For split
+    0 alone, a peer that is not run takes its error from `peer_results.csv`, and has no time.
     """
     rows = pd.read_csv(results).to_dict("records") if results and results.exists() else []
     done, chosen = {(it["table"], it["peer"], it["split"]) for it in rows}, tables(data, names)
@@ -68,14 +68,14 @@ def defaults(data, names, models, splits, results, plot):
     )
     cells = errors.map(lambda it: f"{it:,.0f}" if it >= 1000 else f"{it:.4g}").replace("nan", "")
     cells += seconds.map(" ({:.3g} s)".format).replace(" (nan s)", "")
-    print_table(against_peers(errors, seconds))
+    print_table(against_peers(errors, seconds, models[0]))
     print_table(cells.reset_index())
     if plot:
-        draw(errors, seconds, plot)
+        draw(errors, seconds, models[0], plot)
 
 
-def against_peers(errors, seconds):
-    ratios, speeds = errors.rdiv(errors.fitwright, axis=0), seconds.div(seconds.fitwright, axis=0)
+def against_peers(errors, seconds, ours):
+    ratios, speeds = errors.rdiv(errors[ours], axis=0), seconds.div(seconds[ours], axis=0)
     rows = [
         {
             "Peer": peer,
@@ -86,19 +86,19 @@ def against_peers(errors, seconds):
             "Tables we win": (ratios[peer] < 1).sum(),
             "Its time / ours, geometric mean": f"{np.exp(np.log(speeds[peer]).mean()):.3g}",
         }
-        for peer in errors.columns.drop("fitwright")
+        for peer in errors.columns.drop(ours)
     ]
     return pd.DataFrame(rows).replace("nan", "")
 
 
-def draw(errors, seconds, path):
+def draw(errors, seconds, ours, path):
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(7, 4), layout="constrained")
     axes = figure.subplots()
     relative = errors.div(errors.realmlp, axis=0)
     for peer in seconds.dropna(axis=1, how="all"):
-        axes.scatter(seconds[peer], relative[peer], s=60 if peer == "fitwright" else 22, label=peer)
+        axes.scatter(seconds[peer], relative[peer], s=60 if peer == ours else 22, label=peer)
     axes.set(xscale="log", yscale="log", xlabel="Seconds to fit", ylabel="Test error / RealMLP's")
     ticks = [0.15, 0.3, 0.5, 0.7, 1, 1.5]
     axes.set_yticks(ticks, map(str, ticks))
@@ -171,6 +171,7 @@ HARD_TABLES = {
 }
 HARD_MODELS = {
     "fitwright": lambda X: peers.fitwright("regression"),
+    "network": lambda X: peers.network("regression"),
     "lightgbm": lambda X: peers.lightgbm("regression"),
     "ridge": linear,
 }

@@ -14,7 +14,7 @@ def option(name, **settings):
 
 
 DATA = option("--data", type=Path, required=True, help="the folder with index.csv")
-NAMES = option("--tables", dest="names", nargs="+", help="names, or `quick`")
+NAMES = option("--tables", dest="names", nargs="+", help="names, or `quick` or `more`")
 SEEDS = option("--seeds", type=int, nargs="+", default=[0, 1, 2])
 RUN_OPTIONS = option("run_options", nargs="*", help="after --, more options for `fitwright run`")
 

@@ -49,6 +49,9 @@ class Table:
 
 
 def tables(data, names=None):
+    """Those that are named; or for `quick` a few small ones, and for `more` that folder's."""
+    if names == ["more"]:
+        return tables(data / "more")
     found = {}
     for folder in (data, *data.glob("more")):
         for row in pd.read_csv(folder / "index.csv").query("kind == 'table'").itertuples():
