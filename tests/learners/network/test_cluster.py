@@ -109,8 +109,11 @@ def held(client):
     def tables():
         import gc
 
+        from fitwright.dataset.dataset import Dataset
+
         gc.collect()
-        return sum(type(it).__name__ == "Dataset" for it in gc.get_objects())
+        # Not `get_objects`: holding a tuple that a job is still building makes that job fail.
+        return sum(type(it) is Dataset for it in gc.get_referrers(Dataset))
 
     plugins = client.run_on_scheduler(lambda dask_scheduler: list(dask_scheduler.worker_plugins))
     return [sum("fitwright" in name for name in plugins), *client.run(tables).values()]
